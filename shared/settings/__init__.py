@@ -1,0 +1,1 @@
+"""The settings: their sections, and how they are read."""
