@@ -123,3 +123,10 @@ class MirrorRoute(Section):
     def key(self) -> str:
         """The route's name in the database and on the command line."""
         return f"mirror:{self.site}:{self.chat}"
+
+    @property
+    def routing_hashtags(self) -> frozenset[str]:
+        """The hashtags that the route acts on."""
+        return frozenset(
+            (*self.include_hashtags, *self.status_by_hashtag, *self.category_ids_by_hashtag)
+        )

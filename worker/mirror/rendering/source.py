@@ -1,0 +1,41 @@
+"""One message with its route's rules: what every reader of a message needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from shared.settings.mirror import MirrorRoute
+from shared.telegram.messages import Message
+from shared.telegram.objects import Chat, Entity
+from worker.mirror.rendering.entities import read_entities
+from worker.mirror.rendering.links import post_url
+from worker.mirror.rendering.rewriting import rewrite
+from worker.mirror.rendering.text import Text
+from worker.mirror.rendering.words import word
+
+
+@dataclass(frozen=True)
+class Source:
+    message: Message
+    rules: MirrorRoute
+
+    @property
+    def chat(self) -> Chat:
+        """An export does not know its channel's public name, but the route may."""
+        chat = self.message.chat
+        if isinstance(self.rules.chat, str) and not chat.username:
+            return chat.model_copy(update={"username": self.rules.chat.removeprefix("@")})
+        return chat
+
+    @property
+    def url(self) -> str:
+        return post_url(self.chat, self.message.message_id)
+
+    def read(self, string: str, entities: Sequence[Entity] = ()) -> Text:
+        return rewrite(read_entities(string, entities), self.rules)
+
+    def word(self, name: str) -> str:
+        return word(name, self.rules.language)
+
+    def link(self, name: str) -> Text:
+        """One of our words, as a link to the message in Telegram."""
+        return Text.link(self.word(name), self.url)

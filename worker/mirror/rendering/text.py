@@ -1,0 +1,111 @@
+"""Formatted text. Each character carries its format, so no edit can shift the formatting."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+from typing import NamedTuple, TypeVar
+
+Key = TypeVar("Key")
+
+# Spaces, zero-width characters, direction marks, and the fillers that pass for letters.
+_INVISIBLE = (
+    r"\s\x00-\x1f\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    r"\u2800\u3164\ufeff\uffa0"
+)
+_VISIBLE = re.compile(f"[^{_INVISIBLE}]")
+_VISIBLE_STRETCH = re.compile(f"[^{_INVISIBLE}](?:.*[^{_INVISIBLE}])?", re.DOTALL)
+
+
+class Frame(NamedTuple):
+    """A quote or a code block. Its number tells it from a neighbour of the same kind."""
+
+    number: int
+    kind: str
+    language: str = ""
+
+
+class Format(NamedTuple):
+    styles: frozenset[str] = frozenset()
+    """Telegram's names: bold, italic, spoiler and so on."""
+    href: str | None = None
+    hashtag: str | None = None
+    anchor: str | None = None
+    quote: Frame | None = None
+    pre: Frame | None = None
+
+    @property
+    def is_hidden(self) -> bool:
+        return "spoiler" in self.styles
+
+    @property
+    def is_code(self) -> bool:
+        return self.pre is not None or "code" in self.styles
+
+    def styled(self, style: str) -> "Format":
+        return self._replace(styles=self.styles | {style})
+
+
+PLAIN = Format()
+
+
+@dataclass(frozen=True)
+class Text:
+    string: str = ""
+    formats: tuple[Format, ...] = ()
+
+    @classmethod
+    def of(cls, string: str, form: Format = PLAIN) -> "Text":
+        return cls(string, (form,) * len(string))
+
+    @classmethod
+    def link(cls, string: str, href: str | None) -> "Text":
+        return cls.of(string, Format(href=href))
+
+    @classmethod
+    def join(cls, parts: Iterable["Text"], separator: str = "") -> "Text":
+        gap = cls.of(separator)
+        pieces = [piece for part in parts for piece in (gap, part)][1:]
+        return cls(
+            "".join(piece.string for piece in pieces),
+            tuple(chain.from_iterable(piece.formats for piece in pieces)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.string)
+
+    def __getitem__(self, stretch: slice) -> "Text":
+        return Text(self.string[stretch], self.formats[stretch])
+
+    def __add__(self, other: "Text") -> "Text":
+        return Text(self.string + other.string, self.formats + other.formats)
+
+    @property
+    def is_blank(self) -> bool:
+        return not _VISIBLE.search(self.string)
+
+    def strip(self) -> "Text":
+        """Without the invisible characters at both ends."""
+        visible = _VISIBLE_STRETCH.search(self.string)
+        return self[visible.start() : visible.end()] if visible else EMPTY
+
+    def lines(self) -> list["Text"]:
+        return [self[line.start() : line.end()] for line in re.finditer("(?m)^.*", self.string)]
+
+    def runs(self, key: Callable[[Format], Key]) -> Iterator[tuple[Key, "Text"]]:
+        """The longest stretches over which `key` stays the same."""
+        start = 0
+        for value, formats in groupby(self.formats, key):
+            end = start + len(list(formats))
+            yield value, self[start:end]
+            start = end
+
+    def reformat(self, change: Callable[[Format], Format]) -> "Text":
+        changed = {form: change(form) for form in set(self.formats)}
+        return Text(self.string, tuple(map(changed.__getitem__, self.formats)))
+
+    def visible_formats(self) -> set[Format]:
+        return {self.formats[found.start()] for found in _VISIBLE.finditer(self.string)}
+
+
+EMPTY = Text()
