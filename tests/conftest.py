@@ -1,0 +1,182 @@
+"""The stand as fixtures. A server starts when a test first asks for it. See stand/README.md."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.stand.max import Max
+from tests.stand.proxy import FaultProxy
+from tests.stand.relay import Relay
+from tests.stand.servers import Postgres, Redis
+from tests.stand.telegram import Telegram
+from tests.stand.wordpress import WordPress
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+_RELAYS = pytest.StashKey[list]()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and report.when == "call":
+        for relay in item.stash.get(_RELAYS, []):
+            report.sections.append(("pressrelay's output", relay.logs(6000)))
+        for name, part in item.funcargs.items():
+            if isinstance(part, FaultProxy) and part.log:
+                lines = (f"{e.method} {e.route} {e.query} -> {e.status}" for e in part.log[-40:])
+                report.sections.append((f"last requests at {name}", "\n".join(lines)))
+            elif isinstance(part, WordPress) and part.php_log and not name.endswith("server"):
+                report.sections.append((f"PHP errors in {name}", part.php_log))
+    return report
+
+
+@pytest.fixture(scope="session")
+def wordpress_server():
+    with WordPress() as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def second_wordpress_server():
+    with WordPress(subdirectory="news", title="The Second Site") as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def wordpress(wordpress_server):
+    wordpress_server.reset(new_passwords=True)
+    return wordpress_server
+
+
+@pytest.fixture
+def second_wordpress(second_wordpress_server):
+    second_wordpress_server.reset(new_passwords=True)
+    return second_wordpress_server
+
+
+@pytest.fixture
+def proxy(wordpress):
+    with FaultProxy(wordpress.url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def second_proxy(second_wordpress):
+    with FaultProxy(second_wordpress.url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def telegram():
+    with Telegram() as telegram:
+        yield telegram
+
+
+@pytest.fixture
+def channel(telegram):
+    return telegram.add_chat("the_channel")
+
+
+@pytest.fixture
+def telegram_proxy(telegram):
+    with FaultProxy(telegram.url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def max_api():
+    with Max() as simulator:
+        yield simulator
+
+
+@pytest.fixture
+def max_channel(max_api):
+    return max_api.add_chat("the_channel")
+
+
+@pytest.fixture
+def max_proxy(max_api):
+    with FaultProxy(max_api.url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def redis():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    yield postgres_server
+    postgres_server.start()
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    url = postgres.new_database()
+    yield url
+    postgres.start()
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/pressrelay.db"
+    return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def make_relay(request):
+    """Makes a `Relay` from settings. It is closed, and its logs checked, after the test."""
+
+    def make(settings=None, **options):
+        relay = Relay(settings, **options).__enter__()
+        request.addfinalizer(relay.__exit__)
+        request.addfinalizer(relay.assert_no_secret_logged)
+        request.node.stash.setdefault(_RELAYS, []).append(relay)
+        return relay
+
+    return make
+
+
+@pytest.fixture
+def relay(request, make_relay, telegram, channel, wordpress, proxy):
+    """Mirrors `channel` to `wordpress` through `proxy`, and uses the test's other fixtures."""
+
+    def asked_for(name):
+        return request.getfixturevalue(name) if name in request.fixturenames else None
+
+    def url_of(name):
+        return getattr(asked_for(name), "url", None)
+
+    max_api = asked_for("max_api")
+    relay = make_relay(
+        {
+            "database_url": asked_for("database_url") or asked_for("postgres_url"),
+            "broker_url": url_of("redis"),
+            "telegram": telegram.settings(url=url_of("telegram_proxy")),
+            "max": max_api.settings(url=url_of("max_proxy")) if max_api else {},
+            "sites": {"blog": wordpress.settings(url=proxy.url)},
+            "mirror": [{"chat": channel.id, "site": "blog"}],
+        },
+        telegram=telegram,
+    )
+    yield relay
+    # Before the servers that it talks to.
+    for process in relay.processes:
+        process.kill()

@@ -1,0 +1,1 @@
+"""Real servers and simulated messengers for tests, demos and benchmarks. See README.md."""

@@ -1,0 +1,215 @@
+"""Drives the real `pressrelay` executable in a folder of its own."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import httpx
+
+from tests.stand.processes import Part
+from tests.stand.settings_file import as_toml, merged, secrets_in
+from tests.stand.waiting import PATIENCE, wait_until
+
+FAST_TIMINGS = {
+    "publication_lease_seconds": 3,
+    "publication_wait_seconds": 0.5,
+    "media_group_wait_seconds": 0.3,
+    "request_timeout_seconds": 10,
+    "retry_base_seconds": 0.2,
+    "sweep_seconds": 0.2,
+    "poll_site_seconds": 0.5,
+}
+_SHORTEST_SECRET = 8
+"""A shorter one could be any word of a message."""
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self):
+        return self.stdout + self.stderr
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+class Relay(Part):
+    def __init__(self, settings=None, *, executable=None, telegram=None):
+        """Given the `telegram` simulator, `settle` also waits for its queue to be taken."""
+        self.executable = executable or Path(sys.executable).with_name("pressrelay")
+        self.env = {}
+        self.processes = []
+        self.secrets = set()
+        self._given = settings or {}
+        self._telegram = telegram
+        self._numbers = count(1)
+        self._pollers = []
+        self._listener = None
+
+    def _open(self):
+        self.folder = self._new_folder("relay")
+        self._logs = self._new_folder("logs")
+        self.config_path = self.folder / "pressrelay.toml"
+        self.http = self._cleanup.enter_context(httpx.Client(timeout=PATIENCE, trust_env=False))
+        # A test that names no simulator must not reach the real messengers.
+        nowhere = f"http://127.0.0.1:{self.free_port()}"
+        self.settings = {
+            "http": {"listen": f"127.0.0.1:{self.free_port()}"},
+            "telegram": {"api_url": nowhere},
+            "max": {"api_url": nowhere},
+            "worker": dict(FAST_TIMINGS),
+        }
+        self.configure(**self._given)
+
+    @property
+    def url(self):
+        return f"http://{self.settings['http']['listen']}"
+
+    def configure(self, **changes):
+        """Merge into the settings and write the file. Lists are replaced; None removes a key."""
+        self.settings = merged(self.settings, changes)
+        self.secrets.update(secrets_in(self.settings))
+        self.config_path.write_text(as_toml(self.settings), encoding="utf-8")
+
+    def configure_mirror(self, **changes):
+        """Change the first mirror route."""
+        first, *others = self.settings["mirror"]
+        self.configure(mirror=[merged(first, changes), *others])
+
+    def use_webhook(self, *, register=False):
+        """Take updates by webhook. With `register`, the relay tells Telegram to send them."""
+        http = {"public_url": self.url if register else None}
+        self.configure(telegram={"webhook_secret": "the-webhook-secret"}, http=http)
+
+    def command(self, *words, code=0, input=None, env=None, timeout=PATIENCE * 2):
+        """Run a one-shot command, and check its exit code unless `code` is None."""
+        number = next(self._numbers)
+        given, printed = self._logs / f"{number:03}.input", self._logs / f"{number:03}-stdout.log"
+        given.write_bytes(input.encode() if isinstance(input, str) else input or b"")
+        with given.open("rb") as stdin, printed.open("wb") as stdout:
+            process = self._launch(number, words, env, stdin=stdin, stdout=stdout)
+        try:
+            result = Result(process.wait(timeout), printed.read_text("utf-8"), process.log)
+        finally:
+            process.kill()
+        assert "Traceback (most recent call last)" not in result.output, result.output
+        self._assert_no_secret(result.output)
+        assert code in (None, result.code), f"{words} exited {result.code}:\n{result.output}"
+        return result
+
+    def start(self, role="run", *words, env=None, wait=True):
+        """Start a role, or any command, in the background. One that serves HTTP has a `url`."""
+        env, url = dict(env or {}), None
+        serves = role in ("run", "ingest")
+        if role == "flower" and "--port" not in words:
+            words += ("--port", self.free_port())
+        if role == "flower":
+            url = f"http://127.0.0.1:{words[words.index('--port') + 1]}"
+        elif serves:
+            if self._listener and self._listener.alive:
+                env.setdefault("PRESSRELAY_HTTP__LISTEN", f"127.0.0.1:{self.free_port()}")
+            url = f"http://{env.get('PRESSRELAY_HTTP__LISTEN', self.settings['http']['listen'])}"
+        process = self._launch(next(self._numbers), (role, *words), env)
+        process.url = url
+        self.processes.append(process)
+        if serves and url == self.url:
+            self._listener = process
+        if serves and not self.settings.get("telegram", {}).get("webhook_secret"):
+            self._pollers.append(process)
+        if wait and url:
+            health = f"{url}/healthz" if serves else f"{url}/healthcheck"
+            process.wait_for(lambda: self._is_healthy(health), f"{role} to answer")
+        return process
+
+    def stop(self):
+        """Stop every background process with SIGTERM, and return their exit codes."""
+        return [process.terminate() for process in self.processes if process.alive]
+
+    def submit(self, updates, *flags, **options):
+        """Run `submit` on one update or a list of them."""
+        path = self.folder / f"updates-{next(self._numbers)}.jsonl"
+        updates = [updates] if isinstance(updates, dict) else updates
+        path.write_text("".join(f"{json.dumps(update)}\n" for update in updates))
+        return self.command("submit", path, *flags, **options)
+
+    def webhook(self, update, *, secret=None, url=None):
+        """Post an update, or raw bytes, as Telegram would. Returns the HTTP response."""
+        secret = self.settings["telegram"]["webhook_secret"] if secret is None else secret
+        return self.http.post(
+            f"{url or self.url}/webhooks/telegram",
+            content=update if isinstance(update, bytes) else json.dumps(update),
+            headers={"X-Telegram-Bot-Api-Secret-Token": secret, "Content-Type": "application/json"},
+        )
+
+    def status(self):
+        return self.command("status", "--json", code=None).json
+
+    def list(self, state=None):
+        return self.command("list", "--json", *(["--state", state] if state else [])).json
+
+    def settle(self, timeout=PATIENCE * 2):
+        """Wait until the relay has taken Telegram's queue and nothing is pending."""
+        if self._telegram and (
+            self._telegram.updates.webhook or any(poller.alive for poller in self._pollers)
+        ):
+            self._telegram.wait_confirmed()
+        status = {}
+
+        def idle():
+            status.update(self.status())
+            return status["pending"] == 0
+
+        wait_until(
+            idle,
+            lambda: f"nothing pending in {status}",
+            timeout=timeout,
+            pause=0.5,
+            longest_pause=4,
+        )
+        return status
+
+    def logs(self, most_characters=None):
+        """What every process has printed so far; of each, the end."""
+        texts = {log.name: log.read_text(errors="replace") for log in self._logs.glob("*.log")}
+        return "\n".join(
+            f"--- {name} ---\n{texts[name][-(most_characters or 0) :]}"
+            for name in sorted(texts)
+            if texts[name]
+        )
+
+    def assert_no_secret_logged(self):
+        self._assert_no_secret(self.logs())
+
+    def _assert_no_secret(self, text):
+        leaks = [s for s in self.secrets if len(s) >= _SHORTEST_SECRET and s in text]
+        assert not leaks, f"the output holds the secret {leaks[0]!r}"
+
+    def _launch(self, number, words, env, **streams):
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("PRESSRELAY_") and not name.lower().endswith("_proxy")
+        }
+        plain_output = {"NO_COLOR": "1", "COLUMNS": "200", "PYTHONUNBUFFERED": "1"}
+        name = next((word for word in map(str, words) if word.isalpha()), "pressrelay")
+        return self._spawn(
+            [self.executable, *words],
+            self._logs / f"{number:03}-{name}.log",
+            cwd=self.folder,
+            env=inherited | plain_output | self.env | (env or {}),
+            **streams,
+        )
+
+    def _is_healthy(self, url):
+        with suppress(httpx.TransportError):
+            return self.http.get(url).status_code == 200
+        return False
