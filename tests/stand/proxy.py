@@ -7,6 +7,7 @@ from contextlib import closing
 from copy import deepcopy
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 from tests.stand.faults import Exchange, Outcome, Rule
 from tests.stand.waiting import wait_until
@@ -72,7 +73,7 @@ class FaultProxy(WebServer):
     def random_faults(self, seed, rate=0.2, *, kinds=RANDOM_FAULTS, late_seconds=1, **match):
         """Spoil a share of the requests until the returned rule is removed. See `faults`."""
         dice = random.Random(seed)
-        chosen = {}
+        chosen = WeakKeyDictionary()
 
         def choose(exchange):
             if not exchange.matches(**match) or dice.random() >= rate:
@@ -95,7 +96,7 @@ class FaultProxy(WebServer):
                 self._closed.wait(lateness)
 
         def after(exchange):
-            kind, _ = chosen.pop(exchange)
+            kind, _ = chosen[exchange]
             gateway_error = Reply.of(504, "<h1>Gateway Timeout</h1>")
             raise Outcome(gateway_error if kind == "error_after" else None)
 
