@@ -25,6 +25,8 @@ MAX_NESTING = 128
 # Both are far above what Telegram allows, and bound the work that one message can cause.
 MAX_TEXT_LENGTH = 65_536
 MAX_ENTITIES = 10_000
+# The same for any field, such as a rich message. Each value in it counts as 10 characters or more.
+MAX_FIELD_SIZE = 1_000_000
 
 _CHANNEL_ID_BASE = 10**12
 _SERVICE_PREFIXES = (
@@ -180,8 +182,7 @@ def parse_message(payload: Mapping[str, Any]) -> Message:
     if not isinstance(payload, Mapping):
         raise BadInputError("the message must be a JSON object")
     for key, value in payload.items():
-        if _is_too_deep(value):
-            raise BadInputError(f"the message's {key} is nested over {MAX_NESTING} levels deep")
+        _check_size(key, value)
     try:
         return Message.model_validate(dict(payload))
     except ValidationError as error:
@@ -191,18 +192,22 @@ def parse_message(payload: Mapping[str, Any]) -> Message:
         raise BadInputError(f"the message's {field} {cause}") from None
 
 
-def _is_too_deep(value: object) -> bool:
+def _check_size(key: str, value: object) -> None:
     level = [value]
+    size = 0
     for _ in range(MAX_NESTING + 1):
+        size += sum(max(len(item), 10) if isinstance(item, str) else 10 for item in level)
+        if size > MAX_FIELD_SIZE:
+            raise BadInputError(f"the message's {key} is over {MAX_FIELD_SIZE:,} characters long")
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
-            return False
+            return
         level = [
             child
             for item in containers
             for child in (item.values() if isinstance(item, dict) else item)
         ]
-    return True
+    raise BadInputError(f"the message's {key} is nested over {MAX_NESTING} levels deep")
 
 
 def message_url(chat_id: int, username: str | None, message_id: int) -> str:

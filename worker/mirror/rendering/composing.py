@@ -1,5 +1,6 @@
 """The first step: messages become an article, which knows what it needs from the site."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -117,6 +118,8 @@ def _title_without_words(body: Sequence[Block], source: Source, date: datetime) 
     names = (describe_text(block.text or Text.of(block.file.title)) for block in shown)
     if name := next(filter(None, names), None):
         return name
+    if not media and (host := _first_host(body)):
+        return f"{source.word('link')}: {host}"
     message = source.message
     kinds = {
         "album": len(media) > 1 and not message.live_photo,
@@ -129,6 +132,13 @@ def _title_without_words(body: Sequence[Block], source: Source, date: datetime) 
     }
     kind = next((name for name, applies in kinds.items() if applies), "post")
     return f"{source.word(kind)}, {spell_date(date, source.rules.language)}"
+
+
+def _first_host(body: Sequence[Block]) -> str | None:
+    texts = (block.text for block in body if isinstance(block, Paragraph))
+    links = (form.href for text in texts for form in text.formats if not form.is_hidden)
+    hosts = (re.match(r"https?://(?:www\.)?([\w.-]{1,80})", link) for link in links if link)
+    return next((host[1] for host in hosts if host), None)
 
 
 def _with_alt_text(block: Block, title: str) -> Block:

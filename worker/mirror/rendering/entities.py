@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from shared.hashtags import hashtag_name
 from shared.telegram.objects import Entity
-from worker.mirror.rendering.hashtags import MAX_HASHTAG_LENGTH
+from worker.mirror.rendering.hashtags import name_of_hashtag
 from worker.mirror.rendering.links import MAX_URL_LENGTH, phone_url, profile_url, safe_url
 from worker.mirror.rendering.text import Format, Frame, Text
 
@@ -59,7 +58,7 @@ def _meaning(entity: Entity, number: int, covered: str) -> tuple[str, object]:
         case "pre":
             return "pre", Frame(number, "pre", entity.language or "")
         case "hashtag":
-            return "hashtag", len(covered) <= MAX_HASHTAG_LENGTH and hashtag_name(covered)
+            return "hashtag", name_of_hashtag(covered)
         case "text_mention":
             return "href", entity.user and profile_url(entity.user.username)
         case _:

@@ -7,13 +7,16 @@ from shared.hashtags import hashtag_key, hashtag_name
 from worker.mirror.rendering.document import Block, walk
 from worker.mirror.rendering.text import Text
 
-MAX_HASHTAG_LENGTH = 300
-
 # Letters, and the combining marks of the Latin, Hebrew, Arabic, Indic and Thai scripts.
 _LETTER = r"[\w\u200c\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0e4e]"
 _ADDRESS_OR_HASHTAG = re.compile(
     rf"://\S+|(?<![\w&/#])(#(?=[\d_]*+[^\W\d_]){_LETTER}{{1,256}}+(?:@\w{{3,32}})?)(?![\w#])"
 )
+
+
+def name_of_hashtag(spelling: str) -> str | None:
+    """None if the words cannot be a hashtag, whatever their entity says."""
+    return hashtag_name(spelling) if re.fullmatch(r"#[^\s#@]\S{0,300}", spelling) else None
 
 
 def mark_hashtags(text: Text) -> Text:
@@ -22,7 +25,7 @@ def mark_hashtags(text: Text) -> Text:
     An export drops the entity of a hashtag that stands inside bold text or a quote.
     """
     formats = [
-        form if not name or name == hashtag_name(run.string) else form._replace(hashtag=None)
+        form if not name or name == name_of_hashtag(run.string) else form._replace(hashtag=None)
         for name, run in text.runs(lambda form: form.hashtag)
         for form in run.formats
     ]

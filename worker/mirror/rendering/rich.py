@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from shared.hashtags import hashtag_name
 from shared.telegram.rich import RichBlock, RichButton, RichCell, RichItem, RichText, TextNode
 from worker.mirror.rendering import document
 from worker.mirror.rendering.cards import read_place, tick
 from worker.mirror.rendering.document import Block, Item, Items, Media, Paragraph
 from worker.mirror.rendering.entities import STYLES, link_of
 from worker.mirror.rendering.files import gather_photos, read_files
-from worker.mirror.rendering.hashtags import MAX_HASHTAG_LENGTH
+from worker.mirror.rendering.hashtags import name_of_hashtag
 from worker.mirror.rendering.layout import lay_out
 from worker.mirror.rendering.links import profile_url, safe_url
 from worker.mirror.rendering.rewriting import rewrite
@@ -146,9 +145,7 @@ class RichReader:
         if node.type == "mathematical_expression":
             return outer.styled("code")
         if node.type == "hashtag":
-            return outer._replace(
-                hashtag=hashtag_name(_spelling(node)[:MAX_HASHTAG_LENGTH]) or None
-            )
+            return outer._replace(hashtag=name_of_hashtag(_spelling(node)))
         return outer._replace(href=self._href(node) or outer.href)
 
     def _href(self, node: TextNode) -> str | None:

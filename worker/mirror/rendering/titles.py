@@ -41,11 +41,16 @@ def mark_title(blocks: Sequence[Block], title: str) -> tuple[Block, ...]:
             break
         lines = block.text.lines()
         at = next(number for number, line in enumerate(lines) if _title_of(line))
-        if not _is_said_by(lines[at], title) or (isinstance(block, Heading) and lines[1:]):
+        if _title_of(lines[at]) != describe(blocks) or not _is_said_by(lines[at], title):
             break
         before, after = Text.join(lines[:at], "\n"), Text.join(lines[at + 1 :], "\n")
-        split = [replace(block, text=before), Paragraph(lines[at], is_title=True)]
-        split.append(replace(block, text=after))
+        runs = list(lines[at].runs(lambda form: form.anchor))
+        split = (
+            replace(block, text=before),
+            Paragraph(Text.join(run for anchor, run in runs if anchor)),
+            Paragraph(Text.join(run for anchor, run in runs if not anchor), is_title=True),
+            replace(block, text=after),
+        )
         return (*blocks[:index], *(part for part in split if part.text), *blocks[index + 1 :])
     return tuple(blocks)
 
@@ -103,17 +108,17 @@ def _title_of(line: Text) -> str:
     words = _without_hashtags(_readable(line))
     title = _squeeze(words.string)
     if title != _squeeze(line.strip().string):
-        title = title.strip(_DANGLING)
+        title = _trim(title)
     if len(title) > TITLE_LENGTH:
         lead = len(list(takewhile(lambda form: "bold" in form.styles, words.formats)))
         if len(words.string[:lead].split()) > 1 and lead <= TITLE_LENGTH:
-            title = _squeeze(words.string[:lead]).strip(_DANGLING)
+            title = _trim(words.string[:lead])
     return shorten(title, TITLE_LENGTH) if _has_words(title) else ""
 
 
 def _is_said_by(line: Text, title: str) -> bool:
     words = _without_hashtags(line.strip())
-    if _squeeze(words.string).strip(_DANGLING) not in title:
+    if _trim(words.string) not in title:
         return False
     if any(form.href or form.is_hidden for form in line.visible_formats()):
         return False
@@ -147,6 +152,11 @@ def _without_hashtags(line: Text) -> Text:
 
 def _has_words(string: str) -> bool:
     return any(char.isalnum() for char in string)
+
+
+def _trim(string: str) -> str:
+    """Without the separators that were left hanging. The sign of "-5" is not one."""
+    return re.sub(f"^[{_DANGLING}]+ ", "", _squeeze(string).rstrip(_DANGLING))
 
 
 def _squeeze(string: str) -> str:

@@ -17,6 +17,7 @@ _WORDS = {
     "forwarded": ("Forwarded", "Переслано"),
     "forwarded_from": ("Forwarded from", "Переслано из"),
     "in_reply_to": ("In reply to", "В ответ на"),
+    "link": ("Link", "Ссылка"),
     "listen": ("Listen in Telegram", "Слушать в Telegram"),
     "location": ("Location", "Место"),
     "map": ("Open the map", "Открыть карту"),

@@ -1,0 +1,132 @@
+import pytest
+from pydantic import ValidationError
+
+from shared.errors import BadInputError
+from tests.unit.mirror.posts import body, file, message, photo, post, rules
+
+URL = "https://www.example.org/story"
+
+
+@pytest.mark.parametrize(
+    ("text", "marks", "title", "words"),
+    [
+        ("Big day\nText", [], "Big day", "Text"),
+        ("🔥 Big day\nText", [("bold", "Big day")], "🔥 Big day", "Text"),
+        ("🔥🔥\nBig day\nText", [], "Big day", "🔥🔥Text"),
+        ("#a #b\nBig day\nText", [], "Big day", "#a #bText"),
+        (f"{URL}\nBig day\nText", [("url", URL)], "Big day", f"{URL}Text"),
+    ],
+)
+def test_the_title_leaves_the_body_when_nothing_is_lost(text, marks, title, words):
+    rendered = post(message(text, *marks))
+    assert (rendered.title, rendered.words) == (title, words)
+
+
+@pytest.mark.parametrize(
+    ("line", "marks", "title"),
+    [
+        ("Big day", [("text_link", "day", {"url": URL})], "Big day"),
+        ("Big day", [("strikethrough", "Big day")], "Big day"),
+        ("Big day", [("bold", "day")], "Big day"),
+        ("Big day", [("blockquote", "Big day")], "Big day"),
+        ("It was Tom", [("spoiler", "Tom")], "It was …"),
+        ("#news | Big day #sea", [], "Big day"),
+        ("-5 at night #weather", [], "-5 at night"),
+        ("New #Python release", [], "New Python release"),
+        (f"Read this: {URL}", [("url", URL)], "Read this"),
+    ],
+)
+def test_the_line_stays_when_the_title_cannot_carry_it(line, marks, title):
+    rendered = post(message(f"{line}\nText", *marks))
+    assert rendered.title == title
+    assert all(word in rendered.words for word in line.split())
+
+
+def test_a_line_with_hashtags_leaves_once_they_are_tags():
+    rendered = post(message("Big day #news\nText"), sync_tags_from_hashtags=True)
+    assert (rendered.title, rendered.words) == ("Big day", "Text")
+
+
+def test_a_single_line_stays_unless_the_post_has_a_picture():
+    assert post(message("Big day")).words == "Big day"
+    assert post(photo("a", "Big day")).words == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "title"),
+    [
+        ("word " * 40, "word " * 19 + "word…"),
+        ("word " * 15 + "ends. " + "more " * 20, "word " * 15 + "ends."),
+        ("海" * 150, "海" * 99 + "…"),
+        ("a" * 98 + "e\u0301" + "b" * 50, "a" * 98 + "…"),
+    ],
+)
+def test_a_long_line_is_cut_and_stays(line, title):
+    rendered = post(message(f"{line}\nText"))
+    assert rendered.title == title
+    assert line in rendered.words
+
+
+def test_a_bold_opening_is_the_title_of_a_long_line():
+    assert post(message("Big day. " + "word " * 40, ("bold", "Big day."))).title == "Big day."
+
+
+@pytest.mark.parametrize(
+    ("messages", "title"),
+    [
+        ([photo("a")], "Photo, 1 January 2026"),
+        ([photo("a", "🙂 #sea"), photo("b")], "Album, 1 January 2026"),
+        ([message(voice=file("v"))], "Voice message, 1 January 2026"),
+        ([message(audio=file("a", performer="Gulls", title="Dawn"))], "Gulls – Dawn"),
+        ([message(document=file("d", file_name="tides.pdf"))], "tides.pdf"),
+        ([message(URL, ("url", URL))], "Link: example.org"),
+        ([message("🙂")], "Post, 1 January 2026"),
+        ([message("secret", ("spoiler", "secret"))], "Post, 1 January 2026"),
+    ],
+)
+def test_a_post_without_words_gets_a_title(messages, title):
+    assert post(*messages).title == title
+
+
+def test_our_own_words_come_in_russian():
+    assert post(photo("a"), language="ru").title == "Фото, 1 января 2026"
+
+
+def test_the_excerpt_is_the_prose_after_the_title():
+    rendered = body(f"One.\n{URL}\nf()\nTwo\nThree\n#tag", ("url", URL), ("pre", "f()"))
+    assert rendered.page.excerpt == "One. Two · Three"
+    assert 200 < len(body("word " * 200).page.excerpt) <= 240
+
+
+def test_the_title_template_gets_plain_values():
+    template = "{{ channel }} {{ date.year }}: {{ title }} ({{ hashtags | join('+') }})"
+    rendered = post(message("A & B\nText #x #y"), title_template=template)
+    assert rendered.page.title == "Harbour 2026: A &amp; B (x+y)"
+    assert rendered.words == "Text #x #y"
+
+
+def test_the_first_line_stays_when_the_template_drops_it():
+    rendered = post(message("Big day\nText"), title_template="Note {{ message_id }}")
+    assert (rendered.title, rendered.words) == ("Note 7", "Big day\nText")
+
+
+def test_a_template_that_gives_nothing_leaves_the_usual_title():
+    assert post(message("Big day"), title_template="{{ hashtags | join }}").title == "Big day"
+
+
+def test_the_footer_is_html_and_its_values_are_text():
+    template = '[share] <a href="{{ url }}">{{ title | upper }}</a>'
+    rendered = post(message("<i> [gallery]\nText"), footer_template=template)
+    footer = '[share] <a href="https://t.me/harbour/7">&lt;I&gt; &#091;GALLERY&#093;</a>'
+    assert rendered.html.endswith(f"<div>{footer}</div>")
+
+
+@pytest.mark.parametrize("template", ["{{ titel }}", "{% if %}", "{{ title.__class__.__mro__ }}"])
+def test_a_wrong_template_is_refused_with_the_settings(template):
+    with pytest.raises(ValidationError, match="template"):
+        rules(title_template=template)
+
+
+def test_a_template_that_fails_on_one_post_is_bad_input():
+    with pytest.raises(BadInputError, match="template"):
+        post(message("No hashtags"), title_template="{{ hashtags[0] }}")
