@@ -175,6 +175,12 @@ def test_a_video_link_alone_on_its_line_is_embedded(url):
     assert "embed" not in body(url, ("url", url), ("spoiler", url)).blocks
 
 
+def test_an_embed_keeps_the_links_words_and_has_a_plain_address():
+    url = "https://m.youtube.com/watch?app=x&v=abc&t=9"
+    rendered = body("Our film", ("text_link", "Our film", {"url": url}))
+    assert rendered.texts("figure > *") == ["\nhttps://youtu.be/abc?t=9\n", "Our film"]
+
+
 @pytest.mark.parametrize("url", ["https://youtube.com/@harbour", "https://youtu.be.a.test/abc"])
 def test_other_lone_links_stay_links(url):
     assert body(url, ("url", url)).blocks == ["paragraph"]

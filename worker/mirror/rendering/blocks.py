@@ -5,7 +5,7 @@ express goes into a Custom HTML block.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import takewhile
 from typing import Any
 
@@ -20,7 +20,8 @@ from worker.mirror.rendering.words import word
 _SUMMARY_LENGTH = 160
 _SIDES = ("top", "right", "bottom", "left")
 # Half-transparent grey suits both light and dark themes.
-_BORDER = {"color": "#88888866", "style": "solid", "width": "1px", "radius": "8px"}
+_GREY = "#88888866"
+_BORDER = {"color": _GREY, "style": "solid", "width": "1px", "radius": "8px"}
 _CARD_CSS = ";".join(
     [f"border-{name}:{value}" for name, value in _BORDER.items()]
     + [f"padding-{side}:1em" for side in _SIDES]
@@ -36,10 +37,12 @@ def _paragraph(block: Paragraph, markup: Markup) -> str:
     if block.text.is_blank:  # Only an anchor is in it.
         return markup.block("html", element("div", write_text(block.text)))
     direction = markup.direction([block])
-    attributes = {"class": "has-small-font-size" if block.is_note else None, "dir": direction}
-    html = element("p", write_text(block.text), attributes)
+    align = "center" if block.is_centered else None
     size = "small" if block.is_note else None
-    return markup.block("paragraph", html, direction=direction, fontSize=size)
+    classes = [align and f"has-text-align-{align}", size and f"has-{size}-font-size"]
+    attributes = {"class": " ".join(filter(None, classes)) or None, "dir": direction}
+    html = element("p", write_text(block.text), attributes)
+    return markup.block("paragraph", html, align=align, direction=direction, fontSize=size)
 
 
 def _heading(block: document.Heading, markup: Markup) -> str:
@@ -99,19 +102,25 @@ def _expandable_quote(block: document.ExpandableQuote, markup: Markup) -> str:
         rest = (Paragraph(Text.join(others, "\n")),) if others else ()
         if len(first) <= _SUMMARY_LENGTH and not first.is_blank and (rest or children[1:]):
             summary, children = first, (*rest, *children[1:])
-    return markup.custom_html(
-        lambda inner: element(
-            "blockquote",
-            _disclosure(summary, children, inner) + _credit(block, inner),
-            {"class": "wp-block-quote", "dir": markup.direction([block])},
-        )
-    )
+    direction = markup.direction([block])
+    side = "right" if direction == "rtl" else "left"
+    bar = f"margin:0;border-{side}:3px solid {_GREY};padding-{side}:1em"
+    attributes = {"class": "wp-block-quote", "dir": direction, "style": bar}
+
+    def write(inner: Markup) -> str:
+        details = element("details", _summary(summary) + write_blocks(children, inner))
+        return _boxed("blockquote", details + _credit(block, inner), attributes)
+
+    return markup.custom_html(write)
 
 
 def _details(block: document.Details, markup: Markup) -> str:
-    summary = block.text or Text.of(word("more", markup.language))
-    attributes = {"open": block.is_open, "dir": markup.direction([block]), "style": _CARD_CSS}
-    return markup.custom_html(lambda inner: _disclosure(summary, block.children, inner, attributes))
+    summary = _summary(block.text or Text.of(word("more", markup.language)))
+    frame = f"border:1px solid {_GREY};border-radius:8px;padding:0 1em"
+    attributes = {"open": block.is_open, "dir": markup.direction([block]), "style": frame}
+    return markup.custom_html(
+        lambda inner: _boxed("details", summary + write_blocks(block.children, inner), attributes)
+    )
 
 
 def _spoiler(block: document.Spoiler, markup: Markup) -> str:
@@ -119,14 +128,13 @@ def _spoiler(block: document.Spoiler, markup: Markup) -> str:
     return _details(document.Details(summary, block.children), markup)
 
 
-def _disclosure(
-    summary: Text,
-    children: Iterable[Block],
-    markup: Markup,
-    attributes: dict[str, Any] | None = None,
-) -> str:
-    handle = element("summary", write_text(summary), {"style": "cursor:pointer"})
-    return element("details", handle + write_blocks(children, markup), attributes)
+def _summary(text: Text) -> str:
+    return element("summary", write_text(text), {"style": "cursor:pointer;padding:0.5em 0"})
+
+
+def _boxed(tag: str, inner: str, attributes: Mapping[str, object]) -> str:
+    """A theme sets the width of the outermost element, and padding on that would stick out."""
+    return element("div", element(tag, inner, attributes))
 
 
 def _card(block: document.Card, markup: Markup) -> str:

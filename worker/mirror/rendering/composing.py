@@ -14,7 +14,7 @@ from worker.mirror.article import WantedFile
 from worker.mirror.rendering.cards import read_context
 from worker.mirror.rendering.document import Block, Embed, Media, Paragraph, rebuild, walk
 from worker.mirror.rendering.hashtags import find_hashtags
-from worker.mirror.rendering.inline import render_html_template
+from worker.mirror.rendering.inline import escape, render_html_template
 from worker.mirror.rendering.links import own_posts
 from worker.mirror.rendering.reading import read_body, unless_empty
 from worker.mirror.rendering.rewriting import without_controls
@@ -42,6 +42,7 @@ class Article:
     blocks: tuple[Block, ...]
     footer_html: str
     files: tuple[WantedFile, ...]
+    """Their titles are escaped, ready to be sent."""
     hashtags: tuple[str, ...]
     """The names of the hashtags that link to a tag, if the site has it."""
     own_links: Mapping[str, int]
@@ -79,7 +80,7 @@ def compose(messages: Sequence[Message], rules: MirrorRoute) -> Article:
         excerpt=write_excerpt(body),
         blocks=blocks,
         footer_html=footer_html,
-        files=tuple(files.values()),
+        files=tuple(map(_for_the_library, files.values())),
         hashtags=tuple(find_hashtags(blocks).values()),
         # Links to the post itself ("Vote in Telegram") are meant to lead to Telegram.
         own_links={
@@ -153,8 +154,12 @@ def _with_alt_text(block: Block, title: str) -> Block:
         alt_text=description if file.mime_type.startswith("image/") else "",
         stand_in=stand_in,
     )
-    return replace(block, file=described, text=block.text or _track_name(block))
+    is_unnamed_track = block.kind == "audio" and not block.text and file.title != title
+    caption = Text.of(file.title) if is_unnamed_track else block.text
+    return replace(block, file=described, text=caption)
 
 
-def _track_name(media: Media) -> Text:
-    return Text.of(media.file.title if media.kind == "audio" else "")
+def _for_the_library(file: WantedFile) -> WantedFile:
+    """WordPress takes an attachment's title as HTML, like a post's."""
+    stand_in = file.stand_in and _for_the_library(file.stand_in)
+    return replace(file, title=escape(file.title), stand_in=stand_in)

@@ -26,6 +26,7 @@ class Paragraph(Block):
     """Small print, such as the source of a forward. It never gives a title or an excerpt."""
     is_title: bool = False
     """The post's title says all that this paragraph does, apart from its hashtags."""
+    is_centered: bool = False
 
 
 @dataclass(frozen=True)

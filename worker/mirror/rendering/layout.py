@@ -15,7 +15,7 @@ from worker.mirror.rendering.document import (
     Paragraph,
     Quote,
 )
-from worker.mirror.rendering.links import video_provider
+from worker.mirror.rendering.links import embed_address, video_provider
 from worker.mirror.rendering.text import EMPTY, Text
 
 _MARKER = re.compile(r"([ \t\xa0]*)(?:([-–—•*·▪◦●])\ufe0f?|([0-9]{1,3})([.)]))[ \t\xa0]+(?=\S)")
@@ -162,5 +162,5 @@ def _embed(line: Text) -> Embed | None:
     url = link.formats[0].href
     if url and all(form.href == url and not form.is_hidden for form in link.formats):
         provider = video_provider(url)
-        return Embed(link, url=url, provider=provider) if provider else None
+        return Embed(link, url=embed_address(url), provider=provider) if provider else None
     return None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote, urlsplit
 
 from shared.telegram.messages import message_url
 from shared.telegram.objects import Chat
@@ -22,11 +22,11 @@ _POST = re.compile(
 )
 # Only hosts that WordPress embeds without a plugin, and only the pages of single videos.
 _VIDEO_PAGES = {
-    "youtube": r"youtu\.be/[\w-]+|youtube\.com/(?:watch\?(?:[\w=%-]+&)*v=|shorts/|live/)[\w-]+",
-    "vimeo": r"vimeo\.com/\d+",
-    "dailymotion": r"dai\.ly/\w+|dailymotion\.com/video/\w+",
-    "tiktok": r"tiktok\.com/@[\w.]+/video/\d+",
-    "ted": r"ted\.com/talks/\w+",
+    "YouTube": r"youtu\.be/[\w-]+|youtube\.com/(?:watch\?(?:[\w=%-]+&)*v=|shorts/|live/)[\w-]+",
+    "Vimeo": r"vimeo\.com/\d+",
+    "Dailymotion": r"dai\.ly/\w+|dailymotion\.com/video/\w+",
+    "TikTok": r"tiktok\.com/@[\w.]+/video/\d+",
+    "TED": r"ted\.com/talks/\w+",
 }
 
 
@@ -75,6 +75,15 @@ def video_provider(url: str) -> str | None:
         if re.fullmatch(rf"https?://(?:www\.|m\.)?(?:{page})(?:[/?&#][\w/?&#=%.+-]*)?", url):
             return provider
     return None
+
+
+def embed_address(url: str) -> str:
+    """A video's address without `&`, which WordPress garbles in the blocks of an Author."""
+    if "&" not in url:
+        return url
+    query = {name: quote(values[0]) for name, values in parse_qs(urlsplit(url).query).items()}
+    page = f"https://youtu.be/{query['v']}" if "v" in query else re.split("[?&#]", url)[0]
+    return f"{page}?t={query['t']}" if "t" in query else page
 
 
 def is_address(text: Text) -> bool:

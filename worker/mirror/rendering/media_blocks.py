@@ -5,6 +5,7 @@ from dataclasses import replace
 from worker.mirror.article import Attachment
 from worker.mirror.rendering.document import Block, Card, Embed, Gallery, Media, Paragraph
 from worker.mirror.rendering.inline import element, escape, write_text
+from worker.mirror.rendering.links import is_address
 from worker.mirror.rendering.markup import Markup
 from worker.mirror.rendering.text import EMPTY, Text
 from worker.mirror.rendering.words import spell_duration, word
@@ -20,12 +21,14 @@ def stand_in(media: Media, markup: Markup) -> Card:
         Text.of(name),
         Text.of(spell_duration(media.duration) if media.duration else ""),
     ]
-    blocks: list[Block] = [Paragraph(Text.join(filter(None, facts), " · "))]
     thumbnail = media.file.stand_in
+    blocks: list[Block] = []
     if thumbnail and thumbnail.key in markup.attachments:
-        blocks.insert(0, replace(media, kind="thumbnail", file=thumbnail, text=EMPTY))
+        blocks.append(replace(media, kind="thumbnail", file=thumbnail, text=EMPTY))
+    is_centered = bool(blocks)
+    blocks.append(Paragraph(Text.join(filter(None, facts), " · "), is_centered=is_centered))
     if media.text:
-        blocks.append(Paragraph(media.text, is_note=True))
+        blocks.append(Paragraph(media.text, is_note=True, is_centered=is_centered))
     return Card(children=tuple(blocks))
 
 
@@ -60,24 +63,20 @@ def write_gallery(gallery: Gallery, images: str, count: int, markup: Markup) -> 
 
 
 def write_embed(embed: Embed, markup: Markup) -> str:
-    """The link stays as the caption: it is all that a reader gets if the host does not answer."""
-    shape = None if embed.provider == "tiktok" else "wp-embed-aspect-16-9 wp-has-aspect-ratio"
-    classes = f"is-type-video is-provider-{embed.provider} wp-block-embed-{embed.provider}"
-    address = embed.url.replace("&", "&amp;")
-    wrapper = element("div", f"\n{address}\n", {"class": "wp-block-embed__wrapper"})
-    figure = element(
-        "figure",
-        wrapper + markup.caption(embed.text),
-        {"class": f"wp-block-embed {classes} {shape or ''}".strip()},
-    )
+    """If the host does not answer, WordPress prints the address and no link.
+
+    So the caption is a link, and no class reserves the height of a player.
+    """
+    caption = embed.text
+    if is_address(caption):
+        label = f"{word('watch_on', markup.language)} {embed.provider}"
+        caption = Text.link(label, caption.formats[0].href)
+    slug = embed.provider.lower()
+    classes = f"wp-block-embed is-type-video is-provider-{slug} wp-block-embed-{slug}"
+    wrapper = element("div", f"\n{embed.url}\n", {"class": "wp-block-embed__wrapper"})
+    figure = element("figure", wrapper + markup.caption(caption), {"class": classes})
     return markup.block(
-        "embed",
-        figure,
-        url=embed.url,
-        type="video",
-        providerNameSlug=embed.provider,
-        responsive=True,
-        className=shape,
+        "embed", figure, url=embed.url, type="video", providerNameSlug=slug, responsive=True
     )
 
 
@@ -93,12 +92,14 @@ def _image(media: Media, attachment: Attachment, markup: Markup) -> str:
     is_thumbnail = media.kind == "thumbnail"
     href = media.post_url if is_thumbnail else attachment.url
     image = element("a", element("img", None, attributes), {"href": href})
-    figure = element(
-        "figure", image + markup.caption(media.text), {"class": f"wp-block-image size-{size}"}
-    )
-    destination = "custom" if is_thumbnail else "media"
+    classes = f"wp-block-image{' aligncenter' if is_thumbnail else ''} size-{size}"
     return markup.block(
-        "image", figure, id=attachment.id, sizeSlug=size, linkDestination=destination
+        "image",
+        element("figure", image + markup.caption(media.text), {"class": classes}),
+        align="center" if is_thumbnail else None,
+        id=attachment.id,
+        sizeSlug=size,
+        linkDestination="custom" if is_thumbnail else "media",
     )
 
 

@@ -41,6 +41,7 @@ _WORDS = {
     "vote": ("Vote in Telegram", "Голосовать в Telegram"),
     "votes": ("Votes", "Голосов"),
     "watch": ("Watch in Telegram", "Смотреть в Telegram"),
+    "watch_on": ("Watch on", "Смотреть на"),
 }
 _MONTHS = (
     "January February March April May June July August September October November December",
