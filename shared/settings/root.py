@@ -1,0 +1,102 @@
+"""The whole of the settings, and the rules that span their sections."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+
+from shared.settings.announce import AnnounceRoute
+from shared.settings.base import Section
+from shared.settings.mirror import MirrorRoute
+from shared.settings.sections import (
+    HttpSettings,
+    MaxSettings,
+    SiteSettings,
+    TelegramSettings,
+    WorkerSettings,
+    service_url,
+)
+
+_SQLITE = "sqlite:///"
+
+DatabaseUrl = Annotated[
+    SecretStr, service_url("sqlite", "postgresql", "postgres", "postgresql+psycopg")
+]
+BrokerUrl = Annotated[SecretStr, service_url("redis", "rediss")]
+SiteName = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
+
+
+class Settings(Section):
+    database_url: DatabaseUrl = Field(SecretStr(f"{_SQLITE}pressrelay.db"), validate_default=True)
+    broker_url: BrokerUrl | None = None
+    http: HttpSettings = HttpSettings()
+    telegram: TelegramSettings = TelegramSettings()
+    max: MaxSettings = MaxSettings()
+    sites: dict[SiteName, SiteSettings] = {}
+    mirror: tuple[MirrorRoute, ...] = ()
+    announce: tuple[AnnounceRoute, ...] = ()
+    worker: WorkerSettings = WorkerSettings()
+
+    @field_validator("database_url")
+    @classmethod
+    def _sqlite_beside_settings(cls, value: SecretStr, info: ValidationInfo) -> SecretStr:
+        url = value.get_secret_value()
+        if not url.startswith("sqlite"):
+            return value
+        file = url.removeprefix(_SQLITE)
+        if file in (url, "", ":memory:"):
+            raise ValueError(f'must name a file, such as "{_SQLITE}pressrelay.db"')
+        folder: Path = (info.context or {}).get("folder", Path())
+        return SecretStr(f"{_SQLITE}{folder / Path(file).expanduser()}")
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        if problems := [*self._route_problems(), *self._messenger_problems()]:
+            raise ValueError("\n".join(problems))
+        return self
+
+    def _route_problems(self) -> Iterator[str]:
+        tables: dict[str, Sequence[MirrorRoute | AnnounceRoute]] = {
+            "mirror": self.mirror,
+            "announce": self.announce,
+        }
+        for table, routes in tables.items():
+            uses = Counter(route.key for route in routes)
+            for number, route in enumerate(routes):
+                where = f"{table}[{number}]"
+                if route.site not in self.sites:
+                    nearest = get_close_matches(route.site, self.sites, n=1, cutoff=0)
+                    hint = f"; the nearest is {nearest[0]}" if nearest else ""
+                    yield f"{where}.site: there is no [sites.{route.site}]{hint}"
+                elif table == "mirror" and self.sites[route.site].username is None:
+                    yield f"sites.{route.site}: mirroring needs username and application_password"
+                if uses.pop(route.key, 0) > 1:
+                    yield f"{where}: this chat and site are joined by more than one route"
+
+    def _messenger_problems(self) -> Iterator[str]:
+        telegram = self.telegram
+        if self.mirror and not (telegram.token or telegram.webhook_secret):
+            yield "telegram.token: is required to mirror a chat"
+        if telegram.alert_chat is not None and not telegram.token:
+            yield "telegram.token: is required to write to alert_chat"
+        tokens = {"telegram": telegram.token, "max": self.max.token}
+        for messenger in sorted({route.messenger for route in self.announce}):
+            if tokens[messenger] is None:
+                yield f"{messenger}.token: is required to announce there"
+
+    @cached_property
+    def _mirrors_by_chat(self) -> dict[int | str, dict[str, MirrorRoute]]:
+        routes: dict[int | str, dict[str, MirrorRoute]] = {}
+        for route in self.mirror:
+            routes.setdefault(route.chat, {})[route.site] = route
+        return routes
+
+    def mirror_routes(self, chat_id: int | None, username: str | None) -> dict[str, MirrorRoute]:
+        """A chat's routes by site. Where a site has two, the one that gives the id wins."""
+        by_name = self._mirrors_by_chat.get(f"@{username.lower()}", {}) if username else {}
+        by_id = self._mirrors_by_chat.get(chat_id, {}) if chat_id is not None else {}
+        return by_name | by_id

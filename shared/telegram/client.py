@@ -1,0 +1,117 @@
+"""The Telegram Bot API."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+from urllib.parse import quote
+
+from shared.errors import Fault, RemoteError
+from shared.http import HttpService, Reply
+from shared.settings.sections import TelegramSettings
+
+TELEGRAM = "Telegram"
+_MOST_FILE_BYTES = 4000 * 2**20
+_FINAL_FILE_ERRORS = ("file is too big", "invalid file_id", "file_id not specified")
+
+
+class TelegramClient:
+    def __init__(self, settings: TelegramSettings, *, timeout: float) -> None:
+        self._api_url = settings.api_url
+        self._token = settings.token.get_secret_value() if settings.token else None
+        proxy = settings.proxy_url.get_secret_value() if settings.proxy_url else None
+        self._http = HttpService(TELEGRAM, timeout=timeout, proxy=proxy)
+
+    def call(
+        self,
+        method: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        files: Mapping[str, tuple[str, bytes, str]] | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        """The method's result. A refusal raises `RemoteError` with Telegram's text as `code`."""
+        given = {name: value for name, value in (params or {}).items() if value is not None}
+        request: dict[str, Any] = {"json": given}
+        if files:
+            fields = {k: v if isinstance(v, str) else json.dumps(v) for k, v in given.items()}
+            request = {"data": fields, "files": files}
+        url = f"{self._api_url}/bot{self._token}/{method}"
+        return _result(self._http.send("POST", url, timeout=timeout, **request))
+
+    @contextmanager
+    def open_file(self, file_id: str) -> Iterator[IO[bytes]]:
+        """A message's file, on disk. `Fault.FILE` means that it can never be had."""
+        path = self._file_path(file_id)
+        if path.startswith("/"):
+            with _open_local(path) as local:
+                yield local
+            return
+        with TemporaryFile() as copy:
+            url = f"{self._api_url}/file/bot{self._token}/{quote(path)}"
+            reply = self._http.download(url, copy, most_bytes=_MOST_FILE_BYTES)
+            if reply.status != 200:
+                raise _refusal(reply, {})
+            copy.seek(0)
+            yield copy
+
+    def _file_path(self, file_id: str) -> str:
+        if self._token is None:
+            raise _unobtainable("telegram.token is not set")
+        try:
+            path = self.call("getFile", {"file_id": file_id}).get("file_path")
+        except RemoteError as error:
+            if error.code in _FINAL_FILE_ERRORS:
+                raise _unobtainable(f"Telegram says: {error.code}") from None
+            raise
+        if not path:
+            raise _unobtainable("Telegram gave no path for it")
+        return str(path)
+
+
+def _open_local(path: str) -> IO[bytes]:
+    """A local Bot API server answers with a path on its own disk, which we must share."""
+    try:
+        return Path(path).open("rb")
+    except OSError as error:
+        raise _unobtainable(
+            f"cannot read the local Bot API server's file {path}: {error.strerror}"
+        ) from None
+
+
+def _unobtainable(reason: str) -> RemoteError:
+    return RemoteError(reason, service=TELEGRAM, fault=Fault.FILE)
+
+
+def _result(reply: Reply) -> Any:
+    answer = None
+    with suppress(ValueError):
+        answer = json.loads(reply.body)
+    if not isinstance(answer, dict):
+        raise _refusal(reply, {})
+    if not answer.get("ok") or "result" not in answer:
+        raise _refusal(reply, answer)
+    return answer["result"]
+
+
+def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
+    description = str(answer.get("description", "not a Bot API reply"))
+    parameters = answer.get("parameters") or {}
+    refused = 400 <= reply.status < 500
+    if reply.status in (401, 403, 409):
+        fault = Fault.SETUP
+    else:
+        fault = Fault.ITEM if refused and reply.status not in (408, 429) else Fault.PASSING
+    hint = "; check telegram.token" if reply.status == 401 else ""
+    return RemoteError(
+        f"Telegram answered {reply.status}: {description}{hint}",
+        service=TELEGRAM,
+        fault=fault,
+        maybe_done=not refused,
+        status=reply.status,
+        code=description.removeprefix("Bad Request: "),
+        retry_after=parameters.get("retry_after", reply.retry_after),
+        data=parameters,
+    )

@@ -1,0 +1,80 @@
+"""Finds the message in an update, and orders the versions of a message."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from shared.errors import BadInputError
+from shared.telegram.messages import Message, parse_message
+
+MESSAGE_KINDS = ("channel_post", "edited_channel_post", "message", "edited_message")
+MOST_UPDATE_BYTES = 2 * 2**20
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """One version of a message."""
+
+    message: Message
+    payload: dict[str, Any]
+    is_edit: bool = False
+    update_id: int = 0
+    is_live: bool = True
+    """False for a message of an export, which has lost its nesting."""
+
+    @property
+    def version(self) -> list[int]:
+        """Of two versions of a message, the greater is the newer."""
+        changed_at = self.message.edit_date or self.message.date
+        return [int(self.is_live), changed_at, int(self.is_edit), self.update_id]
+
+
+def parse_object(text: str | bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInputError(f"not valid JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise BadInputError("not a JSON object")
+    return value
+
+
+def message_in(update: Mapping[str, Any]) -> Any:
+    """What an update gives as its message, the update itself if it is one, or None."""
+    for kind in MESSAGE_KINDS:
+        if kind in update:
+            return update[kind] or {}
+    return None if "update_id" in update else update
+
+
+def chat_of(payload: Any) -> tuple[int | None, str | None]:
+    """A message's chat id and username, as far as they can be told from any JSON."""
+    chat = payload.get("chat") if isinstance(payload, dict) else None
+    if not isinstance(chat, dict):
+        return None, None
+    chat_id, username = chat.get("id"), chat.get("username")
+    return (
+        chat_id if isinstance(chat_id, int) and abs(chat_id) < 2**63 else None,
+        username if isinstance(username, str) else None,
+    )
+
+
+def read_arrival(update: Mapping[str, Any]) -> Arrival:
+    """The message of an update that has one. Raises `BadInputError`."""
+    payload = message_in(update)
+    message = parse_message(payload)
+    # Only an import may name a file on our disk.
+    if "export_path" in (text := json.dumps(payload)):
+        payload = json.loads(text, object_hook=_without_export_path)
+        message = parse_message(payload)
+    update_id = update.get("update_id", 0)
+    if not isinstance(update_id, int):
+        raise BadInputError("update_id must be a whole number")
+    edited = "edited_channel_post" in update or "edited_message" in update
+    return Arrival(message, payload, edited or message.edit_date is not None, update_id)
+
+
+def _without_export_path(fields: dict[str, Any]) -> dict[str, Any]:
+    fields.pop("export_path", None)
+    return fields

@@ -1,0 +1,165 @@
+"""The WordPress REST API of one site."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import IO, Any
+from urllib.parse import urlencode
+
+from shared.errors import Fault, RemoteError
+from shared.http import HttpService, Reply
+from shared.settings.sections import SiteSettings
+from shared.wordpress.replies import WORDPRESS, read_reply, refusal_in, unexpected_answer
+
+Resource = dict[str, Any]
+"""A post, attachment or term, with the fields that were asked for."""
+
+MOST_WRITES_PER_BATCH = 25
+_PAGE_SIZE = 100
+_GONE_CODES = ("rest_post_invalid_id", "rest_already_trashed")
+_BUILT_IN_ROUTES = {"post": "/wp/v2/posts", "page": "/wp/v2/pages"}
+
+
+@dataclass(frozen=True)
+class Write:
+    """A create or an update, which can go alone or in a batch."""
+
+    route: str
+    body: Mapping[str, Any]
+    reply_fields: Sequence[str]
+
+
+def is_gone(error: RemoteError) -> bool:
+    return error.code in _GONE_CODES
+
+
+class WordPressClient:
+    def __init__(self, site: SiteSettings, *, timeout: float) -> None:
+        self.url = site.url
+        password = site.application_password
+        self.http = HttpService(
+            WORDPRESS,
+            timeout=timeout,
+            headers={"Accept": "application/json, */*;q=0.1", "Cache-Control": "no-cache"},
+            auth=(site.username, password.get_secret_value())
+            if site.username and password
+            else None,
+        )
+        self._type_routes = dict(_BUILT_IN_ROUTES)
+
+    def request(self, method: str, route: str, query: Mapping[str, Any], **request: Any) -> Any:
+        return read_reply(self._send(method, route, query, **request))
+
+    def _send(self, method: str, route: str, query: Mapping[str, Any], **request: Any) -> Reply:
+        # This form of address works with every permalink setting.
+        params = {"rest_route": route, **query}
+        if method == "GET":
+            # Page caches ignore Cache-Control, but none has seen this address.
+            params["_"] = secrets.token_hex(6)
+        url = f"{self.url}/index.php?{urlencode(params, safe='/,')}"
+        return self.http.send(method, url, **request)
+
+    def get(self, route: str, fields: Sequence[str], **query: Any) -> Resource | None:
+        """One resource, or None if WordPress says that it does not exist."""
+        try:
+            return _resource(self.request("GET", route, {**query, "_fields": ",".join(fields)}))
+        except RemoteError as error:
+            if is_gone(error):
+                return None
+            raise
+
+    def page(self, route: str, fields: Sequence[str], **query: Any) -> list[Resource]:
+        """One page of a collection."""
+        return _resources(self.request("GET", route, {**query, "_fields": ",".join(fields)}))
+
+    def find(self, route: str, fields: Sequence[str], **query: Any) -> Iterator[Resource]:
+        """Every match, page by page."""
+        query |= {"_fields": ",".join(fields), "per_page": _PAGE_SIZE}
+        for offset in count(0, _PAGE_SIZE):
+            reply = self._send("GET", route, {**query, "offset": offset})
+            found = _resources(read_reply(reply))
+            yield from found
+            # What the account may not read is left out after paging, so a short page is no end.
+            total = reply.headers.get("x-wp-total", "")
+            more = total.isdecimal() and int(total) > offset + _PAGE_SIZE
+            if len(found) < _PAGE_SIZE and not more:
+                return
+
+    def write(self, write: Write) -> Resource:
+        query = {"_fields": ",".join(write.reply_fields)}
+        return _resource(self.request("POST", write.route, query, json=write.body))
+
+    def write_batch(self, writes: Sequence[Write]) -> list[Resource | RemoteError]:
+        """Each write's own result. If the batch as a whole fails, that is raised."""
+        requests = [
+            {"path": f"{write.route}?_fields={','.join(write.reply_fields)}", "body": write.body}
+            for write in writes
+        ]
+        answer = self.request("POST", "/batch/v1", {}, json={"requests": requests})
+        try:
+            return [
+                refusal_in(response["body"], response["status"]) or _resource(response["body"])
+                for _, response in zip(writes, answer["responses"], strict=True)
+            ]
+        except (KeyError, TypeError, ValueError):
+            raise unexpected_answer("a batch's results") from None
+
+    def upload(
+        self, file: IO[bytes], name: str, mime_type: str, fields: Sequence[str], **attributes: str
+    ) -> Resource:
+        """Stream a file as the raw body, which PHP's limits on form uploads do not apply to."""
+        safe_name = re.sub(r"[^A-Za-z0-9._-]", "_", name)
+        known_type = re.fullmatch(r"[\w.+-]+/[\w.+-]+", mime_type, re.ASCII)
+        headers = {
+            "Content-Type": mime_type if known_type else "application/octet-stream",
+            "Content-Disposition": f'attachment; filename="{safe_name}"',
+            "Content-Length": str(os.fstat(file.fileno()).st_size),
+        }
+        # WordPress would parse a JSON or form body as the request's parameters.
+        if re.search("json|form", headers["Content-Type"], re.IGNORECASE):
+            headers["Content-Type"] = "application/octet-stream"
+        query = {**attributes, "_fields": ",".join(fields)}
+        return _resource(self.request("POST", "/wp/v2/media", query, content=file, headers=headers))
+
+    def delete(self, route: str, *, force: bool) -> None:
+        """Delete for good, or with `force=False` move to the trash. Already gone is fine."""
+        try:
+            # Some web servers refuse the DELETE method itself.
+            query = {"force": "true" if force else "false"}
+            self.request("POST", route, query, headers={"X-HTTP-Method-Override": "DELETE"})
+        except RemoteError as error:
+            if not is_gone(error):
+                raise
+
+    def route_of_type(self, post_type: str) -> str:
+        """The collection that holds a post type, such as /wp/v2/posts."""
+        if post_type not in self._type_routes:
+            types = self.request("GET", "/wp/v2/types", {})
+            if not isinstance(types, dict):
+                raise unexpected_answer("the post types")
+            if post_type not in types:
+                raise RemoteError(
+                    f"the site's REST API has no post type {post_type!r}, only {', '.join(types)}",
+                    service=WORDPRESS,
+                    fault=Fault.SETUP,
+                    status=404,
+                )
+            found = types[post_type]
+            namespace = found.get("rest_namespace") or "wp/v2"
+            self._type_routes[post_type] = f"/{namespace}/{found['rest_base']}"
+        return self._type_routes[post_type]
+
+
+def _resource(answer: Any) -> Resource:
+    if not (isinstance(answer, dict) and isinstance(answer.get("id"), int)):
+        raise unexpected_answer("what was asked for")
+    return answer
+
+
+def _resources(answer: Any) -> list[Resource]:
+    if not isinstance(answer, list):
+        raise unexpected_answer("a list")
+    return [_resource(item) for item in answer]

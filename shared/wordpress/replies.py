@@ -1,0 +1,126 @@
+"""Reads WordPress's answers, and says whose fault a refusal is."""
+
+import json
+import re
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+from shared.errors import Fault, RemoteError
+from shared.http import Reply
+
+WORDPRESS = "WordPress"
+
+_JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"|\[\]')
+_MOST_JSON_STARTS = 200
+
+_LOGIN_HINT = (
+    "Check the username and application password, that the site uses HTTPS, "
+    "and that its web server passes the Authorization header on"
+)
+_ROLE_HINT = "The account needs the Author or Editor role"
+_ADDRESS_HINT = "Check the site's url, and that no firewall or plugin blocks the REST API"
+_LOGIN_CODES = ("rest_not_logged_in", "incorrect_password", "invalid_username", "invalid_email")
+_FILE_CODES = ("rest_upload_", "rest_invalid_image", "upload_error")
+
+
+def read_reply(reply: Reply) -> Any:
+    """The JSON in a reply, or the `RemoteError` that it amounts to."""
+    answer = _json_within(reply.text)
+    if error := refusal_in(answer, reply.status, reply.retry_after):
+        raise error
+    if answer is None or reply.status >= 300:
+        raise _foreign_reply(reply)
+    return answer
+
+
+def refusal_in(answer: Any, status: int, retry_after: float | None = None) -> RemoteError | None:
+    """The error that a JSON answer reports, if it is one."""
+    if not (isinstance(answer, dict) and "code" in answer and "message" in answer):
+        return None
+    code = str(answer["code"])
+    data = answer["data"] if isinstance(answer.get("data"), dict) else {}
+    # Once PHP has printed a notice, the HTTP status stays 200 whatever happens.
+    if isinstance(data.get("status"), int):
+        status = data["status"]
+    fault, hint = _blame(code, status, data)
+    message = f"WordPress answered {status} ({code}): {_plain(str(answer['message']))}"
+    return RemoteError(
+        f"{message} {hint}".strip(),
+        service=WORDPRESS,
+        fault=fault,
+        maybe_done=status >= 500 and fault is not Fault.FILE,
+        status=status,
+        code=code,
+        retry_after=retry_after,
+        data=data,
+    )
+
+
+def unexpected_answer(what: str) -> RemoteError:
+    return RemoteError(
+        f"WordPress answered with something other than {what}. {_ADDRESS_HINT}",
+        service=WORDPRESS,
+        fault=Fault.SETUP,
+        maybe_done=True,
+        status=200,
+    )
+
+
+def _blame(code: str, status: int, data: dict[str, Any]) -> tuple[Fault, str]:
+    if code.startswith(_FILE_CODES):
+        return Fault.FILE, ""
+    # To WordPress a bad login is a visitor, who may not ask for drafts: that is a 400.
+    if status == 401 or code in _LOGIN_CODES or "rest_forbidden_status" in str(data):
+        return Fault.SETUP, _LOGIN_HINT
+    if status == 403:
+        return Fault.SETUP, _ROLE_HINT
+    if code == "rest_no_route":
+        return Fault.SETUP, _ADDRESS_HINT
+    return Fault.PASSING if status >= 500 or status in (408, 429) else Fault.ITEM, ""
+
+
+def _foreign_reply(reply: Reply) -> RemoteError:
+    """A page from the web server, a firewall or a crashed PHP."""
+    status = reply.status
+    message = f"the site answered {status}: {_plain(reply.text) or 'an empty page'}"
+    if 300 <= status < 400:
+        target = reply.headers.get("location", "").partition("?")[0].removesuffix("index.php")
+        fault, message = Fault.SETUP, f"the site redirects to {target}; put that in its url"
+    elif status == 413:
+        fault, message = Fault.FILE, "the site's web server refuses a request this big (413)"
+    elif status >= 500 or status in (408, 429):
+        fault = Fault.PASSING
+    else:
+        fault, message = Fault.SETUP, f"{message}. {_ADDRESS_HINT}"
+    return RemoteError(
+        message,
+        service=WORDPRESS,
+        fault=fault,
+        maybe_done=not 400 <= status < 500,
+        status=status,
+        retry_after=reply.retry_after,
+    )
+
+
+def _json_within(text: str) -> Any:
+    """Plugins print notices before the JSON and comments after it, and both may hold brackets."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    decoder = json.JSONDecoder()
+    for start in islice(_JSON_START.finditer(text), _MOST_JSON_STARTS):
+        with suppress(ValueError, RecursionError):
+            value, end = decoder.raw_decode(text, start.start())
+            rest = text[end:].lstrip()
+            # A piece of a cut-off reply, or of a page's script, must not pass for the answer.
+            if not rest or (rest.startswith(("<!--", "<br")) and "</html>" not in rest):
+                return value
+    return None
+
+
+def _plain(html: str) -> str:
+    page = LexborHTMLParser(html[:20_000])
+    page.strip_tags(["style", "script"])
+    return " ".join(page.text(separator=" ").split())[:200]
