@@ -1,0 +1,1 @@
+"""The database: its tables, its leases, and a module of queries per subject."""

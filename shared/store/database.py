@@ -1,0 +1,158 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, TypeVar
+from zlib import crc32
+
+from sqlalchemy import Engine, StaticPool, create_engine, event, exc, func, make_url, select, text
+from sqlalchemy.orm import Session
+
+from shared.errors import DatabaseUnavailableError
+from shared.settings.root import Settings
+from shared.store.tables import Table
+
+__all__ = ["Database", "Session", "clock", "lock_name", "locked_row"]
+
+Row = TypeVar("Row", bound=Table)
+
+_BUSY_SECONDS = 30
+_CLOCK = text("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS double precision)")
+
+
+class Database:
+    """With `dry_run`, every transaction is rolled back and no SQLite file is created."""
+
+    def __init__(self, settings: Settings, *, dry_run: bool = False) -> None:
+        url = make_url(settings.database_url.get_secret_value())
+        self.name = url.set(query={}).render_as_string(hide_password=True)
+        self.is_sqlite = url.drivername == "sqlite"
+        self.dry_run = dry_run
+        if not self.is_sqlite:
+            self.engine = _postgresql(settings)
+        elif dry_run and not Path(str(url.database)).exists():
+            self.engine = _sqlite("sqlite://", poolclass=StaticPool)
+        else:
+            self.engine = _sqlite(url, pool_size=4, max_overflow=-1)
+        # SQLite makes a waiting writer sleep and try again; a lock hands over at once.
+        self._one_writer: AbstractContextManager[object] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        """Commits at the end. Rows stay readable afterwards. Make no remote call inside."""
+        with self.writing() as session:
+            yield session
+            if not self.dry_run:
+                session.commit()
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """A transaction that the caller commits."""
+        with self._one_writer, self._session("BEGIN IMMEDIATE") as session:
+            yield session
+
+    def reading(self) -> AbstractContextManager[Session]:
+        """A transaction that only reads, and so waits for no writer."""
+        return self._session("BEGIN")
+
+    def ping(self) -> None:
+        with self.reading() as session:
+            session.execute(text("SELECT 1 FROM alembic_version"))
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _session(self, sqlite_begin: str) -> Iterator[Session]:
+        try:
+            with Session(self.engine, expire_on_commit=False) as session:
+                if self.is_sqlite:
+                    session.connection().exec_driver_sql(sqlite_begin)
+                yield session
+        except (exc.IntegrityError, exc.DataError):
+            raise
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
+            raise DatabaseUnavailableError(
+                f"cannot use the database {self.name}: {cause}"
+            ) from None
+
+
+def clock(session: Session) -> float:
+    """Seconds since the epoch on the database's clock, which all workers share."""
+    if _is_sqlite(session):
+        return time.time()
+    return float(session.execute(_CLOCK).scalar_one())
+
+
+def lock_name(session: Session, name: str) -> None:
+    """Make transactions that lock the same name take turns. On SQLite all writers do."""
+    if not _is_sqlite(session):
+        session.execute(select(func.pg_advisory_xact_lock(crc32(name.encode()))))
+
+
+def locked_row(session: Session, table: type[Row], **key: Any) -> Row:
+    """The row with this primary key, locked, and created with its defaults if it is new."""
+    row = session.get(table, key, with_for_update=True)
+    if row is None:
+        lock_name(session, f"{table.__tablename__}:{key}")
+        row = session.get(table, key, with_for_update=True)
+    if row is None:
+        session.add(row := table(**key))
+        session.flush()
+    return row
+
+
+def _is_sqlite(session: Session) -> bool:
+    return session.get_bind().dialect.name == "sqlite"
+
+
+def _sqlite(url: Any, **pool: Any) -> Engine:
+    arguments = {"timeout": _BUSY_SECONDS, "isolation_level": None, "check_same_thread": False}
+    engine = create_engine(url, connect_args=arguments, hide_parameters=True, **pool)
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    # The first switch to WAL ignores the busy timeout.
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    # What was acknowledged must outlive a power cut.
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA foreign_keys=ON")
+
+
+def _postgresql(settings: Settings) -> Engine:
+    url = make_url(settings.database_url.get_secret_value()).set(drivername="postgresql+psycopg")
+    defaults = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+    engine = create_engine(
+        url,
+        connect_args={name: value for name, value in defaults.items() if name not in url.query},
+        hide_parameters=True,
+        pool_pre_ping=True,
+        pool_size=settings.worker.concurrency,
+        max_overflow=settings.worker.concurrency + 4,
+    )
+    # Else a worker frozen inside a transaction would keep its row locks past its lease.
+    milliseconds = round(settings.worker.publication_lease_seconds * 1000)
+
+    @event.listens_for(engine, "connect")
+    def limit_idle_transactions(connection: Any, _record: object) -> None:
+        connection.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
+        connection.commit()
+
+    return engine

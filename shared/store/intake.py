@@ -1,0 +1,175 @@
+"""Stores arriving messages as the parts of publications."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+from sqlalchemy import select
+
+from shared.settings.mirror import MirrorRoute
+from shared.store.database import Session, clock, lock_name
+from shared.store.mirror_tables import FULL_LOAD, Part, Publication, State
+from shared.telegram.messages import Message
+from shared.telegram.updates import Arrival
+
+_ARCHIVE_AGE_SECONDS = 24 * 3600
+_CAPTIONLESS_WAITS = 5
+_PHOTO_WEIGHT = 6
+
+
+@dataclass(frozen=True)
+class Stored:
+    publication: Publication
+    changed: bool
+    """False for a repeat, a reaction or an older version."""
+
+
+def lock_chat(session: Session, chat_id: int) -> None:
+    """Whoever adds parts or publications of a chat takes this first."""
+    lock_name(session, f"chat:{chat_id}")
+
+
+def store_arrival(
+    session: Session, route: MirrorRoute, arrival: Arrival, *, album_wait: float
+) -> Stored:
+    """Keep a live message if it is news, and make its publication due."""
+    message = arrival.message
+    lock_chat(session, message.chat.id)
+    part = session.get(Part, (route.site, message.chat.id, message.message_id))
+    owner = part.publication_id if part else _album_of(session, route.site, message)
+    publication = session.get(Publication, owner, with_for_update=True) if owner else None
+    now = clock(session)
+
+    if publication is None:
+        publication = new_publication(route, message, now)
+        publication.came_as_edit = arrival.is_edit
+        publication.weight = weight_of(message)
+        _schedule(publication, now, album_wait, has_words=message.has_words)
+        session.add(publication)
+        session.flush()
+        session.add(new_part(publication, arrival))
+        return Stored(publication, changed=True)
+
+    if part is None:
+        session.add(new_part(publication, arrival))
+    elif arrival.version <= part.version:
+        return Stored(publication, changed=False)
+    else:
+        is_reaction = _content(part.payload) == _content(arrival.payload)
+        fill_part(part, arrival)
+        if is_reaction:
+            return Stored(publication, changed=False)
+    if publication.state in (State.RETIRED, State.UNDONE):
+        return Stored(publication, changed=False)
+
+    parts = session.scalars(select(Part).where(Part.publication_id == publication.id)).all()
+    publication.route, publication.chat_username = route.key, message.chat.username
+    publication.message_id = min(part.message_id for part in parts)
+    publication.weight = sum(part.weight for part in parts)
+    _schedule(publication, now, album_wait, has_words=any(part.has_words for part in parts))
+    return Stored(publication, changed=True)
+
+
+def store_unread(
+    session: Session, update: Mapping[str, Any], route: MirrorRoute | None, reason: str
+) -> Stored:
+    """Keep an update that cannot be understood, for a later release or a person."""
+    site = route.site if route else ""
+    key = f"tg-update:{sha256(json.dumps(update, sort_keys=True).encode()).hexdigest()[:16]}"
+    lock_name(session, key)
+    if known := session.scalar(select(Publication).filter_by(site=site, key=key)):
+        return Stored(known, changed=False)
+    now = clock(session)
+    publication = Publication(
+        site=site,
+        key=key,
+        route=route.key if route else "",
+        chat_id=0,
+        message_id=0,
+        created_at=now,
+        updated_at=now,
+        state=State.FAILED,
+        title="An update that could not be understood",
+        reason=reason,
+        unread_update=update,
+    )
+    session.add(publication)
+    return Stored(publication, changed=True)
+
+
+def new_publication(route: MirrorRoute, message: Message, now: float) -> Publication:
+    chat, album = message.chat, message.media_group_id
+    return Publication(
+        site=route.site,
+        key=(
+            f"tg-media-group:{chat.id}:{json.dumps(album)[1:-1]}"
+            if album
+            else f"tg-message:{chat.id}:{message.message_id}"
+        ),
+        route=route.key,
+        chat_id=chat.id,
+        chat_username=chat.username,
+        message_id=message.message_id,
+        is_album=bool(album),
+        is_archive=message.date < now - _ARCHIVE_AGE_SECONDS,
+        created_at=now,
+        updated_at=now,
+        state=State.PENDING,
+        title=(message.text or message.caption or "").strip().partition("\n")[0][:100],
+        revision=0,
+    )
+
+
+def new_part(publication: Publication, arrival: Arrival) -> Part:
+    part = Part(
+        site=publication.site,
+        chat_id=publication.chat_id,
+        message_id=arrival.message.message_id,
+        publication_id=publication.id,
+    )
+    fill_part(part, arrival)
+    return part
+
+
+def fill_part(part: Part, arrival: Arrival) -> None:
+    message = arrival.message
+    part.media_group_id = message.media_group_id or part.media_group_id
+    part.version, part.payload = arrival.version, arrival.payload
+    part.has_words, part.weight = message.has_words, weight_of(message)
+
+
+def weight_of(message: Message) -> int:
+    """A message's share of a claim. Any file but a photo may take minutes, so it goes alone."""
+    if message.photo:
+        return _PHOTO_WEIGHT
+    return FULL_LOAD if message.has_files else 1
+
+
+def _album_of(session: Session, site: str, message: Message) -> int | None:
+    if not message.media_group_id:
+        return None
+    # By its parts, not by its key: an imported album learns its real id only from live parts.
+    sibling = select(Part.publication_id).filter_by(
+        site=site, chat_id=message.chat.id, media_group_id=message.media_group_id
+    )
+    return session.scalar(sibling.order_by(Part.message_id).limit(1))
+
+
+def _schedule(publication: Publication, now: float, album_wait: float, *, has_words: bool) -> None:
+    publication.updated_at = now
+    if not publication.is_album:
+        publication.make_due(now)
+    elif publication.post_id is not None:
+        publication.make_due(now + album_wait)
+    else:
+        # The caption may be on a part that is still to come, and may carry a filter.
+        publication.make_due(now + album_wait * (1 if has_words else _CAPTIONLESS_WAITS))
+        publication.state = State.STAGED
+    if publication.state == State.SKIPPED:
+        publication.state = State.PENDING
+
+
+def _content(payload: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in payload.items() if name != "edit_date"}

@@ -1,0 +1,246 @@
+"""The tables of the mirror."""
+
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from shared.store.tables import Json, Leased, RowId, Table, Words
+
+FULL_LOAD = 25
+"""The weight that one claim may hold: this many text posts, or fewer with files."""
+
+
+class State(StrEnum):
+    STAGED = "staged"
+    """An album that may still get parts."""
+    PENDING = "pending"
+    REMOTE_CREATED = "remote_created"
+    """Its draft exists, and is the only post that will ever be published for it."""
+    MAPPED = "mapped"
+    SKIPPED = "skipped"
+    RETRACTED = "retracted"
+    """An edit made it fail the filter, so its post is a draft again."""
+    REMOVED = "removed"
+    """A person trashed or deleted its post."""
+    RETIRED = "retired"
+    UNDONE = "undone"
+    FAILED = "failed"
+
+
+class Wish(StrEnum):
+    """What an operator asked for, beyond following the message."""
+
+    RETIRE = "retire"
+    UNDO = "undo"
+    RESTORE = "restore"
+
+
+class UploadState(StrEnum):
+    SENDING = "sending"
+    UPLOADED = "uploaded"
+    ATTACHED = "attached"
+    LOST = "lost"
+    """Looked for and not found. It may still land, and then belongs to no post."""
+    DOOMED = "doomed"
+    """Its delete may be under way, so it is never used again."""
+    REVIEW = "review"
+    """Its post does not show it, but only a person may delete it."""
+
+
+def partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+class Publication(Leased):
+    """One WordPress post on one site."""
+
+    __tablename__ = "publications"
+    __table_args__ = (
+        UniqueConstraint("site", "key"),
+        Index(None, "state", "id"),
+        partial_index(
+            "publications_due", "site", "is_backlog", "due_at", where="due_at IS NOT NULL"
+        ),
+        partial_index("publications_leased", "site", where="lease_token IS NOT NULL"),
+        partial_index("publications_by_post", "site", "post_id", where="post_id IS NOT NULL"),
+        partial_index("publications_by_import", "import_id", where="import_id IS NOT NULL"),
+    )
+
+    site: Mapped[str]
+    key: Mapped[str]
+    route: Mapped[str]
+    chat_id: Mapped[int]
+    chat_username: Mapped[str | None] = mapped_column(Words)
+    message_id: Mapped[int]
+    """Of its first part."""
+    is_album: Mapped[bool] = mapped_column(default=False)
+    is_archive: Mapped[bool] = mapped_column(default=False)
+    """Imported, or over a day old when it first arrived: never announced unasked."""
+    import_id: Mapped[int | None]
+    """The import that created it."""
+    created_at: Mapped[float]
+    updated_at: Mapped[float]
+
+    state: Mapped[str]
+    title: Mapped[str] = mapped_column(Words, default="")
+    reason: Mapped[str | None] = mapped_column(Words)
+    """Why it waits, failed or was skipped."""
+    warnings: Mapped[str | None] = mapped_column(Words)
+    """One to a line."""
+    unread_update: Mapped[Any] = mapped_column(Json, nullable=True)
+    """An update that could not be understood. Such a row has no parts."""
+
+    wish: Mapped[str | None]
+    trial_status: Mapped[str | None]
+    """Set by a trial import, in place of the route's status."""
+
+    revision: Mapped[int] = mapped_column(default=0)
+    """Rises with each change, so that one made during an attempt leaves the row due."""
+    due_at: Mapped[float | None]
+    is_backlog: Mapped[bool] = mapped_column(default=False)
+    """Due for an import or another bulk job, which live posts overtake."""
+    weight: Mapped[int] = mapped_column(default=1)
+    failures: Mapped[int] = mapped_column(default=0)
+    """Failed attempts in a row, of any kind."""
+    strikes: Mapped[int] = mapped_column(default=0)
+    """Those among them that were this item's own fault."""
+    failing_since: Mapped[float | None]
+    file_failures: Mapped[dict[str, int]] = mapped_column(Json, default=dict)
+    missing_files: Mapped[dict[str, str]] = mapped_column(Json, default=dict)
+    """Why each file that was given up on cannot be had, by file key."""
+
+    slug: Mapped[str | None]
+    post_type: Mapped[str | None]
+    post_id: Mapped[int | None]
+    post_url: Mapped[str | None] = mapped_column(Words)
+    post_status: Mapped[str | None]
+    mapped_at: Mapped[float | None]
+    came_as_edit: Mapped[bool] = mapped_column(default=False)
+    """Its original was never seen, so the site may hold its post under another slug."""
+    create_sent: Mapped[bool] = mapped_column(default=False)
+    """The site may hold a draft whose id we do not know."""
+
+    written: Mapped[dict[str, str | None]] = mapped_column(Json, default=dict)
+    """A digest of each field's last written value, or None while that is unknown."""
+    written_at: Mapped[dict[str, float]] = mapped_column(Json, default=dict)
+    in_flight_at: Mapped[float | None]
+    doubt_since: Mapped[float | None]
+    """When the oldest write that may still land was sent."""
+    recheck_at: Mapped[float | None]
+
+    own_bodies: Mapped[list[str]] = mapped_column(Json, default=list)
+    """Digests of the bodies that the post may have if no person has changed it."""
+    post_digest: Mapped[str | None]
+    """Of the whole post, as our last write left it."""
+    edited_on_site: Mapped[bool] = mapped_column(default=False)
+    body_kept: Mapped[bool] = mapped_column(default=False)
+    """An edit in Telegram was held back by `keep_site_edits`."""
+
+    @property
+    def progress(self) -> State:
+        """How far it has come, whatever has gone wrong since."""
+        if self.post_id is None:
+            return State.PENDING
+        return State.REMOTE_CREATED if self.mapped_at is None else State.MAPPED
+
+    def make_due(self, at: float, *, backlog: bool = False) -> None:
+        """Ask for the post to be brought in line. The row must be locked."""
+        self.revision += 1
+        self.is_backlog = backlog and (self.due_at is None or self.is_backlog)
+        self.due_at = at
+        self.strikes = 0
+        if self.state == State.FAILED:
+            self.state = self.progress
+
+    def doubt(self, sent_at: float, recheck_at: float) -> None:
+        """Note a write that may land later than the ones after it."""
+        self.doubt_since = min(sent_at, self.doubt_since or sent_at)
+        self.recheck_at = max(recheck_at, self.recheck_at or recheck_at)
+
+
+class Part(Table):
+    """The newest known version of one message."""
+
+    __tablename__ = "parts"
+    __table_args__ = (
+        partial_index(
+            "parts_by_album",
+            *("site", "chat_id", "media_group_id"),
+            where="media_group_id IS NOT NULL",
+        ),
+    )
+
+    site: Mapped[str] = mapped_column(primary_key=True)
+    chat_id: Mapped[int] = mapped_column(primary_key=True)
+    message_id: Mapped[int] = mapped_column(primary_key=True)
+    publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), index=True)
+    media_group_id: Mapped[str | None] = mapped_column(Words)
+    version: Mapped[list[int]] = mapped_column(Json)
+    has_words: Mapped[bool]
+    weight: Mapped[int]
+    payload: Mapped[dict[str, Any]] = mapped_column(Json)
+    """The message, in the Bot API's shape."""
+
+
+class Upload(Table):
+    """The media ledger: a row is written before its file is sent."""
+
+    __tablename__ = "uploads"
+    __table_args__ = (Index(None, "state", "created_at"),)
+
+    id: Mapped[int] = mapped_column(RowId, primary_key=True)
+    publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), index=True)
+    file_key: Mapped[str] = mapped_column(Words)
+    slug: Mapped[str]
+    """Unique to this upload, and the stem of its file name."""
+    for_update: Mapped[bool]
+    """Its post existed already. Such a file is never deleted automatically."""
+    state: Mapped[str]
+    created_at: Mapped[float]
+    attachment_id: Mapped[int | None]
+    url: Mapped[str | None] = mapped_column(Words)
+    large_url: Mapped[str | None] = mapped_column(Words)
+
+
+class SiteState(Table):
+    """How a site has been answering. Claims for a site take turns on its row."""
+
+    __tablename__ = "sites"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    failures: Mapped[int] = mapped_column(default=0)
+    failing_since: Mapped[float | None]
+    problem: Mapped[str | None] = mapped_column(Words)
+    needs_setup: Mapped[bool] = mapped_column(default=False)
+    """The problem is one that a person must fix, such as a refused login."""
+    retry_at: Mapped[float] = mapped_column(default=0)
+    not_before: Mapped[float] = mapped_column(default=0)
+    """From the site's own Retry-After, which nothing overrides."""
+    last_success_at: Mapped[float | None]
+    batch_size: Mapped[int] = mapped_column(default=FULL_LOAD)
+    no_batches_until: Mapped[float] = mapped_column(default=0)
+
+
+class Tag(Table):
+    """What a site answered when asked for a hashtag's tag."""
+
+    __tablename__ = "tags"
+
+    site: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(Words, primary_key=True)
+    term_id: Mapped[int | None]
+    url: Mapped[str | None] = mapped_column(Words)
+    checked_at: Mapped[float] = mapped_column(default=0)
+
+
+class PostLink(Table):
+    """A publication links to a message, and is written again when that gets a public post."""
+
+    __tablename__ = "post_links"
+
+    site: Mapped[str] = mapped_column(primary_key=True)
+    chat_id: Mapped[int] = mapped_column(primary_key=True)
+    message_id: Mapped[int] = mapped_column(primary_key=True)
+    publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), primary_key=True)

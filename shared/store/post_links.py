@@ -1,0 +1,62 @@
+"""Links from one mirrored post to another."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import select
+
+from shared.store.database import Database, Session, clock
+from shared.store.mirror_tables import Part, PostLink, Publication, State
+
+
+def note_links(session: Session, row: Publication, message_ids: Collection[int]) -> None:
+    """Commit this before reading the URLs, or a post that appears in between is missed."""
+    for message_id in message_ids:
+        session.merge(
+            PostLink(
+                site=row.site, chat_id=row.chat_id, message_id=message_id, publication_id=row.id
+            )
+        )
+
+
+def public_urls(
+    database: Database, row: Publication, message_ids: Collection[int]
+) -> dict[int, str]:
+    """The public posts that mirror other messages of this publication's chat."""
+    if not message_ids:
+        return {}
+    with database.reading() as session:
+        posts = (
+            select(Part.message_id, Publication.post_url)
+            .join(Publication)
+            .where(
+                Part.site == row.site,
+                Part.chat_id == row.chat_id,
+                Part.message_id.in_(message_ids),
+                Publication.id != row.id,
+                Publication.post_status == "publish",
+            )
+        )
+        return {message_id: url for message_id, url in session.execute(posts) if url}
+
+
+def wake_linkers(database: Database, target_ids: Sequence[int]) -> None:
+    """Make the posts due that link to these publications, whose addresses have changed."""
+    linkers = (
+        select(PostLink.publication_id)
+        .join(
+            Part,
+            (Part.site == PostLink.site)
+            & (Part.chat_id == PostLink.chat_id)
+            & (Part.message_id == PostLink.message_id),
+        )
+        .where(Part.publication_id.in_(target_ids), Part.publication_id != PostLink.publication_id)
+    )
+    with database.reading() as session:
+        ids = set(session.scalars(linkers))
+    if not ids:
+        return
+    with database.transaction() as session:
+        following = (State.PENDING, State.STAGED, State.REMOTE_CREATED, State.MAPPED)
+        rows = select(Publication).where(Publication.id.in_(ids), Publication.state.in_(following))
+        for row in session.scalars(rows.order_by(Publication.id).with_for_update()).all():
+            row.make_due(row.due_at or clock(session), backlog=row.due_at is None or row.is_backlog)

@@ -1,0 +1,59 @@
+"""Checks and upgrades the schema, which comes from the Alembic migrations alone."""
+
+from sqlalchemy import inspect, text
+
+from shared.bundled import bundled
+from shared.errors import PressrelayError
+from shared.store.database import Database, Session, lock_name
+
+
+class SchemaError(PressrelayError):
+    """The database belongs to another release."""
+
+
+def known_revisions() -> list[str]:
+    """Oldest first. Read from the file names, because loading Alembic slows every start."""
+    return sorted(file.name[:4] for file in bundled("alembic/versions").glob("[0-9]*.py"))
+
+
+def is_current(database: Database) -> bool:
+    with database.reading() as session:
+        return _revision(session, database) == known_revisions()[-1]
+
+
+def require_current(database: Database) -> None:
+    """Bring SQLite up to date. A shared database is upgraded only on purpose."""
+    if is_current(database):
+        return
+    if not database.is_sqlite:
+        raise SchemaError(f"the schema of {database.name} is out of date; run `pressrelay migrate`")
+    migrate(database)
+
+
+def migrate(database: Database, revision: str = "head") -> None:
+    """Upgrade in one transaction. Any number of processes may do so at once."""
+    from alembic import command
+    from alembic.config import Config
+
+    with database.writing() as session:
+        if not database.is_sqlite:
+            # Alembic loads the migrations while the transaction is open.
+            session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
+        lock_name(session, "migrate")
+        _revision(session, database)
+        config = Config(attributes={"connection": session.connection()})
+        config.set_main_option("script_location", str(bundled("alembic")).replace("%", "%%"))
+        command.upgrade(config, revision)
+        session.commit()
+
+
+def _revision(session: Session, database: Database) -> str | None:
+    if not inspect(session.connection()).has_table("alembic_version"):
+        return None
+    revision: str | None = session.scalar(text("SELECT version_num FROM alembic_version"))
+    if revision is not None and revision not in known_revisions():
+        raise SchemaError(
+            f"{database.name} was written by a newer pressrelay, or by another program "
+            f"(schema {revision}); upgrade pressrelay, or check database_url"
+        )
+    return revision
