@@ -1,0 +1,118 @@
+"""One worker's turn at the publications that it has claimed."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import structlog
+
+from shared.errors import (
+    DatabaseUnavailableError,
+    Fault,
+    LeaseLostError,
+    PressrelayError,
+    RemoteError,
+)
+from shared.store.claims import Claim, ask_for_recheck
+from shared.store.database import Session
+from shared.wordpress.replies import WORDPRESS
+from worker.mirror.job import Job, Unanswered
+from worker.relay import Relay
+
+log = structlog.get_logger()
+
+
+class SiteTroubleError(Exception):
+    """The site failed a request, so the attempt asks it for nothing more."""
+
+
+def is_site_trouble(error: Exception | None) -> bool:
+    return (
+        isinstance(error, RemoteError)
+        and error.service == WORDPRESS
+        and error.fault in (Fault.PASSING, Fault.SETUP)
+    )
+
+
+class Attempt:
+    def __init__(self, relay: Relay, claim: Claim) -> None:
+        self.relay = relay
+        self.settings = relay.settings
+        self.database = relay.database
+        self.claim = claim
+        self.lease = claim.lease
+        self.site = relay.wordpress(claim.site)
+        self.jobs = [Job(item) for item in claim.items]
+        self.batch_seconds: list[float] = []
+        self.batch_failed = False
+        self.batch_refused = False
+
+    def open_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.is_open]
+
+    def each(
+        self, step: Callable[["Attempt", Job], None], jobs: Iterable[Job] | None = None
+    ) -> None:
+        for job in self.jobs if jobs is None else jobs:
+            if job.is_open:
+                with self.blaming([job]):
+                    step(self, job)
+
+    @contextmanager
+    def blaming(self, jobs: Sequence[Job]) -> Iterator[None]:
+        """A failure inside ends these jobs. The others go on, unless the site is at fault."""
+        self.lease.check()
+        try:
+            yield
+        except (LeaseLostError, DatabaseUnavailableError, SiteTroubleError):
+            raise
+        except Exception as error:
+            if not isinstance(error, PressrelayError):
+                log.exception("unexpected error", item=" ".join(f"p{job.id}" for job in jobs))
+            for job in jobs:
+                job.error = job.error or error
+            if is_site_trouble(error):
+                raise SiteTroubleError from error
+
+    @contextmanager
+    def saving(self, jobs: Sequence[Job]) -> Iterator[tuple[Session, float]]:
+        """Change `job.row` under the lease. Gives the transaction and the time."""
+        with self.database.transaction() as session:
+            rows, now = self.lease.locked(session, [job.id for job in jobs])
+            for job in jobs:
+                job.row = rows[job.id]
+            yield session, now
+
+    @contextmanager
+    def under_lease(self) -> Iterator[None]:
+        """Keep the lease alive. If it is lost, whatever was in flight gets a recheck."""
+        try:
+            with self.lease.kept_alive():
+                yield
+        except (LeaseLostError, DatabaseUnavailableError):
+            self._ask_for_rechecks()
+            raise
+
+    def route_of(self, job: Job) -> str:
+        """The collection that holds this job's post."""
+        return self.site.route_of_type(job.row.post_type or job.plan.rules.post_type)
+
+    def _ask_for_rechecks(self) -> None:
+        # Should this fail too, the row itself still says that a write was in flight.
+        with suppress(DatabaseUnavailableError):
+            for job in self.jobs:
+                if write := job.unanswered:
+                    ask_for_recheck(
+                        self.database, self.settings, job.id, write.sent_at, creating=write.creating
+                    )
+
+
+def take_off(job: Job, now: float, *, creating: bool = False) -> None:
+    """Record a write as in flight. Call it while saving, before the request."""
+    job.row.in_flight_at = now
+    job.unanswered = Unanswered(now, creating)
+
+
+def land(job: Job) -> None:
+    """Record that the write's outcome is known. Call it while saving."""
+    job.row.in_flight_at = None
+    job.unanswered = None

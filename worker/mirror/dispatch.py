@@ -1,0 +1,77 @@
+"""Hands due publications to a worker's threads, so that no site can take them all."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import structlog
+
+from shared.store.claims import (
+    ALBUMS,
+    EVERYTHING,
+    Selection,
+    claim_due,
+    due_albums,
+    has_work,
+    sites_with_work,
+)
+from shared.store.mirror_tables import Publication
+from worker.mirror.draining import await_results
+from worker.mirror.publishing import publish
+from worker.relay import PUBLISH_TASK, Relay
+
+log = structlog.get_logger()
+
+_threads_by_site: Counter[str] = Counter()
+_counting = threading.Lock()
+
+
+def publish_next(relay: Relay, site: str) -> None:
+    """Do one claim's work, then queue again behind the other sites."""
+    if site not in relay.settings.sites:
+        return
+    with _thread_for(relay, site) as granted:
+        claim = claim_due(relay.database, relay.settings, site) if granted else None
+        if claim is None:
+            return
+        if claim.room_for_more:
+            relay.ring(PUBLISH_TASK, site)
+        publish(relay, claim)
+    if has_work(relay.database, site):
+        relay.ring(PUBLISH_TASK, site)
+
+
+def sweep(relay: Relay, selection: Selection = EVERYTHING) -> None:
+    for site in sites_with_work(relay.database, selection):
+        relay.ring(PUBLISH_TASK, site)
+
+
+def flush_albums(relay: Relay, *, dry_run: bool) -> None:
+    if not dry_run:
+        sweep(relay, ALBUMS)
+        return
+    for album in due_albums(relay.database):
+        log.info("wordpress.would_flush", item=f"p{album.row.id}", parts=len(album.parts))
+
+
+def await_other_workers(relay: Relay, rows: Sequence[Publication]) -> None:
+    """For a task sent by name: report `wordpress.deferred` if another worker keeps its item."""
+    if held := [row.id for row in rows if row.lease_until > time.time()]:
+        await_results(relay, Selection(ids=held))
+
+
+@contextmanager
+def _thread_for(relay: Relay, site: str) -> Iterator[bool]:
+    """A site always gets its first thread, but more only while some stay free for the rest."""
+    threads = relay.settings.worker.concurrency
+    reserve = max(1, threads // 4)
+    with _counting:
+        granted = _threads_by_site[site] == 0 or _threads_by_site.total() < threads - reserve
+        _threads_by_site[site] += granted
+    try:
+        yield granted
+    finally:
+        with _counting:
+            _threads_by_site[site] -= granted

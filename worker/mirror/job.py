@@ -1,0 +1,95 @@
+"""One publication, for the length of one attempt."""
+
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from shared.errors import BadInputError
+from shared.settings.mirror import MirrorRoute, PostStatus
+from shared.settings.root import Settings
+from shared.store.claims import Snapshot
+from shared.store.mirror_tables import State, Tag
+from shared.telegram.messages import parse_message
+from shared.wordpress.client import Resource
+from worker.mirror.rendering import Article, compose
+from worker.mirror.routing import Routing, route_post
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the parts and the settings ask for."""
+
+    rules: MirrorRoute
+    routing: Routing
+    article: Article | None
+    """None when the message is skipped."""
+    status: PostStatus
+
+
+def plan_for(settings: Settings, item: Snapshot) -> Plan:
+    row = item.row
+    rules = settings.mirror_routes(row.chat_id, row.chat_username).get(row.site)
+    if rules is None:
+        raise BadInputError(f"no [[mirror]] route joins chat {row.chat_id} to site {row.site}")
+    messages = [parse_message(part.payload) for part in item.parts]
+    routing = route_post(messages, rules)
+    if routing.skip_reason:
+        return Plan(rules, routing, None, "draft")
+    status = cast(PostStatus, row.trial_status or routing.status)
+    return Plan(rules, routing, compose(messages, rules), status)
+
+
+@dataclass
+class Unanswered:
+    """A write of this worker's that the database does not yet know the outcome of."""
+
+    sent_at: float
+    creating: bool
+
+
+class Job:
+    plan: Plan
+    """Set by the first step of publishing."""
+
+    def __init__(self, item: Snapshot) -> None:
+        self.item = item
+        self.row = item.row
+        """Replaced at each save. What others may change meanwhile is copied below."""
+        self.id = item.row.id
+        self.revision = item.row.revision
+        self.wish = item.row.wish
+        self.recheck_at = item.row.recheck_at
+        self.address = public_address(item.row.post_status, item.row.post_url)
+        self.uploads = list(item.uploads)
+        self.notes = Notes()
+
+        self.post: Resource | None = None
+        """The site's copy, when this attempt has just read or written it."""
+        self.unanswered: Unanswered | None = None
+        self.outcome: State | None = None
+        self.error: Exception | None = None
+        self.deferred = False
+        """It waits for another worker, through no fault of its own."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome is None and self.error is None and not self.deferred
+
+
+@dataclass
+class Notes:
+    """What the steps of publishing find out for each other."""
+
+    tags: dict[str, Tag] = field(default_factory=dict)
+    remembered_tag_ids: set[int] = field(default_factory=set)
+    """Tags that were taken on trust, and may have been deleted since."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    """The post as it should be."""
+    shown_uploads: set[int] | None = None
+    """The ledger rows that `fields` uses."""
+    body_kept: bool = False
+    wrote: bool = False
+    again: bool = False
+
+
+def public_address(status: str | None, url: str | None) -> str | None:
+    return url if status == "publish" else None

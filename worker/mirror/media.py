@@ -1,0 +1,150 @@
+"""Uploads a post's files, each once, through the ledger."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import IO
+
+from shared.errors import Fault, RemoteError
+from shared.http import transfer_seconds
+from shared.store.claims import doubt_unanswered
+from shared.store.ledger import drop_upload, save_upload
+from shared.store.mirror_tables import Upload, UploadState
+from shared.telegram.client import TELEGRAM
+from shared.wordpress.client import Resource
+from worker.mirror.article import Attachment, WantedFile
+from worker.mirror.attempt import Attempt, land, take_off
+from worker.mirror.job import Job
+from worker.mirror.slugs import upload_slug
+
+MEDIA_FIELDS = ("id", "slug", "post", "source_url", "media_details.sizes.large.source_url")
+
+_USABLE = (UploadState.UPLOADED, UploadState.ATTACHED, UploadState.REVIEW)
+_TRIES_AT_TELEGRAM = 3
+_TRIES_AT_SITE = 8
+_UNKNOWN_SIZE = 20 * 2**20
+
+
+def needed_files(job: Job) -> Iterator[WantedFile]:
+    """The post's files, with a stand-in in place of each that cannot be had."""
+    for file in job.plan.article.files if job.plan.article else ():
+        if file.key not in job.row.missing_files:
+            yield file
+        elif file.stand_in and file.stand_in.key not in job.row.missing_files:
+            yield file.stand_in
+
+
+def uploads_in_use(job: Job) -> dict[str, Upload]:
+    """The ledger row that serves each needed file, by the file's key."""
+    usable = {u.file_key: u for u in reversed(job.uploads) if u.state in _USABLE}
+    return {file.key: usable[file.key] for file in needed_files(job) if file.key in usable}
+
+
+def next_to_upload(job: Job) -> WantedFile | None:
+    in_use = uploads_in_use(job)
+    return next((file for file in needed_files(job) if file.key not in in_use), None)
+
+
+def attachment_of(upload: Upload) -> Attachment:
+    return Attachment(upload.attachment_id or 0, upload.url or "", upload.large_url)
+
+
+def upload_files(attempt: Attempt, job: Job) -> None:
+    """A file that cannot be had is noted and passed over: it never costs the post."""
+    while not job.notes.body_kept and (file := next_to_upload(job)):
+        try:
+            _upload(attempt, job, file)
+        except RemoteError as error:
+            if not _give_up(attempt, job, file, error):
+                raise
+
+
+def note_attachment(upload: Upload, attachment: Resource) -> None:
+    # PHP writes an empty object as [].
+    sizes = (attachment.get("media_details") or {}).get("sizes") or {}
+    upload.attachment_id, upload.url = attachment["id"], attachment.get("source_url")
+    upload.large_url = sizes.get("large", {}).get("source_url")
+
+
+def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
+    name = PurePath(file.name)
+    with _opened(attempt, file) as content:
+        with attempt.saving([job]) as (session, now):
+            upload = Upload(
+                publication_id=job.id,
+                file_key=file.key,
+                slug=upload_slug(name.stem),
+                for_update=job.row.post_id is not None,
+                state=UploadState.SENDING,
+                created_at=now,
+            )
+            save_upload(session, upload)
+            take_off(job, now)
+        job.uploads.append(upload)
+        # A person may trash the post while a big file is on its way.
+        job.post = None
+        attempt.lease.check(transfer_seconds(os.fstat(content.fileno()).st_size))
+        attachment = attempt.site.upload(
+            content,
+            upload.slug + name.suffix,
+            file.mime_type,
+            MEDIA_FIELDS,
+            slug=upload.slug,
+            title=file.title or name.stem,
+            alt_text=file.alt_text,
+        )
+    with attempt.saving([job]) as (session, _):
+        save_upload(session, upload)
+        note_attachment(upload, attachment)
+        upload.state = UploadState.UPLOADED
+        land(job)
+
+
+@contextmanager
+def _opened(attempt: Attempt, file: WantedFile) -> Iterator[IO[bytes]]:
+    if file.file_id:
+        attempt.lease.check(transfer_seconds(file.size or _UNKNOWN_SIZE))
+        with attempt.relay.telegram.open_file(file.file_id) as content:
+            yield content
+        return
+    with _open_exported(file.export_path) as content:
+        yield content
+
+
+def _open_exported(path: str | None) -> IO[bytes]:
+    try:
+        if path is not None:
+            return Path(path).open("rb")
+        reason = "it was left out of the export"
+    except OSError as error:
+        reason = f"cannot read {path}: {error.strerror}"
+    raise RemoteError(reason, service=TELEGRAM, fault=Fault.FILE)
+
+
+def _give_up(attempt: Attempt, job: Job, file: WantedFile, error: RemoteError) -> bool:
+    """Record the failure, and say whether the post now goes out without this file."""
+    with attempt.saving([job]) as (session, now):
+        row = job.row
+        if job.unanswered and not error.maybe_done:
+            land(job)
+            drop_upload(session, job.uploads.pop())
+        failures = row.file_failures.get(file.key, 0) + _counts_against_file(error)
+        row.file_failures = row.file_failures | {file.key: failures}
+        tries = _TRIES_AT_TELEGRAM if error.service == TELEGRAM else _TRIES_AT_SITE
+        if error.fault is not Fault.FILE and failures < tries:
+            return False
+        row.missing_files = row.missing_files | {file.key: f"{file.name} is not shown: {error}"}
+        doubt_unanswered(row, now, attempt.settings)
+        return True
+
+
+def _counts_against_file(error: RemoteError) -> bool:
+    """An outage, a rate limit or a refused login says nothing about the file."""
+    if error.service == TELEGRAM:
+        return error.fault is Fault.ITEM
+    # A retry first looks this upload up, so a site that is simply down never gets this far again.
+    crashed = error.maybe_done and error.status != 503
+    # A firewall's page, unlike WordPress's own refusal, may be about this one file.
+    blocked = error.status in (403, 406, 415) and not error.code
+    return crashed or blocked or error.fault is Fault.ITEM

@@ -1,0 +1,64 @@
+"""What an operator can do to publications. The commands and the console both come here."""
+
+from collections.abc import Collection
+
+from shared.errors import BadInputError
+from shared.store.database import Session
+from shared.store.mirror_tables import Publication, State, Wish
+from shared.store.publications import drop_publication, locked_publications, stop_resting
+from worker.ingest.receiving import store_update
+from worker.relay import PUBLISH_TASK, Relay
+
+
+def retry(relay: Relay, ids: Collection[int]) -> list[Publication]:
+    """Make publications due now, with another chance for files that could not be had.
+
+    Returns those that exist. An update that is understood at last gives its new publications.
+    """
+    retried: list[Publication] = []
+    for publication_id in ids:
+        with relay.database.transaction() as session:
+            rows, now = locked_publications(session, [publication_id])
+            for row in rows:
+                if row.unread_update is not None:
+                    retried += _read_again(relay, session, row)
+                    continue
+                row.make_due(now)
+                row.failures, row.missing_files, row.file_failures = 0, {}, {}
+                retried.append(row)
+    _wake(relay, retried)
+    return retried
+
+
+def retire(relay: Relay, ids: Collection[int]) -> list[Publication]:
+    """Have the posts moved to the trash. No edit or import brings them back."""
+    with relay.database.transaction() as session:
+        rows, now = locked_publications(session, ids)
+        for row in rows:
+            row.wish = Wish.RETIRE
+            if row.unread_update is None:
+                row.make_due(now)
+            else:
+                row.state = State.RETIRED
+    _wake(relay, rows)
+    return rows
+
+
+def _read_again(relay: Relay, session: Session, row: Publication) -> list[Publication]:
+    try:
+        stored = store_update(session, relay.settings, row.unread_update)
+    except BadInputError as error:
+        row.reason = str(error)
+        return [row]
+    if not stored:
+        row.reason = "its chat has no [[mirror]] route"
+        return [row]
+    drop_publication(session, row)
+    return [item.publication for item in stored]
+
+
+def _wake(relay: Relay, rows: Collection[Publication]) -> None:
+    sites = {row.site for row in rows}
+    stop_resting(relay.database, sites)
+    for site in sites:
+        relay.ring(PUBLISH_TASK, site)

@@ -1,0 +1,165 @@
+"""Ends an attempt: what becomes of each publication, and what was learnt about the site."""
+
+import structlog
+
+from shared.backoff import backoff_seconds
+from shared.errors import Fault, PressrelayError, RemoteError
+from shared.store.claims import doubt_unanswered
+from shared.store.database import Session, locked_row
+from shared.store.history import record_attempts, record_success
+from shared.store.ledger import save_upload
+from shared.store.mirror_tables import SiteState, State, UploadState, Wish
+from shared.store.post_links import wake_linkers
+from shared.store.tables import AttemptRecord
+from worker.mirror.attempt import Attempt, is_site_trouble
+from worker.mirror.fields import BODY_FIELDS, changed_fields
+from worker.mirror.job import Job, public_address
+from worker.mirror.site_health import is_suspect, update_site
+
+log = structlog.get_logger()
+
+_STRIKES_TO_FAIL = 3
+_DEFERRAL_SECONDS = 0.5
+_REASONS = {
+    State.REMOVED: "its post was trashed or deleted on the site",
+    State.RETIRED: "an operator retired it",
+    State.UNDONE: "its import was undone",
+}
+_BODY_KEPT = "the body was changed on the site, so an edit in Telegram was not applied to it"
+
+
+def record_outcomes(attempt: Attempt) -> None:
+    jobs = attempt.jobs
+    with attempt.database.transaction() as session:
+        # The site before its publications, as in a claim.
+        site = locked_row(session, SiteState, name=attempt.claim.site)
+        rows, now = attempt.lease.locked(session, [job.id for job in jobs])
+        for job in jobs:
+            job.row = rows[job.id]
+        suspects = {job for job in jobs if is_suspect(job, site)}
+        update_site(attempt, site, suspects, now)
+        for job in jobs:
+            doubt_unanswered(job.row, now, attempt.settings)
+            if job.error is not None:
+                _fail(attempt, job, job.error, now, is_suspect=job in suspects)
+            elif job.outcome is not None:
+                _succeed(session, job, job.outcome, now)
+            elif job.deferred:
+                job.row.due_at = now + _DEFERRAL_SECONDS
+            attempt.lease.release(job.row)
+        for route in sorted({job.row.route for job in jobs if job.notes.wrote and job.outcome}):
+            record_success(session, route, now)
+        records = [_record(attempt, job, now) for job in jobs if job.error or job.outcome]
+        record_attempts(session, records)
+    for job in jobs:
+        job.unanswered = None
+        _log(job)
+    moved = [j.id for j in jobs if public_address(j.row.post_status, j.row.post_url) != j.address]
+    if moved:
+        wake_linkers(attempt.database, moved)
+
+
+def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
+    row = job.row
+    unchanged = row.revision == job.revision
+    row.failures, row.strikes, row.failing_since, row.file_failures = 0, 0, None, {}
+    row.updated_at = now
+    row.reason = _REASONS.get(outcome) or job.plan.routing.skip_reason
+    if unchanged or outcome is not State.SKIPPED:
+        row.state = outcome
+    if unchanged and not job.notes.again:
+        row.due_at = None
+    if row.recheck_at is not None:
+        row.due_at = min(row.recheck_at, row.due_at or row.recheck_at)
+    elif row.post_id is not None:
+        row.create_sent = False
+    if row.wish == job.wish == Wish.RESTORE:
+        row.wish = None
+    if article := job.plan.article:
+        row.title = article.title
+        if outcome is State.MAPPED and job.notes.shown_uploads is not None:
+            row.mapped_at = row.mapped_at or now
+            row.body_kept = job.notes.body_kept and bool(changed_fields(job).keys() & BODY_FIELDS)
+            _settle_uploads(session, job, job.notes.shown_uploads)
+            missing = [row.missing_files.get(file.key) for file in article.files]
+            warnings = filter(None, [*missing, _BODY_KEPT if row.body_kept else None])
+            row.warnings = "\n".join(warnings) or None
+
+
+def _settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
+    # A body that a person has taken over may show any of them.
+    if job.notes.body_kept:
+        return
+    for upload in job.uploads:
+        if upload.id in shown:
+            state = UploadState.ATTACHED
+        elif upload.state in (UploadState.UPLOADED, UploadState.ATTACHED):
+            state = UploadState.REVIEW
+        else:
+            continue
+        if upload.state != state:
+            save_upload(session, upload)
+            upload.state = state
+
+
+def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, is_suspect: bool) -> None:
+    row = job.row
+    row.updated_at = now
+    row.reason = _explain(error)
+    row.failures += 1
+    row.failing_since = row.failing_since or now
+    remote = error if isinstance(error, RemoteError) else None
+    if remote is None or remote.fault in (Fault.ITEM, Fault.FILE):
+        row.strikes += 1
+    if row.revision != job.revision:
+        return
+    if row.strikes >= _STRIKES_TO_FAIL:
+        row.state = State.FAILED
+        row.due_at = row.recheck_at if (row.recheck_at or 0) > now else None
+    elif is_site_trouble(error) and not is_suspect:
+        # The site's own backoff holds it, and lets it go as soon as the site answers.
+        row.due_at = now
+    else:
+        wait = backoff_seconds(row.failures, attempt.settings.worker.retry_base_seconds)
+        row.due_at = now + max(wait, (remote and remote.retry_after) or 0)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, PressrelayError):
+        return str(error)
+    return f"a bug in pressrelay, with details in its log: {type(error).__name__}: {error}"
+
+
+def _record(attempt: Attempt, job: Job, now: float) -> AttemptRecord:
+    row = job.row
+    if job.error is None:
+        done = f"post {row.post_id} is {row.post_status}" if job.notes.wrote else "nothing to write"
+        outcome, reply = str(job.outcome), row.reason or done
+    else:
+        outcome, reply = "failed" if row.state == State.FAILED else "error", _explain(job.error)
+    return AttemptRecord(
+        kind="publication",
+        item_id=job.id,
+        route=row.route,
+        ended_at=now,
+        seconds=now - attempt.claim.claimed_at,
+        outcome=outcome,
+        reply=reply,
+    )
+
+
+def _log(job: Job) -> None:
+    row = job.row
+    names = {"item": f"p{job.id}", "site": row.site, "key": row.key}
+    if job.error is not None:
+        event = "wordpress.failed" if row.state == State.FAILED else "wordpress.will_retry"
+        log.warning(event, **names, reason=row.reason)
+    elif job.deferred:
+        log.info("wordpress.deferred", **names)
+    elif job.outcome is State.MAPPED:
+        event = "wordpress.mapped" if job.notes.wrote else "wordpress.unchanged"
+        log.info(event, **names, url=row.post_url)
+        if row.warnings and job.notes.wrote:
+            log.warning("wordpress.incomplete", **names, reason=row.warnings)
+    elif job.outcome is not None:
+        log.info(f"wordpress.{job.outcome}", **names, reason=row.reason)

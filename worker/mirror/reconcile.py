@@ -1,0 +1,124 @@
+"""Finds out what earlier writes did: for recovery, for the recheck and for cleanup."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from shared.store.mirror_tables import State
+from shared.wordpress.client import Resource
+from worker.mirror.attempt import Attempt, land
+from worker.mirror.job import Job
+from worker.mirror.slugs import key_hash, slug_variants
+
+EVERY_STATUS = "any,trash"
+_FOUND_FIELDS = ("id", "slug", "status", "featured_media")
+# Web servers refuse long addresses, and each job adds a dozen slugs.
+_JOBS_PER_LOOK_UP = 4
+_DATE_MARGIN_SECONDS = 61
+
+
+def find_lost_posts(attempt: Attempt) -> None:
+    """Adopt the post of each job whose create was sent, but whose id is not known."""
+    by_type: dict[str | None, list[Job]] = {}
+    for job in attempt.open_jobs():
+        if job.row.post_id is None and job.row.create_sent:
+            by_type.setdefault(job.row.post_type, []).append(job)
+    for jobs in by_type.values():
+        for start in range(0, len(jobs), _JOBS_PER_LOOK_UP):
+            group = jobs[start : start + _JOBS_PER_LOOK_UP]
+            with attempt.blaming(group):
+                for job, copies in _look_up(attempt, group).items():
+                    _adopt_best(attempt, job, copies)
+
+
+def find_post_by_date(attempt: Attempt, job: Job) -> None:
+    """An unknown message that arrives as an edit may have a post under its earlier title."""
+    if job.row.post_id is not None or not job.row.came_as_edit:
+        return
+    date = int(job.item.parts[0].payload["date"])
+    after, before = (
+        datetime.fromtimestamp(date + sign * _DATE_MARGIN_SECONDS, UTC).isoformat()
+        for sign in (-1, 1)
+    )
+    posts = attempt.site.find(
+        attempt.route_of(job), _FOUND_FIELDS, status=EVERY_STATUS, after=after, before=before
+    )
+    ours = [post for post in posts if key_hash(job.row.key) in post.get("slug", "")]
+    _adopt_best(attempt, job, ours)
+
+
+def settle_taken_slug(attempt: Attempt, job: Job) -> None:
+    """The new draft came back under another slug, so this message may have a post already."""
+    draft = job.post
+    if draft is None or job.row.post_id is not None:
+        return
+    copies = {copy["id"]: copy for copy in _look_up(attempt, [job])[job]}
+    _adopt_best(attempt, job, list((copies | {draft["id"]: draft}).values()))
+
+
+def own_posts(attempt: Attempt, job: Job) -> list[Resource]:
+    """The job's post, or while its id is unknown the drafts that may become it. Only reads."""
+    if job.row.post_id is not None:
+        post = attempt.site.get(f"{attempt.route_of(job)}/{job.row.post_id}", _FOUND_FIELDS)
+        return [post] if post else []
+    return _look_up(attempt, [job])[job] if job.row.create_sent else []
+
+
+def is_recheck_due(attempt: Attempt, job: Job) -> bool:
+    return job.recheck_at is not None and job.recheck_at <= attempt.claim.claimed_at
+
+
+def finish_recheck(attempt: Attempt, job: Job) -> None:
+    """Delete the drafts that landed late, and doubt every field that a late write could undo."""
+    if not is_recheck_due(attempt, job):
+        return
+    if job.row.create_sent and job.row.post_id is not None:
+        _delete_spare_drafts(attempt, job, _look_up(attempt, [job])[job])
+    with attempt.saving([job]):
+        row = job.row
+        doubted = [name for name, at in row.written_at.items() if at >= (row.doubt_since or 0)]
+        row.written = row.written | dict.fromkeys(doubted)
+        # Unless a stale worker has asked for another one since the claim.
+        if row.recheck_at == job.recheck_at:
+            row.recheck_at = row.doubt_since = None
+
+
+def _look_up(attempt: Attempt, jobs: Sequence[Job]) -> dict[Job, list[Resource]]:
+    """A failure raises: it must never be taken for "absent"."""
+    owners = {slug: job for job in jobs for slug in slug_variants(str(job.row.slug))}
+    copies: dict[Job, list[Resource]] = {job: [] for job in jobs}
+    for post in attempt.site.find(
+        attempt.route_of(jobs[0]), _FOUND_FIELDS, status=EVERY_STATUS, slug=",".join(owners)
+    ):
+        if owner := owners.get(post.get("slug", "")):
+            copies[owner].append(post)
+    return copies
+
+
+def _adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
+    if not copies:
+        return
+    best = min(copies, key=_rank)
+    with attempt.saving([job]):
+        row = job.row
+        row.post_type = row.post_type or job.plan.rules.post_type
+        row.slug = row.slug or best["slug"].partition("__trashed")[0]
+        row.post_id, row.state = best["id"], State.REMOTE_CREATED
+        row.written = dict.fromkeys(row.written)
+    job.post = None
+    _delete_spare_drafts(attempt, job, copies)
+    if job.unanswered:
+        # Only now: had a delete failed, the create would have stayed in doubt for the recheck.
+        with attempt.saving([job]):
+            land(job)
+
+
+def _rank(post: Resource) -> tuple[int, int]:
+    """A post that readers may have seen must win, and next one that a person has trashed."""
+    return {"trash": 1, "draft": 2}.get(post["status"], 0), post["id"]
+
+
+def _delete_spare_drafts(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
+    for copy in copies:
+        if copy["id"] != job.row.post_id and copy["status"] == "draft":
+            attempt.lease.check()
+            attempt.site.delete(f"{attempt.route_of(job)}/{copy['id']}", force=True)

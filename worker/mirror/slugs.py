@@ -1,0 +1,33 @@
+"""Slugs by which our posts and uploads can be found again."""
+
+import secrets
+from hashlib import sha256
+
+from slugify import slugify
+
+_LONGEST_STEM = 40
+_MOST_COPIES = 9
+
+
+def key_hash(key: str) -> str:
+    return sha256(key.encode()).hexdigest()[:10]
+
+
+def post_slug(title: str, key: str) -> str:
+    return f"{_stem(title) or 'post'}-{key_hash(key)}"
+
+
+def slug_variants(slug: str) -> list[str]:
+    """What WordPress makes of a slug when it is taken, and when its post is trashed."""
+    copies = [f"{slug}-{number}" for number in range(2, _MOST_COPIES + 1)]
+    return [slug, *copies, f"{slug}__trashed", f"{slug}__trashed-2", f"{slug}-2__trashed"]
+
+
+def upload_slug(name: str) -> str:
+    """New each time: two uploads of one file name can end up sharing one file."""
+    return f"{_stem(name) or 'file'}-{secrets.token_hex(5)}"
+
+
+def _stem(words: str) -> str:
+    # ASCII, because WordPress cuts a percent-encoded slug short and would lose the hash.
+    return slugify(words, max_length=_LONGEST_STEM, word_boundary=True, save_order=True)

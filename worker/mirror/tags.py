@@ -1,0 +1,129 @@
+"""Finds the site's tag for each hashtag, and creates those that are to be synced."""
+
+import html
+import time
+from collections.abc import Mapping
+
+from shared.errors import Fault, RemoteError
+from shared.hashtags import fold, hashtag_key, hashtag_name
+from shared.store.leases import named_lease
+from shared.store.mirror_tables import Tag
+from shared.store.tags import known_tags, remember_tags
+from shared.wordpress.client import Resource, Write
+from worker.mirror.attempt import Attempt
+from worker.mirror.job import Job
+
+_ROUTE = "/wp/v2/tags"
+_FIELDS = ("id", "name", "slug", "link")
+_LONGEST_NAME = 100
+_LETTERS_PER_LOOK_UP = 500
+_WAIT_STEP_SECONDS = 0.05
+
+
+def recall_tags(attempt: Attempt) -> None:
+    """Give each job the tags that the database remembers."""
+    jobs = attempt.open_jobs()
+    keys = {key for job in jobs for key in _hashtags(job)}
+    known = known_tags(attempt.database, attempt.claim.site, keys)
+    for job in jobs:
+        job.notes.tags = {key: known[key] for key in _hashtags(job) if key in known}
+        job.notes.remembered_tag_ids = {t.term_id for t in job.notes.tags.values() if t.term_id}
+
+
+def unknown_tags(job: Job) -> dict[str, str]:
+    """The hashtags that the site must be asked about: their names, by key."""
+    synced = _synced(job)
+    known = job.notes.tags
+    return {
+        key: name
+        for key, name in _hashtags(job).items()
+        if key not in known or (key in synced and known[key].term_id is None)
+    }
+
+
+def resolve_tags(attempt: Attempt, job: Job) -> None:
+    site = attempt.claim.site
+    # An earlier job of this attempt may have met the same hashtags.
+    job.notes.tags |= known_tags(attempt.database, site, unknown_tags(job))
+    unknown = unknown_tags(job)
+    if not unknown:
+        return
+    by_slug = _find_by_slug(attempt, unknown)
+    terms = {key: _term(by_slug.get(key)) for key in unknown}
+    job.notes.tags |= remember_tags(attempt.database, site, terms)
+    for key, name in unknown_tags(job).items():
+        tag = _find_or_create(attempt, key, name)
+        if tag is None:
+            job.deferred = True
+            return
+        job.notes.tags[key] = tag
+
+
+def _hashtags(job: Job) -> dict[str, str]:
+    if job.plan.article is None:
+        return {}
+    names = map(hashtag_name, (*job.plan.routing.tags, *job.plan.article.hashtags))
+    usable = [name for name in names if 0 < len(name) <= _LONGEST_NAME and "," not in name]
+    return {hashtag_key(name): name for name in reversed(usable)}
+
+
+def _synced(job: Job) -> set[str]:
+    return set(map(hashtag_key, job.plan.routing.tags))
+
+
+def _find_by_slug(attempt: Attempt, names: Mapping[str, str]) -> dict[str, Resource]:
+    """One request for many tags. WordPress folds accents in slugs, so each match is checked."""
+    groups = [""]
+    for name in names.values():
+        if len(groups[-1]) > _LETTERS_PER_LOOK_UP:
+            groups.append("")
+        groups[-1] += f"{name},"
+    found: dict[str, Resource] = {}
+    for slugs in groups:
+        attempt.lease.check()
+        for tag in attempt.site.find(_ROUTE, _FIELDS, slug=slugs.rstrip(",")):
+            for key in {_name_key(tag), fold(tag.get("slug", ""))} & names.keys():
+                found.setdefault(key, tag)
+    return found
+
+
+def _find_or_create(attempt: Attempt, key: str, name: str) -> Tag | None:
+    """Under a lease, because WordPress lets racing creates make two. None if it stays busy."""
+    database, site, settings = attempt.database, attempt.claim.site, attempt.settings.worker
+    deadline = time.monotonic() + settings.publication_wait_seconds
+    while True:
+        attempt.lease.check()
+        with named_lease(database, f"tag:{site}:{key}", settings) as lease:
+            tag = known_tags(database, site, [key]).get(key)
+            if tag and tag.term_id:
+                return tag
+            if lease:
+                # WordPress itself would tell only ASCII names apart from their other cases.
+                similar = attempt.site.find(_ROUTE, _FIELDS, search=name, orderby="id")
+                term = next((tag for tag in similar if _name_key(tag) == key), None)
+                lease.check()
+                term = term or _create(attempt, name)
+                return remember_tags(database, site, {key: _term(term)})[key]
+        if time.monotonic() >= deadline:
+            return None
+        time.sleep(_WAIT_STEP_SECONDS)
+
+
+def _create(attempt: Attempt, name: str) -> Resource | None:
+    """None if WordPress will have no tag of this name, which must not cost the post."""
+    try:
+        return attempt.site.write(Write(_ROUTE, {"name": name}, _FIELDS))
+    except RemoteError as error:
+        if error.code == "term_exists" and isinstance(error.data, dict):
+            return attempt.site.get(f"{_ROUTE}/{error.data['term_id']}", _FIELDS)
+        if error.fault is Fault.ITEM or error.code in ("empty_term_name", "db_insert_error"):
+            return None
+        raise
+
+
+def _name_key(tag: Resource) -> str:
+    return fold(html.unescape(tag.get("name", "")))
+
+
+def _term(tag: Resource | None) -> tuple[int, str] | None:
+    return (tag["id"], tag.get("link", "")) if tag else None

@@ -1,0 +1,48 @@
+"""What every flow works with: the settings, the database, the clients and the doorbell."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+
+from shared.settings.root import Settings
+from shared.store.database import Database
+from shared.telegram.client import TelegramClient
+from shared.wordpress.client import WordPressClient
+
+PUBLISH_TASK = "wordpress.publish_due"
+
+
+def _no_doorbell(task: str, *arguments: str | int) -> None:
+    """One-shot commands do their own work, and need no broker."""
+
+
+class Relay:
+    """One per process; safe to share between threads."""
+
+    def __init__(self, settings: Settings, *, dry_run: bool = False) -> None:
+        self.settings = settings
+        self.database = Database(settings, dry_run=dry_run)
+        self.ring: Callable[..., None] = _no_doorbell
+        """`ring(task, *arguments)` asks a worker to look. It never waits and never fails."""
+        self._sites: dict[str, WordPressClient] = {}
+
+    @cached_property
+    def telegram(self) -> TelegramClient:
+        timeout = self.settings.worker.request_timeout_seconds
+        return TelegramClient(self.settings.telegram, timeout=timeout)
+
+    def wordpress(self, site: str) -> WordPressClient:
+        if site not in self._sites:
+            timeout = self.settings.worker.request_timeout_seconds
+            self._sites[site] = WordPressClient(self.settings.sites[site], timeout=timeout)
+        return self._sites[site]
+
+    @contextmanager
+    def rehearsing(self, dry_run: bool) -> Iterator["Relay"]:
+        """This relay, or for a dry run one whose transactions are all rolled back."""
+        if not dry_run:
+            yield self
+            return
+        rehearsal = Relay(self.settings, dry_run=True)
+        with closing(rehearsal.database):
+            yield rehearsal
