@@ -3,16 +3,21 @@
 import json
 import os
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import httpx
 
+from shared.errors import DatabaseUnavailableError
+from shared.settings.loading import load_settings
+from shared.store.schema import is_current
 from tests.stand.processes import Part
 from tests.stand.settings_file import as_toml, merged, secrets_in
 from tests.stand.waiting import PATIENCE, wait_until
+from worker.overview import status_report
+from worker.relay import Relay as ProductRelay
 
 FAST_TIMINGS = {
     "publication_lease_seconds": 3,
@@ -165,17 +170,25 @@ class Relay(Part):
         status = {}
 
         def idle():
-            status.update(self.status())
+            status.update(self._status_in_process())
             return status["pending"] == 0
 
         wait_until(
             idle,
             lambda: f"nothing pending in {status}",
             timeout=timeout,
-            pause=0.5,
-            longest_pause=4,
+            pause=0.1,
+            longest_pause=0.5,
         )
         return status
+
+    def _status_in_process(self):
+        """What `status --json` prints, without the second that a new process costs."""
+        relay = ProductRelay(load_settings(self.config_path))
+        with closing(relay.database), suppress(DatabaseUnavailableError):
+            if is_current(relay.database):
+                return status_report(relay)
+        return {"pending": "unknown, for the database is not ready"}
 
     def logs(self, most_characters=None):
         """What every process has printed so far; of each, the end."""

@@ -1,0 +1,1 @@
+"""Takes updates in, by webhook or by polling, and stores them."""

@@ -1,0 +1,55 @@
+# uv installs the locked dependencies. A machine without it gets a copy in .tools/.
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+STAND := tests/stand/install.sh
+
+.DEFAULT_GOAL := help
+.PHONY: help install run demo cluster test lint format chaos bench long
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## /{printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+install: | $(UV) ## Install pressrelay and its development tools into .venv
+	$(UV) sync --frozen --quiet --compile-bytecode
+
+run: install ## Run the relay that pressrelay.toml describes
+	$(BIN)/pressrelay run
+
+demo: install ## Mirror and announce on a throwaway WordPress
+	$(STAND)
+	$(BIN)/python -m tests.stand.demo
+
+cluster: install ## The demo on Redis and PostgreSQL, with three workers and Flower
+	$(STAND)
+	$(BIN)/python -m tests.stand.demo --cluster
+
+test: install ## Run the tests; T=path picks some
+	$(STAND) --browser
+	$(BIN)/pytest -q --numprocesses 4 --dist worksteal $(T)
+
+lint: install ## Check style, types and import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install ## Fix style
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+chaos: install ## Publish and announce under faults, and count the damage; ARGS=--help
+	$(STAND)
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: install ## Measure speed against a bare script; ARGS=--help
+	$(STAND)
+	$(BIN)/python -m tests.bench $(ARGS)
+
+long: install ## Run the tests that are too big for `make test`
+	$(STAND)
+	$(BIN)/pytest -q -m long --timeout 3600 $(T)
+
+.tools/bin/uv:
+	python3 -c 'import ensurepip' 2>/dev/null || $(STAND)
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv

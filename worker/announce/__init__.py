@@ -1,0 +1,1 @@
+"""WordPress to the messengers."""

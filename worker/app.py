@@ -1,0 +1,79 @@
+"""The Celery app and the beat schedule. `celery -A worker.app worker` starts from here."""
+
+import sys
+from typing import Any
+
+from celery import Celery, signals
+
+from shared.errors import PressrelayError, UsageError
+from shared.settings.root import Settings
+from worker.runtime import process
+from worker.runtime.broker import broker_settings
+
+_LONGEST_CLEANUP_PAUSE = 300
+
+app = Celery("pressrelay", include=["worker.tasks"])
+
+
+def beat_schedule(settings: Settings) -> dict[str, Any]:
+    worker = settings.worker
+    sweep = worker.sweep_seconds
+    periods = {
+        "wordpress.sweep": sweep,
+        "wordpress.flush_due_media_groups": min(sweep, worker.media_group_wait_seconds or sweep),
+        "wordpress.cleanup_orphan_media": min(
+            _LONGEST_CLEANUP_PAUSE, max(sweep, worker.orphan_media_cleanup_after_seconds)
+        ),
+    }
+    # Ticks that pile up while no worker runs are dropped, not run one after another.
+    return {
+        task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 5)}}
+        for task, seconds in periods.items()
+    }
+
+
+def _configuration() -> dict[str, Any]:
+    try:
+        settings = process.current_settings()
+    except PressrelayError as error:
+        print(f"pressrelay: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    return {
+        **broker_settings(settings),
+        "beat_schedule": beat_schedule(settings),
+        "beat_scheduler": "celery.beat:Scheduler",
+        "beat_max_loop_interval": 1,
+        "task_ignore_result": True,
+        "worker_pool": "threads",
+        "worker_concurrency": settings.worker.concurrency,
+        "worker_redirect_stdouts": False,
+    }
+
+
+app.add_defaults(_configuration)
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _keep_our_logging(**_: Any) -> None:
+    process.start_logging()
+
+
+@signals.worker_init.connect  # type: ignore[untyped-decorator]
+@signals.beat_init.connect  # type: ignore[untyped-decorator]
+def _check_before_start(**_: Any) -> None:
+    """Celery logs an error in a signal's handler and goes on, so a failed check must exit."""
+    try:
+        process.current_relay(app)
+    except PressrelayError as error:
+        print(f"pressrelay: {error}", file=sys.stderr)
+        raise SystemExit(2 if isinstance(error, UsageError) else 1) from None
+
+
+@signals.worker_ready.connect  # type: ignore[untyped-decorator]
+def _worker_is_ready(**_: Any) -> None:
+    process.begin_work(process.current_relay(app))
+
+
+@signals.beat_init.connect  # type: ignore[untyped-decorator]
+def _beat_is_ready(**_: Any) -> None:
+    process.show_presence(process.current_relay(app), "beat")

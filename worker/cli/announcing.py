@@ -1,0 +1,5 @@
+"""The commands that announce articles."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,86 @@
+"""What the commands share: their options, the relay, and how they print."""
+
+import json
+import logging
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from shared.errors import UsageError
+from shared.redaction import redact
+
+if TYPE_CHECKING:
+    from shared.settings.root import Settings
+    from worker.relay import Relay
+
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        "-c",
+        metavar="FILE",
+        help="The settings file. Default: $PRESSRELAY_CONFIG, then ./pressrelay.toml.",
+    ),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done; change nothing.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+given_before_command: dict[str, Path | None] = {}
+
+
+def config_path(config: Path | None) -> Path | None:
+    """--config may stand before the command or after it."""
+    return config or given_before_command.get("config")
+
+
+def read_settings(config: Path | None, *, log_level: int = logging.WARNING) -> "Settings":
+    from shared.logs import configure_logging
+    from shared.settings.loading import load_settings
+
+    settings = load_settings(config_path(config))
+    configure_logging(level=log_level)
+    return settings
+
+
+def open_relay(
+    config: Path | None, *, dry_run: bool = False, log_level: int = logging.ERROR
+) -> "Relay":
+    """A one-shot command prints its own results, so by default it logs only errors."""
+    from shared.store.schema import require_current
+    from worker.relay import Relay
+
+    relay = Relay(read_settings(config, log_level=log_level), dry_run=dry_run)
+    require_current(relay.database)
+    return relay
+
+
+def item_number(item: str, letter: str) -> int | None:
+    """The row that an id such as p12 names, if the id is of this kind."""
+    found = re.fullmatch(r"([a-z])([0-9]{1,18})", item.strip().lower())
+    if not found:
+        raise UsageError(f"{item!r} is not an item's id, such as p12; see `pressrelay list`")
+    return int(found[2]) if found[1] == letter else None
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def complain(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def printable(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", redact(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,5 @@
+"""The commands for a channel's history."""
+
+import typer
+
+commands = typer.Typer()

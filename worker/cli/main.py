@@ -1,0 +1,51 @@
+"""The `pressrelay` command."""
+
+import sys
+import traceback
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from shared.errors import PressrelayError, UsageError
+from worker.cli import announcing, importing, inspecting, mirroring, operating, roles, setting_up
+from worker.cli.common import Config, complain, given_before_command
+
+cli = typer.Typer(
+    name="pressrelay",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (setting_up, roles, mirroring, importing, announcing, inspecting, operating):
+    cli.add_typer(module.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pressrelay {version('pressrelay')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _before_command(
+    config: Config = None,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A bridge between WordPress and messenger channels that never posts twice."""
+    given_before_command["config"] = config
+
+
+def main() -> None:
+    try:
+        cli()
+    except PressrelayError as error:
+        complain(f"pressrelay: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except Exception:
+        # Printed here so that secrets are hidden in it too.
+        complain(traceback.format_exc())
+        sys.exit(1)

@@ -1,0 +1,71 @@
+"""Tells how publications fared in a one-shot command."""
+
+import time
+from collections.abc import Iterable
+
+from shared.store.claims import Snapshot
+from shared.store.mirror_tables import Publication, State
+from shared.store.publications import site_states
+from worker.cli.common import complain, counted, say
+from worker.mirror.cleanup import Finding
+from worker.mirror.draining import is_unfinished
+from worker.mirror.job import plan_for
+from worker.relay import Relay
+
+
+def report_publications(relay: Relay, rows: Iterable[Publication]) -> bool:
+    """Print a line for each, and say whether all went well."""
+    sites = site_states(relay.database)
+    all_well = True
+    for row in rows:
+        site_problem = sites[row.site].problem if row.site in sites else None
+        if row.state == State.FAILED:
+            complain(f"p{row.id} failed: {row.reason}")
+            all_well = False
+        elif not is_unfinished(row):
+            say(f"p{row.id} {_result(row)}")
+            for warning in (row.warnings or "").splitlines():
+                complain(f"p{row.id} warning: {warning}")
+        elif row.lease_until > time.time():
+            say(f"p{row.id} wordpress.deferred: another worker has it")
+        elif problem := (row.reason if row.failures else site_problem):
+            complain(f"p{row.id} is stored, and waits to be tried again: {problem}")
+            all_well = False
+        else:
+            say(f"p{row.id} wordpress.deferred: its site is busy, or its route is paused")
+    return all_well
+
+
+def report_intention(relay: Relay, item: Snapshot) -> None:
+    """What publishing would do, for a dry run."""
+    plan = plan_for(relay.settings, item)
+    name = f"{item.row.key} on {item.row.site}"
+    if plan.article is None:
+        verb = "skip" if item.row.post_id is None else "retract"
+        say(f"would {verb} {name}: {plan.routing.skip_reason}")
+        return
+    verb = "create" if item.row.post_id is None else "update"
+    files = counted(len(plan.article.files), "file")
+    say(f"would {verb} {name}: {plan.article.title} ({plan.status}, {files})")
+
+
+def report_cleanup(findings: Iterable[Finding], *, dry_run: bool) -> bool:
+    all_well = True
+    for found in findings:
+        name = f"{found.item} upload {found.slug} on {found.site}"
+        if found.failed:
+            complain(f"{name} could not be checked: {found.outcome}")
+            all_well = False
+        else:
+            say(f"{name}: {'would be marked as ' if dry_run else ''}{found.outcome}")
+    return all_well
+
+
+def _result(row: Publication) -> str:
+    if row.is_album and row.due_at is not None and row.due_at != row.recheck_at:
+        seconds = max(0, row.due_at - time.time())
+        return (
+            f"staged: the album waits {seconds:.0f} s for more parts; "
+            "then a running relay or `pressrelay flush` publishes it"
+        )
+    return f"{row.state}: {row.reason or row.post_url}"

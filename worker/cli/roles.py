@@ -1,0 +1,66 @@
+"""The commands that start the relay, whole or in parts."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from worker.cli.common import Config, open_relay, read_settings, say
+
+if TYPE_CHECKING:
+    from worker.relay import Relay
+
+commands = typer.Typer()
+_CLUSTER = "The cluster's roles"
+
+
+@commands.command()
+def run(config: Config = None) -> None:
+    """Run everything in one process: ingest, workers and beat."""
+    relay = open_relay(config, log_level=logging.INFO)
+    from worker.runtime.roles import run_all
+
+    run_all(relay)
+
+
+@commands.command(rich_help_panel=_CLUSTER)
+def ingest(config: Config = None) -> None:
+    """Serve HTTP, and receive updates from Telegram."""
+    from worker.runtime.roles import run_ingest
+
+    run_ingest(_cluster_relay(config))
+
+
+@commands.command(rich_help_panel=_CLUSTER)
+def worker(config: Config = None) -> None:
+    """Publish and send. Start any number."""
+    from worker.runtime.roles import run_worker
+
+    run_worker(_cluster_relay(config))
+
+
+@commands.command(rich_help_panel=_CLUSTER)
+def beat(config: Config = None) -> None:
+    """Wake the workers for albums, retries and cleanup."""
+    from worker.runtime.roles import run_beat
+
+    run_beat(_cluster_relay(config))
+
+
+@commands.command(rich_help_panel=_CLUSTER)
+def migrate(config: Config = None) -> None:
+    """Create or upgrade the database's tables."""
+    from shared.store import schema
+    from shared.store.database import Database
+
+    database = Database(read_settings(config))
+    schema.migrate(database)
+    say(f"The schema of {database.name} is up to date.")
+
+
+def _cluster_relay(config: Path | None) -> "Relay":
+    from worker.runtime.process import require_broker
+
+    require_broker(read_settings(config))
+    return open_relay(config, log_level=logging.INFO)

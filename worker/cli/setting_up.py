@@ -1,0 +1,5 @@
+"""The commands for setting up."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,67 @@
+"""Stores one update. When this returns, the update may be acknowledged."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import structlog
+
+from shared.errors import BadInputError, DatabaseUnavailableError
+from shared.settings.mirror import MirrorRoute
+from shared.settings.root import Settings
+from shared.store.database import Session
+from shared.store.intake import Stored, store_arrival, store_unread
+from shared.telegram.updates import chat_of, message_in, read_arrival
+from worker.relay import PUBLISH_TASK, Relay
+
+log = structlog.get_logger()
+
+
+def receive(relay: Relay, update: Mapping[str, Any]) -> list[Stored]:
+    """Raises only when the database is down. What cannot be understood is kept as `failed`."""
+    if is_ignored(relay.settings, update):
+        return []
+    try:
+        with relay.database.transaction() as session:
+            stored = store_update(session, relay.settings, update)
+    except DatabaseUnavailableError:
+        raise
+    except Exception as error:  # Whatever it is, one update must never block the next.
+        return [_keep_unread(relay, update, error)]
+    for item in stored:
+        if item.changed and not item.publication.is_album:
+            relay.ring(PUBLISH_TASK, item.publication.site)
+    return stored
+
+
+def is_ignored(settings: Settings, update: Mapping[str, Any]) -> bool:
+    """It holds no message, or one from a chat without a route."""
+    payload = message_in(update)
+    if payload is None:
+        return True
+    chat_id, username = chat_of(payload)
+    return chat_id is not None and not settings.mirror_routes(chat_id, username)
+
+
+def store_update(session: Session, settings: Settings, update: Mapping[str, Any]) -> list[Stored]:
+    """Store the message for each of its chat's routes. Raises `BadInputError` before any change."""
+    arrival = read_arrival(update)
+    chat = arrival.message.chat
+    wait = settings.worker.media_group_wait_seconds
+    return [
+        store_arrival(session, route, arrival, album_wait=wait)
+        for route in settings.mirror_routes(chat.id, chat.username).values()
+    ]
+
+
+def _keep_unread(relay: Relay, update: Mapping[str, Any], error: Exception) -> Stored:
+    reason = str(error)
+    if not isinstance(error, BadInputError):
+        log.exception("unexpected error")
+        reason = f"a bug in pressrelay, with details in its log: {type(error).__name__}"
+    routes: list[MirrorRoute] = [
+        *relay.settings.mirror_routes(*chat_of(message_in(update))).values()
+    ]
+    with relay.database.transaction() as session:
+        stored = store_unread(session, update, routes[0] if routes else None, reason)
+    log.warning("telegram.not_understood", item=f"p{stored.publication.id}", reason=reason)
+    return stored

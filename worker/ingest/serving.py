@@ -1,0 +1,76 @@
+"""Runs the HTTP server and the link to Telegram beside the caller."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import BaseRoute, Route
+
+from shared.errors import UsageError
+from shared.settings.sections import HttpSettings
+from worker.ingest.telegram_link import WEBHOOK_PATH, TelegramLink
+from worker.ingest.webhooks import health, telegram_webhook
+from worker.relay import Relay
+
+log = structlog.get_logger()
+
+_STOP_SECONDS = 10
+
+
+def web_app(relay: Relay) -> Starlette:
+    routes: list[BaseRoute] = [
+        Route(WEBHOOK_PATH, telegram_webhook, methods=["POST"]),
+        Route("/healthz", health),
+    ]
+    app = Starlette(routes=routes)
+    app.state.relay = relay
+    return app
+
+
+@contextmanager
+def ingesting(relay: Relay) -> Iterator[None]:
+    config = uvicorn.Config(
+        web_app(relay),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=_STOP_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    stopped = threading.Event()
+    listener = _listen(relay.settings.http)
+    threads = [
+        threading.Thread(target=server.run, args=[[listener]], name="http", daemon=True),
+        threading.Thread(target=TelegramLink(relay, stopped).run, name="telegram", daemon=True),
+    ]
+    for thread in threads:
+        thread.start()
+    log.info("http.listening", address=f"http://{relay.settings.http.listen}")
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        stopped.set()
+        for thread in threads:
+            thread.join(_STOP_SECONDS)
+
+
+def _listen(settings: HttpSettings) -> socket.socket:
+    host, port = settings.address
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise UsageError(
+            f"cannot listen on {settings.listen}: {error.strerror}; "
+            "stop what uses that address, or change http.listen"
+        ) from None
+    # Accepted connections inherit it. Without it each reply waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

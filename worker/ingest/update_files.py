@@ -1,0 +1,69 @@
+"""Reads the updates in a file: one JSON value, a JSON array, or JSON Lines."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from shared.errors import BadInputError, UsageError
+
+MOST_FILE_BYTES = 64 * 2**20
+
+_SPACE = re.compile(r"[\s\ufeff]*")
+_NEXT_RECORD = re.compile(r"\n(?=[^\s\]}])")
+
+Entry = tuple[str, dict[str, Any] | BadInputError]
+"""Where in the file it stands, and the update or what is wrong with it."""
+
+
+def read_text(path: Path) -> str:
+    """The file's text; `-` is standard input."""
+    try:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            data = file.read(MOST_FILE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > MOST_FILE_BYTES:
+        raise BadInputError(f"{path} is over {MOST_FILE_BYTES >> 20} MiB; split it")
+    # Bad bytes are kept apart, so that they cost only the line that holds them.
+    return data.decode("utf-8-sig", errors="surrogateescape")
+
+
+def entries(text: str) -> Iterator[Entry]:
+    """A bad value costs its own lines only: reading resumes at the next unindented line."""
+    decoder = json.JSONDecoder()
+    position, line = 0, 1
+    while (start := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line += text.count("\n", position, start)
+        try:
+            value, position = decoder.raw_decode(text, start)
+            text[start:position].encode()
+            yield from _updates_in(value, f"line {line}")
+        except (ValueError, RecursionError) as error:
+            following = _NEXT_RECORD.search(text, start)
+            position = following.end() if following else len(text)
+            yield _fault(error, text, start, position, line)
+        line += text.count("\n", start, position)
+
+
+def _updates_in(value: Any, place: str) -> Iterator[Entry]:
+    # What getUpdates answers, saved as it came.
+    if isinstance(value, dict) and "ok" in value and isinstance(value.get("result"), list):
+        value = value["result"]
+    items = enumerate(value, 1) if isinstance(value, list) else [(0, value)]
+    for number, item in items:
+        where = f"{place}, item {number}" if number else place
+        yield where, item if isinstance(item, dict) else BadInputError("not a JSON object")
+
+
+def _fault(error: Exception, text: str, start: int, end: int, line: int) -> Entry:
+    if isinstance(error, UnicodeError) or "\0" in text[start:end]:
+        cause = "not UTF-8 text; save the file as UTF-8"
+    elif isinstance(error, json.JSONDecodeError):
+        cause = f"not valid JSON: {error.msg}"
+        line += text[start:end].rstrip().count("\n", 0, error.pos - start)
+    else:
+        cause = "nested too deeply" if isinstance(error, RecursionError) else str(error)
+    return f"line {line}", BadInputError(cause)

@@ -1,0 +1,67 @@
+"""The HTTP routes that need no login."""
+
+import asyncio
+import hmac
+from collections.abc import Callable
+from typing import TypeVar
+
+import structlog
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+
+from shared.errors import BadInputError, DatabaseUnavailableError
+from shared.telegram.updates import MOST_UPDATE_BYTES, parse_object
+from worker.ingest.receiving import receive
+from worker.relay import Relay
+
+log = structlog.get_logger()
+
+Result = TypeVar("Result")
+
+_DATABASE_SECONDS = 10
+
+
+async def telegram_webhook(request: Request) -> Response:
+    relay: Relay = request.app.state.relay
+    secret = relay.settings.telegram.webhook_secret
+    given = request.headers.get("x-telegram-bot-api-secret-token", "")
+    if secret is None or not hmac.compare_digest(
+        given.encode(), secret.get_secret_value().encode()
+    ):
+        raise HTTPException(403, "the secret token is wrong, or telegram.webhook_secret is not set")
+    try:
+        update = parse_object(await read_body(request, MOST_UPDATE_BYTES))
+    except BadInputError as error:
+        raise HTTPException(400, f"the body is {error}") from None
+    await using_database(lambda: receive(relay, update))
+    return JSONResponse({"ok": True})
+
+
+async def health(request: Request) -> Response:
+    await using_database(request.app.state.relay.database.ping)
+    return JSONResponse({"ok": True})
+
+
+async def read_body(request: Request, most_bytes: int) -> bytes:
+    too_big = HTTPException(413, f"the body is over {most_bytes} bytes")
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise too_big
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most_bytes:
+                raise too_big
+    except ClientDisconnect:
+        raise HTTPException(400, "the body was cut off") from None
+    return bytes(body)
+
+
+async def using_database(work: Callable[[], Result]) -> Result:
+    """Run blocking work. A database that is down or hangs becomes a 503, so senders try again."""
+    try:
+        return await asyncio.wait_for(asyncio.to_thread(work), _DATABASE_SECONDS)
+    except (DatabaseUnavailableError, TimeoutError) as error:
+        log.warning("database.unavailable", reason=str(error) or "it does not answer")
+        raise HTTPException(503, "the database is not available") from None

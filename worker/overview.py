@@ -1,0 +1,102 @@
+"""What the relay is doing, as plain data for the commands and the console."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from shared.store.ledger import uploads_for_review
+from shared.store.marks import TELEGRAM_PROBLEM, get_mark
+from shared.store.mirror_tables import Publication, State, Upload, UploadState
+from shared.store.publications import (
+    count_by_state,
+    each_publication,
+    pending_by_site,
+    site_states,
+    waiting_reasons,
+)
+from shared.telegram.messages import message_url
+from worker.relay import Relay
+
+Item = dict[str, Any]
+
+STATES = (*State, UploadState.REVIEW)
+_MOST_REASONS = 5
+
+
+def status_report(relay: Relay) -> dict[str, Any]:
+    pending = pending_by_site(relay.database)
+    return {
+        "pending": sum(pending.values()),
+        "publications": count_by_state(relay.database),
+        "announcements": {},
+        "problems": list(_problems(relay, pending)),
+    }
+
+
+def list_items(relay: Relay, state: str | None) -> Iterator[Item]:
+    for row in each_publication(relay.database, state=state):
+        yield publication_item(row)
+    if state in (None, UploadState.REVIEW):
+        for upload, row in uploads_for_review(relay.database):
+            yield upload_item(upload, row)
+
+
+def publication_item(row: Publication) -> Item:
+    return {
+        "id": f"p{row.id}",
+        "kind": "publication",
+        "state": row.state,
+        "site": row.site,
+        "route": row.route,
+        "key": row.key,
+        "title": row.title,
+        "post_id": row.post_id,
+        "url": row.post_url,
+        "telegram_url": (
+            message_url(row.chat_id, row.chat_username, row.message_id) if row.chat_id else None
+        ),
+        "reason": row.reason,
+        "warnings": (row.warnings or "").splitlines(),
+        "due_at": timestamp(row.due_at),
+        "updated_at": timestamp(row.updated_at),
+    }
+
+
+def upload_item(upload: Upload, row: Publication) -> Item:
+    return {
+        "id": f"u{upload.id}",
+        "kind": "upload",
+        "state": upload.state,
+        "site": row.site,
+        "publication": f"p{row.id}",
+        "title": upload.slug,
+        "attachment_id": upload.attachment_id,
+        "url": upload.url,
+        "reason": f"p{row.id} does not show it; delete it on the site if nothing else does",
+        "warnings": [],
+        "updated_at": timestamp(upload.created_at),
+    }
+
+
+def timestamp(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def _problems(relay: Relay, pending: dict[str, int]) -> Iterator[str]:
+    """Why work waits, in sentences."""
+    telegram = get_mark(relay.database, TELEGRAM_PROBLEM)
+    if relay.settings.mirror and telegram and telegram.value:
+        yield f"No updates come from Telegram: {telegram.value}"
+    sites = site_states(relay.database)
+    told = set()
+    for name in pending:
+        if name not in relay.settings.sites:
+            yield f"Site {name} has work waiting, but is no longer in the settings"
+        elif name in sites and (problem := sites[name].problem):
+            told.add(problem)
+            yield f"Site {name}: {problem}"
+    for reason, count in waiting_reasons(relay.database, _MOST_REASONS):
+        if reason not in told:
+            yield f"{count} waiting to be tried again: {reason}"

@@ -1,0 +1,1 @@
+"""How the long-running roles are put together."""

@@ -1,0 +1,79 @@
+"""Celery's settings for each broker, and the adjustments that each needs."""
+
+import ssl
+import threading
+from queue import Empty
+from typing import Any
+
+from kombu.transport import memory
+
+from shared.settings.root import Settings
+
+# Also how long a stop signal can go unnoticed.
+_LONGEST_IDLE_SECONDS = 0.25
+_news = threading.Event()
+
+
+def broker_settings(settings: Settings) -> dict[str, Any]:
+    if settings.broker_url is None:
+        return {
+            "broker_url": "memory://localhost/",
+            "broker_transport": f"{__name__}:WakingTransport",
+            "worker_enable_remote_control": False,
+            # Nothing is redelivered after an exit, and a late ack holds a slot until the next poll.
+            "task_acks_late": False,
+            "worker_prefetch_multiplier": 4,
+        }
+    _survive_redis_restarts()
+    url = settings.broker_url.get_secret_value()
+    unverified = url.startswith("rediss:") and "ssl_cert_reqs" not in url
+    return {
+        "broker_url": url,
+        "broker_use_ssl": {"ssl_cert_reqs": ssl.CERT_REQUIRED} if unverified else False,
+        "broker_connection_max_retries": None,
+        "broker_connection_retry_on_startup": True,
+        "broker_transport_options": {"socket_timeout": 5, "socket_connect_timeout": 2},
+        "task_acks_late": True,
+        "task_send_sent_event": True,
+        "worker_prefetch_multiplier": 1,
+        "worker_send_task_events": True,
+    }
+
+
+class _WakingChannel(memory.Channel):  # type: ignore[misc]
+    def _put(self, queue: str, message: object, **options: Any) -> None:
+        super()._put(queue, message, **options)
+        _news.set()
+
+
+class WakingTransport(memory.Transport):  # type: ignore[misc]
+    """kombu's memory broker, woken by a new message instead of polling for one."""
+
+    Channel = _WakingChannel
+
+    def drain_events(self, connection: object, timeout: float | None = None) -> None:
+        _news.clear()
+        try:
+            self.cycle.get(self._deliver)
+        except Empty:
+            _news.wait(_LONGEST_IDLE_SECONDS)
+            raise TimeoutError from None
+
+
+def _survive_redis_restarts() -> None:
+    """kombu 5.7.0 ends the worker with an AttributeError if Redis stops at the wrong moment.
+
+    A closed channel has lost its client. Reporting that as a connection error makes the worker
+    reconnect. It is patched in place because a transport subclass would lose TLS.
+    """
+    import redis
+    from kombu.transport.redis import Channel
+
+    connection_parameters = Channel._connparams
+
+    def unless_closed(channel: Any, *arguments: Any, **options: Any) -> Any:
+        if getattr(channel.connection, "client", None) is None:
+            raise redis.ConnectionError("the channel is closed")
+        return connection_parameters(channel, *arguments, **options)
+
+    Channel._connparams = unless_closed

@@ -1,0 +1,81 @@
+"""The one relay of a process that runs Celery, however it was started."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+
+import structlog
+from celery import Celery
+
+from shared.errors import DatabaseUnavailableError, UsageError
+from shared.logs import configure_logging
+from shared.settings.loading import load_settings
+from shared.settings.root import Settings
+from shared.store.marks import presence_mark, set_mark
+from shared.store.publications import stop_resting
+from shared.store.schema import require_current
+from worker.relay import Relay
+from worker.runtime.doorbell import Doorbell
+
+log = structlog.get_logger()
+
+_settings: Settings | None = None
+_relay: Relay | None = None
+
+
+def current_settings() -> Settings:
+    global _settings
+    _settings = _settings or load_settings()
+    return _settings
+
+
+def current_relay(app: Celery) -> Relay:
+    """The relay that a command has installed, or for `celery -A` one from the usual settings."""
+    if _relay is not None:
+        return _relay
+    relay = Relay(current_settings())
+    require_broker(relay.settings)
+    require_current(relay.database)
+    return install(relay, app)
+
+
+def install(relay: Relay, app: Celery) -> Relay:
+    global _settings, _relay
+    _settings, _relay = relay.settings, relay
+    relay.ring = Doorbell(app).ring
+    return relay
+
+
+def require_broker(settings: Settings) -> None:
+    if settings.broker_url is None:
+        raise UsageError(
+            "broker_url is not set. The separate roles need Redis; `pressrelay run` does not"
+        )
+
+
+def start_logging() -> None:
+    if not logging.getLogger().handlers:
+        configure_logging()
+
+
+def begin_work(relay: Relay) -> None:
+    show_presence(relay, "worker")
+    # A restart usually follows a fix, such as a new password.
+    with suppress(DatabaseUnavailableError):
+        stop_resting(relay.database, relay.settings.sites)
+    relay.ring("wordpress.sweep")
+    log.info("worker.ready", concurrency=relay.settings.worker.concurrency)
+
+
+def show_presence(relay: Relay, role: str) -> None:
+    """Renew the role's mark for as long as the process lives."""
+    worker = relay.settings.worker
+
+    def renew() -> None:
+        while True:
+            with suppress(DatabaseUnavailableError):
+                set_mark(relay.database, presence_mark(role))
+            time.sleep(worker.publication_lease_seconds / 3)
+
+    threading.Thread(target=renew, name=f"{role}-presence", daemon=True).start()

@@ -1,0 +1,79 @@
+"""The Celery tasks. Each decodes its arguments and calls one flow."""
+
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import structlog
+from celery.exceptions import Reject
+
+from shared.errors import DatabaseUnavailableError, PressrelayError
+from worker.app import app
+from worker.ingest.receiving import receive
+from worker.mirror import dispatch
+from worker.mirror.cleanup import clean_up
+from worker.relay import PUBLISH_TASK, Relay
+from worker.runtime.process import current_relay
+
+log = structlog.get_logger()
+
+_DATABASE_DOWN_SECONDS = 1
+
+
+def task(name: str) -> Callable[[Callable[..., None]], Any]:
+    """Registers a function that takes the relay and the task's arguments."""
+
+    def register(flow: Callable[..., None]) -> Any:
+        @wraps(flow, assigned=("__name__", "__doc__"))
+        def run(*arguments: Any, **keywords: Any) -> None:
+            try:
+                flow(current_relay(app), *arguments, **keywords)
+            except PressrelayError as error:
+                # Its rows are still due, so the sweep brings them back.
+                log.warning("task.interrupted", task=name, reason=str(error))
+
+        return app.task(name=name, typing=False)(run)
+
+    return register
+
+
+@task(PUBLISH_TASK)
+def publish_due(relay: Relay, site: str) -> None:
+    dispatch.publish_next(relay, site)
+
+
+@task("wordpress.sweep")
+def sweep(relay: Relay) -> None:
+    dispatch.sweep(relay)
+
+
+@task("wordpress.mirror_telegram_message")
+def mirror_telegram_message(relay: Relay, update: Any) -> None:
+    try:
+        stored = receive(relay, update if isinstance(update, dict) else {"message": update})
+    except DatabaseUnavailableError as error:
+        # Until it is stored, the broker has the only copy.
+        log.warning("task.requeued", reason=str(error))
+        time.sleep(_DATABASE_DOWN_SECONDS)
+        raise Reject(requeue=True) from None
+    dispatch.await_other_workers(relay, [item.publication for item in stored])
+
+
+@task("wordpress.flush_due_media_groups")
+def flush_due_media_groups(relay: Relay, dry_run: bool = False) -> None:
+    dispatch.flush_albums(relay, dry_run=dry_run)
+
+
+@task("wordpress.cleanup_orphan_media")
+def cleanup_orphan_media(
+    relay: Relay,
+    older_than: float | None = None,
+    limit: int | None = None,
+    lease: float | None = None,
+    dry_run: bool = False,
+) -> None:
+    with relay.rehearsing(dry_run) as chosen:
+        for found in clean_up(chosen, older_than, limit, lease, spare_failing_sites=True):
+            event = "wordpress.would_clean" if dry_run else "wordpress.cleaned"
+            log.info(event, item=found.item, upload=found.slug, outcome=found.outcome)
