@@ -5,6 +5,7 @@ import pwd
 import signal
 from contextlib import suppress
 from itertools import count
+from urllib.parse import quote
 
 import psycopg
 import redis
@@ -45,10 +46,14 @@ class _Server(Part):
 class Redis(_Server):
     """It saves nothing, so a restart empties it."""
 
+    def __init__(self, *, password=""):
+        self.password = password
+
     def _open(self):
         self._folder = self._new_folder("redis")
         self.port = self.free_port()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        login = f":{quote(self.password, safe='')}@" if self.password else ""
+        self.url = f"redis://{login}127.0.0.1:{self.port}/0"
         self.start()
 
     def client(self):
@@ -60,7 +65,8 @@ class Redis(_Server):
 
     def _launch(self):
         command = [find_program("redis-server"), "--bind", "127.0.0.1", "--port", self.port]
-        return self._spawn([*command, "--save", ""], self._folder / "redis.log", cwd=self._folder)
+        command += ["--save", "", "--requirepass", self.password]
+        return self._spawn(command, self._folder / "redis.log", cwd=self._folder)
 
     def _answers(self):
         with suppress(redis.ConnectionError), self.client() as client:

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -46,6 +46,20 @@ def beat(config: Config = None) -> None:
     from worker.runtime.roles import run_beat
 
     run_beat(_cluster_relay(config))
+
+
+@commands.command(rich_help_panel=_CLUSTER)
+def flower(
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N", help="The port.")] = 5555,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="The address to listen on.")
+    ] = "127.0.0.1",
+    config: Config = None,
+) -> None:
+    """Show the workers and their tasks in a browser, read-only."""
+    from worker.runtime.roles import run_flower
+
+    run_flower(read_settings(config, log_level=logging.INFO), host, port)
 
 
 @commands.command(rich_help_panel=_CLUSTER)

@@ -1,10 +1,13 @@
 """Celery's settings for each broker, and the adjustments that each needs."""
 
+import logging
 import ssl
 import threading
+import warnings
 from queue import Empty
 from typing import Any
 
+from celery.exceptions import CPendingDeprecationWarning
 from kombu.transport import memory
 
 from shared.settings.root import Settings
@@ -25,6 +28,7 @@ def broker_settings(settings: Settings) -> dict[str, Any]:
             "worker_prefetch_multiplier": 4,
         }
     _survive_redis_restarts()
+    lease = settings.worker.publication_lease_seconds
     url = settings.broker_url.get_secret_value()
     unverified = url.startswith("rediss:") and "ssl_cert_reqs" not in url
     return {
@@ -32,12 +36,36 @@ def broker_settings(settings: Settings) -> dict[str, Any]:
         "broker_use_ssl": {"ssl_cert_reqs": ssl.CERT_REQUIRED} if unverified else False,
         "broker_connection_max_retries": None,
         "broker_connection_retry_on_startup": True,
-        "broker_transport_options": {"socket_timeout": 5, "socket_connect_timeout": 2},
+        # Such as a Redis that is full, or read-only during a failover.
+        "broker_channel_error_retry": True,
+        "broker_transport_options": {
+            "socket_timeout": 5,
+            "socket_connect_timeout": 2,
+            # A killed worker's tasks come back after this, not after an hour. A slow task then
+            # runs twice, which is harmless.
+            "visibility_timeout": lease * 2,
+            "unacked_restore_interval": lease / 3,
+            "unacked_restore_throttle": 1,
+        },
         "task_acks_late": True,
         "task_send_sent_event": True,
         "worker_prefetch_multiplier": 1,
         "worker_send_task_events": True,
     }
+
+
+def log_outages_briefly() -> None:
+    """A line for each failure to reach Redis. Call it once Celery has set up its logging."""
+    # A notice about Celery 6, given whenever the connection is lost.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(_without_redis_traceback)
+
+
+def _without_redis_traceback(record: logging.LogRecord) -> bool:
+    if record.exc_info and type(record.exc_info[1]).__module__ == "redis.exceptions":
+        record.exc_info = None
+    return True
 
 
 class _WakingChannel(memory.Channel):  # type: ignore[misc]

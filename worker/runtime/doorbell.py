@@ -2,6 +2,8 @@
 
 import threading
 import time
+from functools import partial
+from typing import Any
 
 import structlog
 from celery import Celery
@@ -18,14 +20,15 @@ class Doorbell:
 
     def __init__(self, app: Celery) -> None:
         self._app = app
-        self._waiting: dict[tuple[str, tuple[str | int, ...]], None] = {}
+        self._waiting: dict[tuple[str, tuple[str | int, ...]], dict[str, Any]] = {}
         self._changed = threading.Condition()
         self._sender: threading.Thread | None = None
         self._broker_is_down = False
 
-    def ring(self, task: str, *arguments: str | int) -> None:
+    def ring(self, task: str, *arguments: str | int, **options: Any) -> None:
+        """`options` are those of Celery's `send_task`."""
         with self._changed:
-            self._waiting[task, arguments] = None
+            self._waiting[task, arguments] = options
             self._changed.notify()
             # Started late, because a thread does not survive the fork of a prefork pool.
             if self._sender is None or not self._sender.is_alive():
@@ -44,14 +47,15 @@ class Doorbell:
 
     def _send_while_connected(self) -> None:
         with self._app.connection_for_write(transport_options=_IMPATIENT) as connection:
+            send = partial(
+                self._app.send_task, connection=connection, retry=False, ignore_result=True
+            )
             while True:
                 with self._changed:
                     self._changed.wait_for(lambda: self._waiting)
                     rings, self._waiting = self._waiting, {}
-                for task, arguments in rings:
-                    self._app.send_task(
-                        task, arguments, connection=connection, retry=False, ignore_result=True
-                    )
+                for (task, arguments), options in rings.items():
+                    send(task, arguments, **options)
                 if self._broker_is_down:
                     log.info("broker.reachable")
                 self._broker_is_down = False

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 import structlog
-from celery import Celery
+from celery import Celery, current_app, signals
 
 from shared.errors import DatabaseUnavailableError, UsageError
 from shared.logs import configure_logging
@@ -16,12 +16,15 @@ from shared.store.marks import presence_mark, set_mark
 from shared.store.publications import stop_resting
 from shared.store.schema import require_current
 from worker.relay import Relay
+from worker.runtime.broker import log_outages_briefly
 from worker.runtime.doorbell import Doorbell
 
 log = structlog.get_logger()
 
 _settings: Settings | None = None
 _relay: Relay | None = None
+_inherited: list[Relay] = []
+"""Kept, because collecting a relay would close connections that another process uses."""
 
 
 def current_settings() -> Settings:
@@ -43,8 +46,18 @@ def current_relay(app: Celery) -> Relay:
 def install(relay: Relay, app: Celery) -> Relay:
     global _settings, _relay
     _settings, _relay = relay.settings, relay
+    # Else other threads would get a blank app from Celery.
+    app.set_default()
     relay.ring = Doorbell(app).ring
     return relay
+
+
+@signals.worker_process_init.connect  # type: ignore[untyped-decorator]
+def _after_fork(**_: object) -> None:
+    """A child of `celery worker --pool prefork` must not use its parent's connections."""
+    if _relay is not None:
+        _inherited.append(_relay)
+        install(Relay(_relay.settings), current_app)
 
 
 def require_broker(settings: Settings) -> None:
@@ -60,6 +73,7 @@ def start_logging() -> None:
 
 
 def begin_work(relay: Relay) -> None:
+    log_outages_briefly()
     show_presence(relay, "worker")
     # A restart usually follows a fix, such as a new password.
     with suppress(DatabaseUnavailableError):

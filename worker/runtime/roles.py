@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,18 +14,22 @@ from celery.beat import Service
 from celery.exceptions import SecurityWarning
 from celery.worker import state as worker_state
 
+from shared.errors import UsageError
+from shared.settings.root import Settings
 from worker.app import app
 from worker.relay import Relay
-from worker.runtime.process import install
+from worker.runtime.beat import RingingScheduler
+from worker.runtime.process import install, require_broker
 
 log = structlog.get_logger()
+
+_GOODBYE_SECONDS = 4
 
 
 def run_all(relay: Relay) -> None:
     from worker.ingest.serving import ingesting
 
-    _on_stop_signal(_stop_worker)
-    install(relay, app)
+    _prepare(relay, _stop_worker)
     with ingesting(relay), _beating():
         _work()
 
@@ -33,24 +38,45 @@ def run_ingest(relay: Relay) -> None:
     from worker.ingest.serving import ingesting
 
     stopped = threading.Event()
-    _on_stop_signal(stopped.set)
-    install(relay, app)
+    _prepare(relay, stopped.set)
     with ingesting(relay):
         stopped.wait()
 
 
 def run_worker(relay: Relay) -> None:
-    _on_stop_signal(_stop_worker)
-    install(relay, app)
+    _prepare(relay, _stop_worker)
     _work()
 
 
 def run_beat(relay: Relay) -> None:
     stopped = threading.Event()
-    _on_stop_signal(stopped.set)
-    install(relay, app)
+    _prepare(relay, stopped.set)
     with _beating():
+        log.info("beat.ready")
         stopped.wait()
+
+
+def run_flower(settings: Settings, host: str, port: int) -> None:
+    """It needs no database, so it still shows the workers while that is down."""
+    from worker.runtime.monitor import serve_flower
+
+    require_broker(settings)
+    password = settings.http.console_password
+    if password is None:
+        raise UsageError("http.console_password is not set, and Flower does not run without it")
+    _prepare(Relay(settings), sys.exit)
+    serve_flower(app, host, port, password.get_secret_value())
+    # It has nothing to save, and a usual exit would wait for its threads that wait for Redis.
+    os._exit(0)
+
+
+def _prepare(relay: Relay, stop: Callable[[], None]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop())
+    # Meant for some other Celery program, they would outrank our settings.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    install(relay, app)
 
 
 def _work() -> None:
@@ -62,41 +88,46 @@ def _work() -> None:
         without_mingle=True,
         without_gossip=True,
     )
-    worker.start()
-    if worker.exitcode:
+    with _not_waiting_for_redis():
+        worker.start()
+    # Celery counts Ctrl-C as a failure.
+    if worker.exitcode and worker_state.should_stop is None:
         raise SystemExit(worker.exitcode)
 
 
 @contextmanager
-def _beating() -> Iterator[None]:
-    """Beat in a thread, since `worker -B` would fork. It starts afresh after any error."""
-    stopped = threading.Event()
-    beat = Service(app, scheduler_cls=app.conf.beat_scheduler)
+def _not_waiting_for_redis() -> Iterator[None]:
+    """On a frozen Redis, Celery's goodbyes take a minute. Leave soon after the last task ends."""
+    ended = threading.Event()
 
-    def tick() -> None:
-        nonlocal beat
-        app.set_current()
-        while not stopped.is_set():
-            try:
-                beat.start()
-            except Exception as error:
-                log.warning("beat.restarting", reason=str(error))
-                stopped.wait(1)
-                beat = Service(app, scheduler_cls=app.conf.beat_scheduler)
+    def watch() -> None:
+        idle_seconds = 0
+        while not ended.wait(1):
+            waiting = worker_state.should_stop is not None and not worker_state.active_requests
+            idle_seconds = idle_seconds + 1 if waiting else 0
+            if idle_seconds > _GOODBYE_SECONDS:
+                log.warning("worker.stopped", reason="the broker does not answer")
+                os._exit(0)
 
-    threading.Thread(target=tick, name="beat", daemon=True).start()
+    if not app.conf.broker_url.startswith("memory:"):
+        threading.Thread(target=watch, name="goodbye", daemon=True).start()
     try:
         yield
     finally:
-        stopped.set()
+        ended.set()
+
+
+@contextmanager
+def _beating() -> Iterator[None]:
+    """Beat in a thread, since `worker -B` would fork."""
+    beat = Service(app, scheduler_cls=RingingScheduler)
+    threading.Thread(target=beat.start, name="beat", daemon=True).start()
+    try:
+        yield
+    finally:
         beat.stop()
 
 
 def _stop_worker() -> None:
     """For a signal that comes before Celery has put in its own handlers."""
     worker_state.should_stop = 0
-
-
-def _on_stop_signal(action: Callable[[], None]) -> None:
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: action())
