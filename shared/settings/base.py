@@ -19,6 +19,9 @@ from pydantic import (
 
 from shared.redaction import hide
 
+# Thirty years. A far longer time would overflow the system's timers.
+_MOST_SECONDS = 10**9
+
 
 def _beside_settings(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
@@ -68,11 +71,16 @@ def _secret(value: SecretStr) -> SecretStr:
 
 
 def _web_address(value: str) -> str:
-    address = urlsplit(value.strip())
-    if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+    try:
+        address = urlsplit(value.strip())
+        port = address.port
+    except ValueError:
+        # The library's text would quote a piece of the address, which may be a password.
+        raise ValueError("is not a valid address; check its host and port") from None
+    if address.scheme not in ("http", "https") or not address.hostname or port == 0:
         raise ValueError("must be an address that starts with https:// or http://")
-    if "@" in address.netloc or address.query or address.fragment:
-        raise ValueError("must be a plain address, without a login, ? or #")
+    if "@" in address.netloc or re.search(r"[\s?#]", address.geturl()):
+        raise ValueError("must be a plain address, without a login, a space, ? or #")
     return address.geturl().rstrip("/")
 
 
@@ -95,6 +103,6 @@ Secret = Annotated[SecretStr, AfterValidator(_secret)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Chat = Annotated[int | str, PlainValidator(_chat)]
 NearbyPath = Annotated[Path, AfterValidator(_beside_settings)]
-Seconds = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
-SecondsOrZero = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
-Count = Annotated[int, Field(gt=0), BeforeValidator(_not_boolean)]
+Seconds = Annotated[float, Field(gt=0, le=_MOST_SECONDS), BeforeValidator(_not_boolean)]
+SecondsOrZero = Annotated[float, Field(ge=0, le=_MOST_SECONDS), BeforeValidator(_not_boolean)]
+Count = Annotated[int, Field(gt=0, lt=2**63), BeforeValidator(_not_boolean)]

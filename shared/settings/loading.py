@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,6 +21,11 @@ DEFAULT_FILE = Path("pressrelay.toml")
 FILE_VARIABLE = "PRESSRELAY_CONFIG"
 _PREFIX = "PRESSRELAY_"
 _MOST_BYTES = 8 * 2**20
+_ROUTE_LISTS = ("mirror", "announce")
+_TOML_HINT = (
+    'Text, and a key with letters other than A-Z, needs straight "quotes"; '
+    "text with a backslash needs 'single' ones"
+)
 
 _PLAIN_WORDS = {
     "missing": "is required",
@@ -73,17 +79,24 @@ def _read(path: Path) -> dict[str, Any]:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. {_TOML_HINT}") from None
 
 
 def _overrides(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     known = _keys(Settings)
     for variable, text in environment.items():
+        # Empty means unset, as in Compose.
+        if not (variable.startswith(_PREFIX) and text):
+            continue
         first, nested, _ = variable.removeprefix(_PREFIX).lower().partition("__")
+        table, _, key = first.partition("_")
+        if key and key in _keys_in(table):
+            meant = f"{_PREFIX}{table}__{key}".upper()
+            raise UsageError(f"{variable} names no setting; write {meant}, with two underscores")
         # Other programs share the prefix (Kubernetes sets PRESSRELAY_PORT), so a plain name
-        # counts only when it is a setting or a slip for one. Empty means unset, as in Compose.
-        if variable.startswith(_PREFIX) and text and (nested or _nearest(first, known, 0.8)):
+        # counts only when it is a setting or a slip for one.
+        if nested or _nearest(first, known, 0.8):
             yield variable, text
 
 
@@ -91,14 +104,20 @@ def _override(values: dict[str, Any], variable: str, text: str) -> None:
     *parents, last = variable.removeprefix(_PREFIX).lower().split("__")
     table: Any = values
     for key in parents:
-        if isinstance(table, list) and key.isdecimal() and int(key) < len(table):
+        if isinstance(table, list) and re.fullmatch("[0-9]{1,3}", key):
+            table += [{} for _ in range(len(table), int(key) + 1)]
             table = table[int(key)]
+        elif table is values and key in _ROUTE_LISTS:
+            table = table.setdefault(key, [])
         elif isinstance(table, dict):
             table = table.setdefault(_as_spelled(key, table), {})
         else:
             table = None
     if not isinstance(table, dict):
-        raise UsageError(f"{variable} names no setting: {'.'.join(parents)} is not a table")
+        raise UsageError(
+            f"{variable} names no setting: {'.'.join(parents)} is not a table; "
+            f"a route needs its number, as in {_PREFIX}MIRROR__0__STATUS"
+        )
     # A secret and its file are one setting, and either form overrides both.
     table.pop(last.removesuffix("_file"), None)
     table.pop(f"{last}_file", None)
@@ -152,6 +171,12 @@ def _section_in(annotation: object) -> type[Section] | None:
 
 def _keys(section: type[Section]) -> list[str]:
     return [*section.model_fields, *(f"{name}_file" for name in section.secret_names())]
+
+
+def _keys_in(table: str) -> list[str]:
+    """The keys of a plain table such as `telegram`."""
+    field = Settings.model_fields.get(table)
+    return _keys(type(field.default)) if field and isinstance(field.default, Section) else []
 
 
 def _nearest(key: str, known: Sequence[str], cutoff: float) -> str | None:

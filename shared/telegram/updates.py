@@ -3,13 +3,16 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from shared.errors import BadInputError
 from shared.telegram.messages import Message, parse_message
 
 MESSAGE_KINDS = ("channel_post", "edited_channel_post", "message", "edited_message")
 MOST_UPDATE_BYTES = 2 * 2**20
+_WHOLE_NUMBER: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(gt=-(2**63), lt=2**63)])
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,8 @@ def chat_of(payload: Any) -> tuple[int | None, str | None]:
     chat = payload.get("chat") if isinstance(payload, dict) else None
     if not isinstance(chat, dict):
         return None, None
-    chat_id, username = chat.get("id"), chat.get("username")
-    return (
-        chat_id if isinstance(chat_id, int) and abs(chat_id) < 2**63 else None,
-        username if isinstance(username, str) else None,
-    )
+    username = chat.get("username")
+    return _whole_number(chat.get("id")), username if isinstance(username, str) else None
 
 
 def read_arrival(update: Mapping[str, Any]) -> Arrival:
@@ -68,11 +68,19 @@ def read_arrival(update: Mapping[str, Any]) -> Arrival:
     if "export_path" in (text := json.dumps(payload)):
         payload = json.loads(text, object_hook=_without_export_path)
         message = parse_message(payload)
-    update_id = update.get("update_id", 0)
-    if not isinstance(update_id, int):
+    update_id = _whole_number(update.get("update_id") or 0)
+    if update_id is None:
         raise BadInputError("update_id must be a whole number")
     edited = "edited_channel_post" in update or "edited_message" in update
     return Arrival(message, payload, edited or message.edit_date is not None, update_id)
+
+
+def _whole_number(value: object) -> int | None:
+    """As a message's own numbers are read: other tools write 7 as 7.0 or "7"."""
+    try:
+        return _WHOLE_NUMBER.validate_python(value)
+    except ValidationError:
+        return None
 
 
 def _without_export_path(fields: dict[str, Any]) -> dict[str, Any]:

@@ -78,8 +78,10 @@ def print_json(value: Any) -> None:
 
 
 def printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", redact(text))
+    """Users' text must not steer the terminal, nor fail on one that lacks its letters."""
+    plain = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", redact(text))
+    encoding = sys.stdout.encoding or "utf-8"
+    return plain.encode(encoding, errors="replace").decode(encoding)
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,9 +10,10 @@ from typing import Any
 from shared.errors import BadInputError, UsageError
 
 MOST_FILE_BYTES = 64 * 2**20
+MOST_BAD_LINES = 1000
 
 _SPACE = re.compile(r"[\s\ufeff]*")
-_NEXT_RECORD = re.compile(r"\n(?=[^\s\]}])")
+_DECODER = json.JSONDecoder()
 
 Entry = tuple[str, dict[str, Any] | BadInputError]
 """Where in the file it stands, and the update or what is wrong with it."""
@@ -32,20 +33,29 @@ def read_text(path: Path) -> str:
 
 
 def entries(text: str) -> Iterator[Entry]:
-    """A bad value costs its own lines only: reading resumes at the next unindented line."""
-    decoder = json.JSONDecoder()
-    position, line = 0, 1
+    """A bad value costs its own lines only: reading resumes at a line that is no deeper."""
+    position, line, faults = 0, 1, 0
     while (start := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         line += text.count("\n", position, start)
         try:
-            value, position = decoder.raw_decode(text, start)
+            value, position = _DECODER.raw_decode(text, start)
             text[start:position].encode()
             yield from _updates_in(value, f"line {line}")
         except (ValueError, RecursionError) as error:
-            following = _NEXT_RECORD.search(text, start)
-            position = following.end() if following else len(text)
+            if (faults := faults + 1) > MOST_BAD_LINES:
+                stop = f"over {MOST_BAD_LINES} lines are not JSON; reading stopped here"
+                yield f"line {line}", BadInputError(stop)
+                return
+            position = _next_record(text, start)
             yield _fault(error, text, start, position, line)
         line += text.count("\n", start, position)
+
+
+def _next_record(text: str, start: int) -> int:
+    before = text[text.rfind("\n", 0, start) + 1 : start]
+    depth = len(before) - len(before.lstrip())
+    following = re.compile(rf"\n(?=[ \t]{{0,{depth}}}[^\s\]}}])").search(text, start)
+    return following.end() if following else len(text)
 
 
 def _updates_in(value: Any, place: str) -> Iterator[Entry]:
