@@ -1,0 +1,64 @@
+"""Where the two directions meet: what keeps each from repeating the other."""
+
+from collections.abc import Collection
+from hashlib import sha256
+
+from sqlalchemy import ColumnElement, and_, select
+
+from shared.store.announce_tables import MAYBE_SEEN, Announcement
+from shared.store.database import Session
+from shared.store.mirror_tables import Publication
+
+
+def announced_message_ids(session: Session, chat_id: int, username: str | None) -> set[int]:
+    """The messages of a Telegram chat that are known to be our own announcements."""
+    in_chat = Announcement.chat_id == chat_id
+    if username:
+        in_chat |= Announcement.chat == f"@{username.lower()}"
+    ids = select(Announcement.message_id).where(_sent_to_telegram(), in_chat)
+    return {int(message_id) for message_id in session.scalars(ids) if message_id}
+
+
+def is_announcement(session: Session, chat_id: int, message_id: int, text: str) -> bool:
+    """Known by its id, or by its text while Telegram's answer is under way or lost."""
+    ours = select(Announcement.id).where(_sent_to_telegram(), Announcement.chat_id == chat_id)
+    by_id = ours.where(Announcement.message_id == str(message_id))
+    by_text = ours.where(
+        Announcement.message_id.is_(None),
+        Announcement.text_digest == text_digest(text),
+    )
+    return any(session.scalar(query.limit(1)) for query in (by_id, by_text))
+
+
+def text_digest(text: str) -> str:
+    """Messengers trim and fold white space, so it does not count."""
+    return sha256("".join(text.split()).encode(errors="replace")).hexdigest()[:32]
+
+
+def mirrored_posts(
+    session: Session, sites: Collection[str], post_ids: Collection[int]
+) -> dict[int, Publication]:
+    """The publications that made these posts, by post id."""
+    query = select(Publication).where(
+        Publication.site.in_(sites), Publication.post_id.in_(post_ids)
+    )
+    return {row.post_id: row for row in session.scalars(query) if row.post_id}
+
+
+def twin_of(
+    session: Session, row: Announcement, sites: Collection[str], chat_id: int
+) -> Announcement | None:
+    """The same article in the same chat, sent by a route that spells either differently."""
+    twins = select(Announcement).where(
+        Announcement.site.in_(sites),
+        Announcement.post_id == row.post_id,
+        Announcement.messenger == row.messenger,
+        Announcement.chat_id == chat_id,
+        Announcement.state.in_(MAYBE_SEEN),
+        Announcement.id != row.id,
+    )
+    return session.scalar(twins.limit(1))
+
+
+def _sent_to_telegram() -> ColumnElement[bool]:
+    return and_(Announcement.messenger == "telegram", Announcement.sent_at.is_not(None))
