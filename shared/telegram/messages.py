@@ -25,7 +25,7 @@ MAX_NESTING = 128
 # Both are far above what Telegram allows, and bound the work that one message can cause.
 MAX_TEXT_LENGTH = 65_536
 MAX_ENTITIES = 10_000
-# The same for any field, such as a rich message. Each value in it counts as 10 characters or more.
+# The same for any field, such as a rich message. Each value and each line adds 10 characters.
 MAX_FIELD_SIZE = 1_000_000
 
 _CHANNEL_ID_BASE = 10**12
@@ -196,7 +196,7 @@ def _check_size(key: str, value: object) -> None:
     level = [value]
     size = 0
     for _ in range(MAX_NESTING + 1):
-        size += sum(max(len(item), 10) if isinstance(item, str) else 10 for item in level)
+        size += sum(map(_weight, level))
         if size > MAX_FIELD_SIZE:
             raise BadInputError(f"the message's {key} is over {MAX_FIELD_SIZE:,} characters long")
         containers = [item for item in level if isinstance(item, dict | list)]
@@ -208,6 +208,10 @@ def _check_size(key: str, value: object) -> None:
             for child in (item.values() if isinstance(item, dict) else item)
         ]
     raise BadInputError(f"the message's {key} is nested over {MAX_NESTING} levels deep")
+
+
+def _weight(value: object) -> int:
+    return 10 + (len(value) + 10 * value.count("\n") if isinstance(value, str) else 0)
 
 
 def message_url(chat_id: int, username: str | None, message_id: int) -> str:

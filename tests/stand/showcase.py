@@ -231,7 +231,8 @@ def _rich_oddities(author):
         {"type": "document", "document": author.file("document"), **caption},
         {"type": "map", "location": _PIER, **caption},
         _node("heading", "עברית", size=4),
-        {"type": "buttons", "buttons": [{"text": "Hire a boat", "url": "https://example.org/"}]},
+        {"type": "buttons", "buttons": [{"text": "Hire a boat", "url": "example.org/?a&amp;b"}]},
+        author.picture("mist", 8, "A typed &amp; stays as it is", (640, 360)),
         _node("hologram", "A block from the future keeps its words."),
         _node("paragraph", _node("anchor_link", "Back to the start", anchor_name="start")),
     ]

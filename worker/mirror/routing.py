@@ -45,6 +45,7 @@ def route_post(messages: Sequence[Message], rules: MirrorRoute) -> Routing:
             _unwanted_kind(messages, rules)
             or _filtered(hashtags, rules)
             or (None if body else "It holds nothing that a page can show.")
+            or _emptied(messages, rules)
         ),
         status=max(statuses, key=_MOST_PUBLIC_FIRST.index, default=rules.status),
         category_ids=tuple(dict.fromkeys(category_ids)),
@@ -58,6 +59,12 @@ def _unwanted_kind(messages: Sequence[Message], rules: MirrorRoute) -> str | Non
             return f'It is {name}, and include_kinds does not list "{kind}".'
     if rules.skip_forwards and any(message.forward_origin for message in messages):
         return "It is a forward, and skip_forwards is on."
+    return None
+
+
+def _emptied(messages: Sequence[Message], rules: MirrorRoute) -> str | None:
+    if (rules.strip_lines or rules.replace) and not read_body([Source(m, rules) for m in messages]):
+        return "Nothing is left of it after strip_lines and replace."
     return None
 
 

@@ -17,6 +17,7 @@ from tests.unit.mirror.posts import message, paragraph, post, rich
         ({"caption": "x" * (MAX_TEXT_LENGTH + 1)}, "caption is wrong"),
         ({"rich_message": {"blocks": [7]}}, "rich_message.blocks.0"),
         ({"rich_message": {"blocks": [paragraph("x")] * 50_000}}, "over 1,000,000 characters"),
+        ({"rich_message": {"blocks": [paragraph("x\n" * 90_000)]}}, "over 1,000,000 characters"),
     ],
 )
 def test_a_wrong_message_is_refused_with_its_field(fields, cause):

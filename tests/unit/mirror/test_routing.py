@@ -75,6 +75,11 @@ def test_a_stripped_line_still_routes():
     assert route(message("Buy\n#ad"), strip_lines=["#ad"], exclude_hashtags=["ad"]).skip_reason
 
 
+def test_a_message_that_is_stripped_whole_makes_no_post():
+    assert "strip_lines" in route(message("Subscribe!"), strip_lines=["subscribe"]).skip_reason
+    assert route(photo("a", "Subscribe!"), strip_lines=["subscribe"]).skip_reason is None
+
+
 def test_hashtags_deep_in_a_rich_message_route():
     hashtag = {"type": "hashtag", "text": "#deep", "hashtag": "deep"}
     post = rich({"type": "list", "items": [{"blocks": [paragraph(hashtag)]}]})

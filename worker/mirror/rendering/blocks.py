@@ -11,7 +11,7 @@ from typing import Any
 
 from worker.mirror.rendering import document
 from worker.mirror.rendering.document import Block, Cell, Item, Items, Media, Paragraph, Table
-from worker.mirror.rendering.inline import element, escape, write_text
+from worker.mirror.rendering.inline import TYPED_REFERENCE, element, escape, write_text
 from worker.mirror.rendering.markup import Markup
 from worker.mirror.rendering.media_blocks import stand_in, write_embed, write_gallery, write_media
 from worker.mirror.rendering.text import Text
@@ -230,7 +230,8 @@ def _buttons(block: document.Buttons, markup: Markup) -> str:
 
 def _button(link: Text, markup: Markup) -> str:
     label = write_text(link.reformat(lambda form: form._replace(href=None)))
-    attributes = {"class": "wp-block-button__link wp-element-button", "href": link.formats[0].href}
+    href = TYPED_REFERENCE.sub(r"&\1%3B", link.formats[0].href or "")
+    attributes = {"class": "wp-block-button__link wp-element-button", "href": href or None}
     html = element("div", element("a", label, attributes), {"class": "wp-block-button"})
     return markup.block("button", html)
 

@@ -1,11 +1,15 @@
 """Writes text as HTML in which WordPress finds nothing to run."""
 
 import html
+import re
 from collections.abc import Mapping
 
 from shared.templates import render_template
 from worker.mirror.rendering.rewriting import without_controls
 from worker.mirror.rendering.text import Text
+
+# The editor does not escape a typed "&amp;" in an attribute again, then calls the block invalid.
+TYPED_REFERENCE = re.compile(r"&(#?\w+);")
 
 # Outermost first.
 _TAGS = {

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from worker.mirror.article import Attachment
 from worker.mirror.rendering.document import Block, Card, Embed, Gallery, Media, Paragraph
-from worker.mirror.rendering.inline import element, escape, write_text
+from worker.mirror.rendering.inline import TYPED_REFERENCE, element, escape, write_text
 from worker.mirror.rendering.links import is_address
 from worker.mirror.rendering.markup import Markup
 from worker.mirror.rendering.text import EMPTY, Text
@@ -84,7 +84,7 @@ def _image(media: Media, attachment: Attachment, markup: Markup) -> str:
     size = "large" if attachment.large_url else "full"
     attributes = {
         "src": attachment.large_url or attachment.url,
-        "alt": media.file.alt_text,
+        "alt": TYPED_REFERENCE.sub("&\u2060\\1;", media.file.alt_text),
         "class": f"wp-image-{attachment.id}",
         # A theme loads the block's own styles only where the block is used.
         "style": None if markup.is_native else "max-width:100%;height:auto",
