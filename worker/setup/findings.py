@@ -1,0 +1,87 @@
+"""What a check has to say."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from shared.errors import PressrelayError, RemoteError
+
+CHECK_SECONDS = 15
+"""The longest wait for an answer, since a person is watching."""
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    FAILED = "FAIL"
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    text: str
+    hints: tuple[str, ...] = ()
+    """The likely causes, likeliest first, each with its fix."""
+
+
+@dataclass(frozen=True)
+class FoundChat:
+    id: int
+    title: str
+
+    def __str__(self) -> str:
+        return f'"{self.title}" ({self.id})'
+
+
+class CheckFailedError(PressrelayError):
+    def __init__(self, message: str, *hints: str) -> None:
+        super().__init__(message)
+        self.hints = hints
+
+
+class UnreachableError(CheckFailedError):
+    """The service itself gave no answer, so the token or login may well be right."""
+
+
+def ok(text: str) -> Finding:
+    return Finding(Verdict.OK, text)
+
+
+def note(text: str, *hints: str) -> Finding:
+    return Finding(Verdict.NOTE, text, hints)
+
+
+def failure(error: PressrelayError) -> Finding:
+    hints = error.hints if isinstance(error, CheckFailedError) else ()
+    if isinstance(error, RemoteError):
+        hints = ("The service may be down or overloaded: try again in a minute.",)
+    return Finding(Verdict.FAILED, str(error), hints)
+
+
+def is_untrusted(error: RemoteError) -> bool:
+    return "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
+@dataclass
+class Report:
+    """The findings about one part of the set-up."""
+
+    title: str
+    findings: list[Finding] = field(default_factory=list)
+
+    def add(self, finding: Finding) -> None:
+        if finding not in self.findings:
+            self.findings.append(finding)
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """A failure ends the block, and is recorded. What follows the block goes on."""
+        try:
+            yield
+        except PressrelayError as error:
+            self.add(failure(error))
+        except Exception as error:  # One strange answer must not hide the other findings.
+            text = f"a check broke off: {type(error).__name__}: {error}"
+            hint = "An address in the settings may lead to another program. If not, this is a bug."
+            self.add(Finding(Verdict.FAILED, text, (hint,)))

@@ -1,0 +1,48 @@
+"""`init` from its first question to the written file."""
+
+import shlex
+from pathlib import Path
+
+from shared.errors import PressrelayError, UsageError
+from shared.settings.loading import DEFAULT_FILE
+from worker.setup.findings import CheckFailedError, failure
+from worker.setup.given import Given
+from worker.setup.interview import interview
+from worker.setup.settings_file import Answers, require_writable, settings_text, write_privately
+from worker.setup.terminal import confirm, has_terminal, heading, show, tell
+
+
+def initialise(path: Path, given: Given, *, force: bool) -> None:
+    require_writable(path)
+    replace = force or (path.exists() and _may_replace(path))
+    if not has_terminal():
+        given.require_complete()
+    try:
+        answers = interview(given)
+    except CheckFailedError as error:
+        show(failure(error))
+        raise PressrelayError(f"{path} was not written: {error}") from None
+    write_privately(path, settings_text(answers), replace=replace)
+    _say_what_is_next(path, answers)
+
+
+def _may_replace(path: Path) -> bool:
+    if not has_terminal():
+        raise UsageError(f"{path} exists; give --force to replace it")
+    if not confirm(f"{path} exists. Replace it, and all that it says?", default=False):
+        raise PressrelayError(f"{path} is left as it is; check it with `pressrelay doctor`")
+    return True
+
+
+def _say_what_is_next(path: Path, answers: Answers) -> None:
+    heading(f"Wrote {path}, which only you can read. Now start the relay:")
+    config = "" if path == DEFAULT_FILE else f" --config {shlex.quote(str(path))}"
+    heading(f"    pressrelay run{config}")
+    tell("")
+    if answers.mirror:
+        tell(
+            f'Then post in "{answers.mirror.title}", and look at {answers.site.url}. What was '
+            "posted in the last 24 hours, since the bot joined, is published too."
+        )
+    if answers.announce:
+        tell("Articles that you publish after the start are announced. Earlier ones are not.")

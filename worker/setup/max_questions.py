@@ -1,0 +1,62 @@
+"""What `init` asks about MAX."""
+
+import re
+from pathlib import Path
+
+from shared.errors import UsageError
+from shared.max.client import MaxClient
+from shared.settings.sections import MaxSettings
+from worker.setup import max_checks
+from worker.setup.findings import CHECK_SECONDS, FoundChat
+from worker.setup.given import Given
+from worker.setup.listening import FIND, find_max_chat
+from worker.setup.max_checks import MaxBot, UntrustedError
+from worker.setup.questions import Question, until_it_works, validated
+from worker.setup.terminal import has_terminal, show
+
+
+def ask_bot(given: Given) -> tuple[MaxSettings, MaxBot]:
+    token = Question("MAX bot token", given.max_token, secret=True)
+    root = Question("The root certificate's file", given.max_ca_file)
+    asks_for_root = bool(given.max_ca_file)
+
+    def step() -> tuple[MaxSettings, MaxBot]:
+        nonlocal asks_for_root
+        settings = validated(
+            MaxSettings,
+            "max",
+            token=token.answer(),
+            api_url=given.max_api_url,
+            ca_file=Path(root.answer()).expanduser().absolute() if asks_for_root else None,
+        )
+        try:
+            bot = max_checks.identify_bot(MaxClient(settings, timeout=CHECK_SECONDS))
+        except UntrustedError:
+            asks_for_root = True
+            raise
+        show(bot.finding)
+        return settings, bot
+
+    return until_it_works(step)
+
+
+def ask_chat(bot: MaxBot, given: str | None) -> FoundChat:
+    channel = Question(
+        "The MAX channel to announce in",
+        given,
+        default=FIND,
+        intro=f'Give the channel\'s id, or "{FIND}" to have the bot look for it.',
+    )
+
+    def step() -> FoundChat:
+        answer = channel.answer()
+        if answer.lower() == FIND and has_terminal():
+            answer = channel.default = str(find_max_chat(bot))
+        if not re.fullmatch(r"-?[0-9]{1,18}", answer):
+            channel.default = FIND
+            raise UsageError("a bot finds a MAX channel only by its id, such as -70001234567890")
+        found = max_checks.check_chat(bot, int(answer))
+        show(max_checks.chat_finding(found))
+        return found
+
+    return until_it_works(step)

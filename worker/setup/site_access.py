@@ -1,0 +1,201 @@
+"""Whether a site's REST API answers, and takes the login."""
+
+import html
+import re
+import secrets
+from dataclasses import dataclass
+from urllib.parse import urljoin
+
+from shared.errors import RemoteError
+from shared.http import Reply
+from shared.settings.sections import SiteSettings
+from shared.wordpress.client import WordPressClient
+from shared.wordpress.replies import read_reply
+from worker.setup.findings import CheckFailedError, Finding, is_untrusted, note, ok
+
+_NEW_PASSWORD = "make a new one under Users > Profile > Application Passwords"
+
+
+class RedirectedError(CheckFailedError):
+    def __init__(self, url: str, target: str) -> None:
+        super().__init__(
+            f"{url} redirects to {target}",
+            f"pressrelay follows no redirects. If that is your site, use {target} as its url.",
+        )
+        self.target = target
+
+
+@dataclass(frozen=True)
+class Index:
+    """What the REST API says of the site."""
+
+    name: str
+    passwords_page: str | None
+    """Where an application password is made. None if they are off."""
+
+    @property
+    def finding(self) -> Finding:
+        return ok(f'WordPress answers: "{self.name}"' if self.name else "WordPress answers")
+
+
+@dataclass(frozen=True)
+class Account:
+    id: int
+    username: str
+    roles: tuple[str, ...]
+    capabilities: frozenset[str]
+
+    def __str__(self) -> str:
+        return f"{self.username} ({', '.join(self.roles) or 'no role'})"
+
+
+def read_index(client: WordPressClient) -> Index:
+    query = {
+        "rest_route": "/",
+        "_fields": "name,namespaces,authentication",
+        "_": secrets.token_hex(6),
+    }
+    try:
+        reply = client.http.send("GET", f"{client.url}/index.php", params=query)
+    except RemoteError as error:
+        raise _unreachable(error) from None
+    if 300 <= reply.status < 400:
+        raise _redirected(client.url, reply)
+    try:
+        index = read_reply(reply)
+    except RemoteError as error:
+        # The API is there, but is closed to visitors or has refused the login.
+        if error.code and error.status in (401, 403):
+            return Index("", f"{client.url}/wp-admin/authorize-application.php")
+        raise _no_api(client.url, reply) from None
+    if not isinstance(index, dict) or "wp/v2" not in (index.get("namespaces") or ()):
+        raise _no_api(client.url, reply)
+    method = (index.get("authentication") or {}).get("application-passwords")
+    page = method["endpoints"]["authorization"] if method else None
+    return Index(html.unescape(str(index.get("name") or "")), page)
+
+
+def log_in(client: WordPressClient, site: SiteSettings, index: Index) -> Account | None:
+    """None if the login works but the site hides its users, as security plugins do."""
+    try:
+        me = client.get("/wp/v2/users/me", ("id", "roles", "capabilities"), context="edit")
+    except RemoteError as error:
+        if error.status not in (401, 403, 404):
+            raise
+        if _may_edit_posts(client):
+            return None
+        raise _login_refused(error, site, index) from None
+    if me is None or "capabilities" not in me:
+        return None
+    granted = frozenset(name for name, has in dict(me["capabilities"]).items() if has)
+    return Account(me["id"], str(site.username), tuple(me.get("roles") or ()), granted)
+
+
+def login_finding(account: Account | None) -> Finding:
+    if account is None:
+        return note(
+            "the login works, but the site hides its users, so the role was not checked",
+            "See for yourself that the account is an Author or an Editor.",
+        )
+    return ok(f"logged in as {account}")
+
+
+def passwords_off(url: str) -> CheckFailedError:
+    plain = "WordPress offers them only over HTTPS: use the site's https:// address."
+    behind_proxy = (
+        "Behind a proxy that ends HTTPS, WordPress may not know of it: "
+        "set $_SERVER['HTTPS'] = 'on' in wp-config.php."
+    )
+    return CheckFailedError(
+        "application passwords are off on this site",
+        *([plain] if url.startswith("http:") else []),
+        "A security plugin, such as Wordfence, may have turned them off: allow them there.",
+        *([] if url.startswith("http:") else [behind_proxy]),
+    )
+
+
+def _may_edit_posts(client: WordPressClient) -> bool:
+    try:
+        client.request("GET", "/wp/v2/types/post", {"context": "edit"})
+    except RemoteError:
+        return False
+    return True
+
+
+def _login_refused(error: RemoteError, site: SiteSettings, index: Index) -> CheckFailedError:
+    if index.passwords_page is None:
+        return passwords_off(site.url)
+    refused = f"the site does not accept the login of {site.username}"
+    # WordPress names the cause only where a plugin makes it look at the login early.
+    if error.code == "incorrect_password":
+        return CheckFailedError(refused, f"The application password is wrong: {_NEW_PASSWORD}.")
+    if error.code in ("invalid_username", "invalid_email"):
+        return CheckFailedError(refused, "There is no such user: see the list under Users.")
+    if error.status != 401:
+        return CheckFailedError(
+            f"{refused}: it answered {error.status} {error.code}".strip(),
+            "A firewall or a security plugin blocks the request: let this machine through.",
+        )
+    password = site.application_password.get_secret_value() if site.application_password else ""
+    if len(re.sub(r"[^A-Za-z0-9]", "", password)) == 24:
+        about_password = f"The application password is mistyped or revoked: {_NEW_PASSWORD}."
+    else:
+        about_password = (
+            "This is not an application password, which has 24 letters and digits. "
+            f"The one that you log in with does not work here: {_NEW_PASSWORD}."
+        )
+    return CheckFailedError(
+        f"{refused}. WordPress gives the same answer for each of these causes",
+        about_password,
+        "The username is wrong: use the login name or email of the password's owner.",
+        "The web server strips the Authorization header; Tools > Site Health says so if it does. "
+        "On Apache, add to .htaccess: SetEnvIf Authorization (.+) HTTP_AUTHORIZATION=$1",
+    )
+
+
+def _unreachable(error: RemoteError) -> CheckFailedError:
+    if is_untrusted(error):
+        return CheckFailedError(
+            str(error),
+            "The site's certificate has expired, is for another name, or lacks its chain: "
+            "ask the host to renew it.",
+            "If it comes from your own authority, name that root's file in SSL_CERT_FILE.",
+        )
+    return CheckFailedError(
+        str(error),
+        "The address may be mistyped: open it in a browser.",
+        "The site may be down, or a firewall may block this machine: ask the host.",
+    )
+
+
+def _redirected(url: str, reply: Reply) -> CheckFailedError:
+    location = urljoin(f"{url}/index.php", reply.headers.get("location", "")).partition("?")[0]
+    target = location.removesuffix("index.php").rstrip("/")
+    if target == url:
+        # Without its REST API, WordPress takes the request for one of the front page.
+        return _no_api(url, reply)
+    if not target.endswith(".php"):
+        return RedirectedError(url, target)
+    return CheckFailedError(
+        f"the REST API of {url} redirects to {location}",
+        "A plugin or a web server rule sends visitors away, as to a login or maintenance page: "
+        "exempt addresses that hold rest_route.",
+    )
+
+
+def _no_api(url: str, reply: Reply) -> CheckFailedError:
+    text = f"no WordPress REST API answers at {url} (HTTP {reply.status})"
+    if reply.status >= 500 or reply.status == 429:
+        return CheckFailedError(
+            text, "The site is down, overloaded or in maintenance: open it in a browser."
+        )
+    if reply.status == 401:
+        return CheckFailedError(
+            text, "The web server asks for a password of its own: exempt this machine from it."
+        )
+    return CheckFailedError(
+        text,
+        "The address may not be the site's front page: see Site Address in Settings > General.",
+        "A security plugin, a firewall or a bot challenge may block the API: allow it there. "
+        f"{url}/index.php?rest_route=/ must show JSON.",
+    )

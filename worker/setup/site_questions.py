@@ -1,0 +1,90 @@
+"""What `init` asks about the site."""
+
+from shared.errors import PressrelayError, UsageError
+from shared.settings.mirror import MirrorRoute
+from shared.settings.sections import SiteSettings
+from shared.wordpress.client import WordPressClient
+from worker.setup import site_access, site_rights
+from worker.setup.addresses import is_same_site, site_address
+from worker.setup.findings import CHECK_SECONDS, note
+from worker.setup.given import SITE_NAME, Given
+from worker.setup.questions import Question, until_it_works, validated
+from worker.setup.site_access import Index, RedirectedError
+from worker.setup.terminal import has_terminal, show
+
+_SITE = f"sites.{SITE_NAME}"
+_MOST_REDIRECTS = 3
+
+
+def ask_site(given: Given, *, mirrors: bool) -> SiteSettings:
+    """Announcing needs a login only on a site that is closed to visitors."""
+    needs_login = mirrors or bool(given.username)
+    site, index = _address(given, needs_login=needs_login)
+    if needs_login or not _is_open_to_visitors(site):
+        return _login(given, site, index, mirrors=mirrors)
+    return site
+
+
+def _address(given: Given, *, needs_login: bool) -> tuple[SiteSettings, Index]:
+    address = Question("The site's address", given.site_url)
+
+    def step() -> tuple[SiteSettings, Index]:
+        site, index = _follow_redirects(site_address(address.answer()))
+        show(index.finding)
+        if needs_login and index.passwords_page is None:
+            raise site_access.passwords_off(site.url)
+        return site, index
+
+    return until_it_works(step)
+
+
+def _follow_redirects(url: str, left: int = _MOST_REDIRECTS) -> tuple[SiteSettings, Index]:
+    site = validated(SiteSettings, _SITE, url=url)
+    try:
+        return site, site_access.read_index(WordPressClient(site, timeout=CHECK_SECONDS))
+    except RedirectedError as error:
+        if not left or not is_same_site(site.url, error.target):
+            raise
+        show(note(f"{error}, so that address is used"))
+        return _follow_redirects(error.target, left - 1)
+
+
+def _login(given: Given, site: SiteSettings, index: Index, *, mirrors: bool) -> SiteSettings:
+    if not (given.username or has_terminal()):
+        raise UsageError("this site needs a login; give --username and --application-password")
+    if index.passwords_page is None:
+        raise site_access.passwords_off(site.url)
+    role = "The account must be an Author or an Editor." if mirrors else "Any account will do."
+    username = Question("WordPress username", given.username, intro=role)
+    password = Question(
+        "Application password",
+        given.application_password,
+        secret=True,
+        intro="Log in as that user, open this page, approve, and copy the password that it shows: "
+        f"{index.passwords_page}?app_name=pressrelay",
+    )
+
+    def step() -> SiteSettings:
+        login = {"username": username.answer(), "application_password": password.answer()}
+        if not all(login.values()):
+            raise UsageError("both the username and the application password are needed")
+        account_site = validated(SiteSettings, _SITE, url=site.url, **login)
+        client = WordPressClient(account_site, timeout=CHECK_SECONDS)
+        account = site_access.log_in(client, account_site, index)
+        show(site_access.login_finding(account))
+        if mirrors:
+            show(site_rights.check_role(client, MirrorRoute(chat=0, site=SITE_NAME), account))
+        else:
+            show(site_rights.check_articles(client, "post"))
+        return account_site
+
+    return until_it_works(step)
+
+
+def _is_open_to_visitors(site: SiteSettings) -> bool:
+    try:
+        show(site_rights.check_articles(WordPressClient(site, timeout=CHECK_SECONDS), "post"))
+    except PressrelayError as error:
+        show(note(f"{error}, so a login is needed"))
+        return False
+    return True

@@ -1,0 +1,85 @@
+"""What `init` asks about Telegram."""
+
+from shared.errors import UsageError
+from shared.settings.sections import TelegramSettings
+from shared.telegram.client import TelegramClient
+from worker.setup import telegram_checks
+from worker.setup.addresses import telegram_chat
+from worker.setup.findings import (
+    CHECK_SECONDS,
+    CheckFailedError,
+    FoundChat,
+    UnreachableError,
+    note,
+    ok,
+)
+from worker.setup.given import Given
+from worker.setup.listening import FIND, find_telegram_chat
+from worker.setup.questions import Question, until_it_works, validated
+from worker.setup.telegram_checks import Bot, Purpose
+from worker.setup.terminal import confirm, has_terminal, show
+
+
+def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
+    token = Question(
+        "Bot token",
+        given.telegram_token,
+        secret=True,
+        intro="To make a bot, send /newbot to https://t.me/BotFather; it answers with the token.",
+    )
+    proxy = Question("Proxy, such as socks5://host:1080", given.proxy_url, default="", secret=True)
+    asks_for_proxy = bool(given.proxy_url)
+
+    def step() -> tuple[TelegramSettings, Bot]:
+        nonlocal asks_for_proxy
+        settings = validated(
+            TelegramSettings,
+            "telegram",
+            token=token.answer(),
+            api_url=given.telegram_api_url,
+            proxy_url=proxy.answer() if asks_for_proxy else None,
+        )
+        if settings.token is None:
+            raise UsageError("the token is needed")
+        try:
+            bot = telegram_checks.identify_bot(TelegramClient(settings, timeout=CHECK_SECONDS))
+        except UnreachableError:
+            asks_for_proxy = True
+            raise
+        show(bot.finding)
+        return settings, bot
+
+    return until_it_works(step)
+
+
+def ask_chat(
+    bot: Bot, purpose: Purpose, given: str | None, usual: FoundChat | None = None
+) -> FoundChat:
+    channel = Question(
+        f"The channel to {purpose}",
+        given,
+        default=str(usual.id) if usual else FIND,
+        intro=f"{bot.name} must be an administrator of the channel. Give the channel's @name or a "
+        f'link to any of its posts, or "{FIND}" to have the bot look for it.',
+    )
+
+    def step() -> FoundChat:
+        answer = channel.answer()
+        if answer.lower() == FIND and has_terminal():
+            answer = channel.default = str(find_telegram_chat(bot))
+        found = telegram_checks.check_chat(bot, telegram_chat(answer), purpose)
+        show(telegram_checks.chat_finding(found, purpose))
+        return found
+
+    return until_it_works(step)
+
+
+def clear_way_for_polling(bot: Bot) -> None:
+    try:
+        telegram_checks.check_polling(bot.client.call("getWebhookInfo"))
+    except CheckFailedError as error:
+        show(note(str(error), *error.hints))
+        question = "Delete that webhook now? Whatever it serves will get no more updates."
+        if has_terminal() and confirm(question, default=False):
+            bot.client.call("deleteWebhook")
+            show(ok("the webhook is deleted"))
