@@ -1,13 +1,14 @@
 """Publishes in the calling process, for the commands that need no broker."""
 
-import threading
 import time
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from itertools import islice
 
 import structlog
 
-from shared.store.claims import Selection, claim_due, sites_with_work
+from shared.store.claims import Claim, Selection, claim_due, sites_with_work
 from shared.store.mirror_tables import Publication, State
 from shared.store.publications import each_publication, hurry, stop_resting
 from worker.mirror.job import Job
@@ -18,6 +19,7 @@ log = structlog.get_logger()
 
 _IDS_PER_QUERY = 1000
 _WAIT_STEP_SECONDS = 0.1
+_CLAIM_AGAIN_SECONDS = 1
 
 
 def drain(
@@ -29,34 +31,38 @@ def drain(
 
     Ctrl-C lets the attempts that are under way finish.
     """
-    settings = relay.settings
+    threads = relay.settings.worker.concurrency
     worked_on: list[int] = []
-    stop, reopened = threading.Event(), threading.Event()
+    running: set[Future[list[Job]]] = set()
+    sites: deque[str] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        while True:
+            if not running:
+                due = sites_with_work(relay.database, selection)
+                sites = deque(site for site in due if site in relay.settings.sites)
+            for claim in islice(_claims(relay, selection, sites), threads - len(running)):
+                worked_on.extend(item.row.id for item in claim.items)
+                running.add(pool.submit(publish, relay, claim))
+            if not running:
+                return worked_on
+            # Also wakes by itself: another process may have given up its share of a site.
+            done, running = wait(running, _CLAIM_AGAIN_SECONDS, FIRST_COMPLETED)
+            for future in done:
+                on_progress(future.result())
 
-    def work(site: str) -> None:
-        while not stop.is_set() and (claim := claim_due(relay.database, settings, site, selection)):
-            jobs = publish(relay, claim)
-            worked_on.extend(item.row.id for item in claim.items)
-            on_progress(jobs)
-            # A probe that succeeded has opened the site to the threads that found it closed.
-            if claim.is_probe and any(job.outcome for job in jobs):
-                reopened.set()
-                return
 
-    reopened.set()
-    with ThreadPoolExecutor(settings.worker.concurrency) as pool:
-        try:
-            while reopened.is_set():
-                reopened.clear()
-                sites = [
-                    s for s in sites_with_work(relay.database, selection) if s in settings.sites
-                ]
-                turns = max((settings.sites[site].max_requests for site in sites), default=0)
-                for future in [pool.submit(work, site) for _ in range(turns) for site in sites]:
-                    future.result()
-        finally:
-            stop.set()
-    return worked_on
+def _claims(relay: Relay, selection: Selection, sites: deque[str]) -> Iterator[Claim]:
+    """All that can be claimed now, from each site in turn."""
+    exhausted: set[str] = set()
+    while len(exhausted) < len(sites):
+        sites.rotate()
+        if (site := sites[0]) in exhausted:
+            continue
+        claim = claim_due(relay.database, relay.settings, site, selection)
+        if claim is None or not claim.room_for_more:
+            exhausted.add(site)
+        if claim:
+            yield claim
 
 
 def publish_now(relay: Relay, ids: Collection[int]) -> list[Publication]:

@@ -1,12 +1,19 @@
 """Carries out an operator's wishes: to retire a post, to undo its import, or to restore it."""
 
-from shared.store.mirror_tables import State, Wish
+from shared.errors import BadInputError, RemoteError
+from shared.store.ledger import save_upload
+from shared.store.mirror_tables import State, UploadState, Wish
+from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import changed_on_site
 from worker.mirror.job import Job
+from worker.mirror.media import uploads_in_use
+from worker.mirror.orphans import recover_uploads
 from worker.mirror.reading import read_post
 
 _TRASHED_BY_US = "trashing"
+# A restore that has read its post, and not yet written it, has noted "trash".
+_OUR_TRASH = (_TRASHED_BY_US, "trash")
 
 
 def is_withdrawn(job: Job) -> bool:
@@ -17,38 +24,49 @@ def withdraw(attempt: Attempt, job: Job) -> None:
     """Move the post to the trash. The wish stays, so a recheck undoes a late publish."""
     row = job.row
     post = read_post(attempt, job) if row.post_id is not None else None
-    is_there = post is not None and post["status"] != "trash"
-    if job.wish == Wish.UNDO and row.post_id is not None and row.post_status != _TRASHED_BY_US:
-        # What a person has trashed, another import must not bring back.
-        if post is None or not is_there:
-            _spare(attempt, job)
-            job.outcome = State.REMOVED
-            return
-        if changed_on_site(row, post, in_doubt=job.recheck_at is not None):
-            _spare(attempt, job)
-            job.outcome = State.MAPPED
-            return
-    with attempt.saving([job]):
-        job.row.post_status = _TRASHED_BY_US
-    if is_there:
-        attempt.lease.check()
-        attempt.site.delete(f"{attempt.route_of(job)}/{row.post_id}", force=False)
-        job.notes.wrote = True
+    if post is not None and post["status"] == "trash":
+        post = None
+    if job.wish == Wish.UNDO and (outcome := _reason_to_spare(job, post)):
+        _spare(attempt, job)
+        job.outcome = outcome
+        return
+    if row.post_id is not None:
+        with attempt.saving([job]):
+            job.row.post_status = _TRASHED_BY_US
+    if post is not None:
+        _trash(attempt, job)
     job.outcome = State.RETIRED if job.wish == Wish.RETIRE else State.UNDONE
 
 
 def prepare_restore(attempt: Attempt, job: Job) -> None:
-    """Have an undone post written whole again, or made anew if the trash has been emptied."""
-    if job.wish != Wish.RESTORE or job.row.post_id is None:
+    """Have an undone post taken out of the trash, or made anew if that has been emptied."""
+    if job.wish != Wish.RESTORE:
         return
-    post = read_post(attempt, job)
-    with attempt.saving([job]):
+    post = read_post(attempt, job) if job.row.post_id is not None else None
+    with attempt.saving([job]) as (session, _):
         row = job.row
-        row.written = dict.fromkeys(row.written)
-        row.post_digest = None
+        row.written, row.post_digest = row.written | {"status": None}, None
         if post is None:
             row.post_id = row.post_url = row.post_status = row.mapped_at = None
             row.written, row.own_bodies = {}, []
+        # Whoever undoes an import may well delete its files too.
+        for upload in uploads_in_use(job).values():
+            save_upload(session, upload)
+            upload.state = UploadState.UPLOADED
+    recover_uploads(attempt, job)
+
+
+def _reason_to_spare(job: Job, post: Resource | None) -> State | None:
+    """What the publication is instead of undone, if a person has had a hand in its post."""
+    row = job.row
+    if post is None:
+        # What a person has trashed, another import must not bring back.
+        is_theirs = row.post_id is not None and row.post_status not in _OUR_TRASH
+        return State.REMOVED if is_theirs else None
+    in_doubt = job.recheck_at is not None
+    if not changed_on_site(row, post, in_doubt=in_doubt):
+        return None
+    return State.RETRACTED if row.state == State.RETRACTED else State.MAPPED
 
 
 def _spare(attempt: Attempt, job: Job) -> None:
@@ -56,3 +74,17 @@ def _spare(attempt: Attempt, job: Job) -> None:
         job.row.edited_on_site = True
         if job.row.wish == Wish.UNDO:
             job.row.wish = None
+
+
+def _trash(attempt: Attempt, job: Job) -> None:
+    attempt.lease.check()
+    try:
+        attempt.site.delete(f"{attempt.route_of(job)}/{job.row.post_id}", force=False)
+    except RemoteError as error:
+        # It comes as a 501, which would be tried again for ever.
+        if error.code == "rest_trash_not_supported":
+            raise BadInputError(
+                "the site has no trash (EMPTY_TRASH_DAYS is 0), and pressrelay deletes no post"
+            ) from None
+        raise
+    job.notes.wrote = True

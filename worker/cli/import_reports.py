@@ -1,0 +1,107 @@
+"""The summaries of an import, an undo and a rerender."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from rich.filesize import decimal
+
+from shared.errors import RemoteError
+from shared.store.mirror_tables import Publication, State
+from shared.store.publications import site_states
+from shared.telegram.export.files import Absence
+from worker.cli.common import complain, counted, say
+from worker.importing.tags import new_tags
+from worker.importing.tally import Effect, Tally
+from worker.mirror.backlog import Work, results
+from worker.mirror.draining import is_unfinished
+from worker.relay import Relay
+
+_MOST_NAMED = 10
+_EFFECTS = {
+    Effect.UPDATE: "to update",
+    Effect.RESTORE: "to bring back from the trash",
+    Effect.NONE: "already mirrored",
+}
+
+
+def report_tally(relay: Relay, site: str, tally: Tally) -> None:
+    say(f"  {counted(tally.posts[Effect.CREATE], 'post')} to create")
+    say(f"  {counted(tally.albums, 'album')} among them")
+    for effect, words in _EFFECTS.items():
+        if count := tally.posts[effect]:
+            say(f"  {counted(count, 'post')} {words}")
+    say(f"  {counted(tally.files, 'file')}, {decimal(tally.file_bytes)}")
+    for absence in Absence:
+        if count := tally.absences[absence]:
+            say(f"  warning: {counted(count, 'file')} {absence}; a link to Telegram stands in")
+    if relay.database.dry_run:
+        say(f"  {_new_tags(relay, site, tally.tags)}")
+    for reason, count in tally.skipped.most_common():
+        say(f"  {counted(count, 'message')} skipped: {reason}")
+    if tally.reached_limit:
+        say("  The limit is reached, and later messages were not looked at.")
+
+
+def _new_tags(relay: Relay, site: str, tags: Mapping[str, str]) -> str:
+    try:
+        names = new_tags(relay, site, tags) if tags else []
+    except RemoteError as error:
+        return f"{counted(len(tags), 'tag')}; the site could not say which are new: {error}"
+    more = ", ..." if len(names) > _MOST_NAMED else ""
+    return f"{counted(len(names), 'new tag')}: {', '.join(names[:_MOST_NAMED])}{more}".rstrip(": ")
+
+
+@dataclass
+class Ending:
+    """How a job's publications stand when it is over."""
+
+    states: Counter[str] = field(default_factory=Counter)
+    """Of the finished ones."""
+    incomplete: int = 0
+    rechecks: int = 0
+    failed: list[str] = field(default_factory=list)
+    waiting: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, relay: Relay, work: Work) -> "Ending":
+        ending = cls()
+        problems = {name: site.problem for name, site in site_states(relay.database).items()}
+        for row in results(relay, work):
+            ending._add(row, problems.get(row.site))
+        return ending
+
+    def _add(self, row: Publication, site_problem: str | None) -> None:
+        if row.state == State.FAILED:
+            self.failed.append(f"message {row.message_id} (p{row.id}) failed: {row.reason}")
+        elif is_unfinished(row) or row.state == State.STAGED:
+            reason = site_problem or (row.reason if row.failures else None)
+            self.waiting[reason or "the route is paused, or an album waits for more parts"] += 1
+        else:
+            self.states[row.state] += 1
+            self.incomplete += row.state == State.MAPPED and bool(row.warnings)
+            self.rechecks += row.recheck_at is not None
+
+    def report(self, verdict: str, words: Mapping[State, str]) -> bool:
+        """Print the closing lines, and say whether all went well."""
+        all_well = not (self.failed or self.waiting)
+        (first, first_words), *others = words.items()
+        counts = [f"{counted(self.states[first], 'post')} {first_words}"]
+        counts += [f"{self.states[state]:,} {text}" for state, text in others if self.states[state]]
+        say(f"{verdict if all_well else 'Not finished'}: {', '.join(counts)}.")
+        if self.rechecks:
+            say(
+                f"{counted(self.rechecks, 'post')} had a request that went unanswered, "
+                "and will be checked once more by `pressrelay run`."
+            )
+        complain_of(self.failed)
+        for reason, count in self.waiting.most_common(_MOST_NAMED):
+            complain(f"{counted(count, 'post')} still waiting: {reason}")
+        if not all_well:
+            complain("Nothing is lost. Run the same command again once the cause is put right.")
+        return all_well
+
+
+def complain_of(lines: Iterable[str]) -> None:
+    for line in lines:
+        complain(line)

@@ -1,0 +1,1 @@
+"""Brings a Telegram Desktop export into the mirror, and takes it out again."""
