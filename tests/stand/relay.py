@@ -212,6 +212,8 @@ class Relay(Part):
             for name, value in os.environ.items()
             if not name.startswith("PRESSRELAY_") and not name.lower().endswith("_proxy")
         }
+        # Else each of the hundreds of processes would compile the product anew.
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)
         plain_output = {"NO_COLOR": "1", "COLUMNS": "200", "PYTHONUNBUFFERED": "1"}
         name = next((word for word in map(str, words) if word.isalpha()), "pressrelay")
         return self._spawn(

@@ -1,8 +1,9 @@
 """The `pressrelay` command."""
 
+import atexit
+import gc
 import sys
 import traceback
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -24,6 +25,8 @@ for module in (setting_up, roles, mirroring, importing, announcing, inspecting, 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"pressrelay {version('pressrelay')}")
         raise typer.Exit
 
@@ -40,6 +43,9 @@ def _before_command(
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage, at import and at exit, is a third of a start.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         cli()
     except PressrelayError as error:
