@@ -11,8 +11,9 @@ from io import BytesIO
 from typing import IO, Any
 
 import httpx
+from socksio import SOCKSError
 
-from shared.errors import Fault, RemoteError
+from shared.errors import Fault, RemoteError, UsageError
 
 _MOST_REPLY_BYTES = 64 * 2**20
 _LONGEST_RETRY_AFTER = 24 * 3600
@@ -27,6 +28,7 @@ _NEVER_SENT = (
     httpx.ProxyError,
     httpx.UnsupportedProtocol,
     httpx.InvalidURL,
+    SOCKSError,
 )
 
 
@@ -79,15 +81,22 @@ class HttpService:
     ) -> None:
         self.name = name
         self._timeout = timeout
-        self._client = httpx.Client(
-            headers={"User-Agent": "pressrelay", **(headers or {})},
-            auth=auth,
-            proxy=proxy,
-            verify=tls or _usual_roots(),
-            # Servers close idle connections after five seconds or more. A request sent into one
-            # that is just closing has an unknown outcome, so ours go first.
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
-        )
+        try:
+            self._client = httpx.Client(
+                headers={"User-Agent": "pressrelay", **(headers or {})},
+                auth=auth,
+                proxy=proxy,
+                verify=tls or _usual_roots(),
+                # Servers close idle connections after five seconds or more. A request sent into
+                # one that is just closing has an unknown outcome, so ours go first.
+                limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
+            )
+        except (ValueError, httpx.InvalidURL):
+            # The library's text would quote the address, password included.
+            raise UsageError(
+                f"cannot use the proxy for {name}: proxy_url, HTTPS_PROXY and ALL_PROXY "
+                "take an address that starts with http://, https:// or socks5://"
+            ) from None
 
     def send(self, method: str, url: str, *, timeout: float | None = None, **request: Any) -> Reply:
         """Make one request. Any answer is returned; no answer raises `RemoteError`."""
@@ -114,7 +123,7 @@ class HttpService:
         try:
             with self._client.stream(method, url, timeout=limits, **request) as response:
                 yield response
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, SOCKSError) as error:
             sent = not isinstance(error, _NEVER_SENT)
             what = f"no answer from {self.name}" if sent else f"cannot connect to {self.name}"
             raise RemoteError(

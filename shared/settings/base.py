@@ -74,6 +74,7 @@ def _web_address(value: str) -> str:
     try:
         address = urlsplit(value.strip())
         port = address.port
+        (address.hostname or "").encode("idna")
     except ValueError:
         # The library's text would quote a piece of the address, which may be a password.
         raise ValueError("is not a valid address; check its host and port") from None

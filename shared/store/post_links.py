@@ -7,6 +7,8 @@ from sqlalchemy import select
 from shared.store.database import Database, Session, clock
 from shared.store.mirror_tables import Part, PostLink, Publication, State
 
+_IDS_PER_QUERY = 1000
+
 
 def note_links(session: Session, row: Publication, message_ids: Collection[int]) -> None:
     """Commit this before reading the URLs, or a post that appears in between is missed."""
@@ -39,8 +41,8 @@ def public_urls(
         return {message_id: url for message_id, url in session.execute(posts) if url}
 
 
-def wake_linkers(database: Database, target_ids: Sequence[int]) -> None:
-    """Make the posts due that link to these publications, whose addresses have changed."""
+def linkers_of(database: Database, target_ids: Sequence[int]) -> set[int]:
+    """The publications that link to these."""
     linkers = (
         select(PostLink.publication_id)
         .join(
@@ -49,10 +51,19 @@ def wake_linkers(database: Database, target_ids: Sequence[int]) -> None:
             & (Part.chat_id == PostLink.chat_id)
             & (Part.message_id == PostLink.message_id),
         )
-        .where(Part.publication_id.in_(target_ids), Part.publication_id != PostLink.publication_id)
+        .where(Part.publication_id != PostLink.publication_id)
     )
+    found: set[int] = set()
     with database.reading() as session:
-        ids = set(session.scalars(linkers))
+        for start in range(0, len(target_ids), _IDS_PER_QUERY):
+            some = target_ids[start : start + _IDS_PER_QUERY]
+            found.update(session.scalars(linkers.where(Part.publication_id.in_(some))))
+    return found
+
+
+def wake_linkers(database: Database, target_ids: Sequence[int]) -> None:
+    """Make the posts due that link to these publications, whose addresses have changed."""
+    ids = linkers_of(database, target_ids)
     if not ids:
         return
     with database.transaction() as session:

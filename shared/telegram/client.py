@@ -49,13 +49,18 @@ class TelegramClient:
             with _open_local(path) as local:
                 yield local
             return
-        with TemporaryFile() as copy:
-            url = f"{self._api_url}/file/bot{self._token}/{quote(path)}"
-            reply = self._http.download(url, copy, most_bytes=_MOST_FILE_BYTES)
-            if reply.status != 200:
-                raise _refusal(reply, {})
-            copy.seek(0)
-            yield copy
+        url = f"{self._api_url}/file/bot{self._token}/{quote(path)}"
+        try:
+            with TemporaryFile() as copy:
+                reply = self._http.download(url, copy, most_bytes=_MOST_FILE_BYTES)
+                if reply.status != 200:
+                    raise _refusal(reply, {})
+                copy.seek(0)
+                yield copy
+        except OSError as error:
+            # A full disk counts against this file, so that it cannot cost the post.
+            message = f"cannot keep it in the temporary folder: {error.strerror}"
+            raise RemoteError(message, service=TELEGRAM, fault=Fault.ITEM) from None
 
     def _file_path(self, file_id: str) -> str:
         if self._token is None:

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -11,6 +12,7 @@ from urllib.parse import urlencode
 
 from shared.errors import Fault, RemoteError
 from shared.http import HttpService, Reply
+from shared.redaction import hide
 from shared.settings.sections import SiteSettings
 from shared.wordpress.replies import WORDPRESS, read_reply, refusal_in, unexpected_answer
 
@@ -39,15 +41,14 @@ def is_gone(error: RemoteError) -> bool:
 class WordPressClient:
     def __init__(self, site: SiteSettings, *, timeout: float) -> None:
         self.url = site.url
-        password = site.application_password
-        self.http = HttpService(
-            WORDPRESS,
-            timeout=timeout,
-            headers={"Accept": "application/json, */*;q=0.1", "Cache-Control": "no-cache"},
-            auth=(site.username, password.get_secret_value())
-            if site.username and password
-            else None,
-        )
+        headers = {"Accept": "application/json, */*;q=0.1", "Cache-Control": "no-cache"}
+        if site.username and site.application_password:
+            login = f"{site.username}:{site.application_password.get_secret_value()}"
+            encoded = b64encode(login.encode()).decode()
+            # A firewall's or a debugger's page may repeat the request's headers.
+            hide(encoded.rstrip("="))
+            headers["Authorization"] = f"Basic {encoded}"
+        self.http = HttpService(WORDPRESS, timeout=timeout, headers=headers)
         self._type_routes = dict(_BUILT_IN_ROUTES)
 
     def request(self, method: str, route: str, query: Mapping[str, Any], **request: Any) -> Any:

@@ -10,17 +10,19 @@ from selectolax.lexbor import LexborHTMLParser
 
 from shared.errors import Fault, RemoteError
 from shared.http import Reply
+from shared.redaction import redact
 
 WORDPRESS = "WordPress"
 
 _JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"|\[\]')
 _MOST_JSON_STARTS = 200
+_AFTERWORD = re.compile(r"<!--|<br|(?:PHP )?(?:Notice|Warning|Deprecated|Fatal error):")
 
 _LOGIN_HINT = (
     "Check the username and application password, that the site uses HTTPS, "
     "and that its web server passes the Authorization header on"
 )
-_ROLE_HINT = "The account needs the Author or Editor role"
+_ROLE_HINT = "The account needs the Author role; for pages, and for author_id, the Editor role"
 _ADDRESS_HINT = "Check the site's url, and that no firewall or plugin blocks the REST API"
 _LOGIN_CODES = ("rest_not_logged_in", "incorrect_password", "invalid_username", "invalid_email")
 _FILE_CODES = ("rest_upload_", "rest_invalid_image", "upload_error")
@@ -77,6 +79,8 @@ def _blame(code: str, status: int, data: dict[str, Any]) -> tuple[Fault, str]:
         return Fault.SETUP, _LOGIN_HINT
     if status == 403:
         return Fault.SETUP, _ROLE_HINT
+    if code == "rest_invalid_author":
+        return Fault.SETUP, "Set author_id to the id of one of the site's users"
     if code == "rest_no_route":
         return Fault.SETUP, _ADDRESS_HINT
     return Fault.PASSING if status >= 500 or status in (408, 429) else Fault.ITEM, ""
@@ -115,7 +119,7 @@ def _json_within(text: str) -> Any:
             value, end = decoder.raw_decode(text, start.start())
             rest = text[end:].lstrip()
             # A piece of a cut-off reply, or of a page's script, must not pass for the answer.
-            if not rest or (rest.startswith(("<!--", "<br")) and "</html>" not in rest):
+            if not rest or (_AFTERWORD.match(rest) and "</html>" not in rest):
                 return value
     return None
 
@@ -123,4 +127,5 @@ def _json_within(text: str) -> Any:
 def _plain(html: str) -> str:
     page = LexborHTMLParser(html[:20_000])
     page.strip_tags(["style", "script"])
-    return " ".join(page.text(separator=" ").split())[:200]
+    # Hidden before the cut, which could leave half of a secret that the page repeats.
+    return redact(" ".join(page.text(separator=" ").split()))[:200]

@@ -21,10 +21,9 @@ def submit(
     config: Config = None,
 ) -> None:
     """Mirror updates or bare messages from JSON, a JSON array or JSON Lines."""
-    from worker.cli.results import report_intention, report_publications
+    from worker.cli.results import publish_and_report, report_intention
     from worker.ingest.submitting import submit_entries
     from worker.ingest.update_files import entries, read_text
-    from worker.mirror.draining import publish_now
 
     texts = {file: read_text(file) for file in files}
     relay = open_relay(config, dry_run=dry_run)
@@ -45,7 +44,7 @@ def submit(
         if known := len(submission.ids) - len(submission.would_change):
             say(f"{counted(known, 'post')} would not change.")
     else:
-        all_well &= report_publications(relay, publish_now(relay, submission.ids))
+        all_well &= publish_and_report(relay, submission.ids)
     if submission.ignored:
         count = counted(submission.ignored, "update")
         say(f"{count} ignored: not a message, or from a chat with no [[mirror]] route.")
@@ -58,9 +57,8 @@ def submit(
 def flush(dry_run: DryRun = False, config: Config = None) -> None:
     """Run a bounded cleanup, then publish the albums whose wait is over."""
     from shared.store.claims import due_albums
-    from worker.cli.results import report_cleanup, report_intention, report_publications
+    from worker.cli.results import publish_and_report, report_cleanup, report_intention
     from worker.mirror.cleanup import clean_up
-    from worker.mirror.draining import publish_now
 
     relay = open_relay(config, dry_run=dry_run)
     all_well = report_cleanup(clean_up(relay), dry_run=dry_run)
@@ -71,8 +69,7 @@ def flush(dry_run: DryRun = False, config: Config = None) -> None:
         for item in albums:
             report_intention(relay, item)
     else:
-        rows = publish_now(relay, [album.row.id for album in albums])
-        all_well &= report_publications(relay, rows)
+        all_well &= publish_and_report(relay, [album.row.id for album in albums])
     raise typer.Exit(0 if all_well else 1)
 
 

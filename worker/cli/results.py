@@ -1,16 +1,24 @@
 """Tells how publications fared in a one-shot command."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from shared.store.claims import Snapshot
 from shared.store.mirror_tables import Publication, State
+from shared.store.post_links import linkers_of
 from shared.store.publications import site_states
 from worker.cli.common import complain, counted, say
 from worker.mirror.cleanup import Finding
-from worker.mirror.draining import is_unfinished
+from worker.mirror.draining import is_unfinished, publish_now
 from worker.mirror.job import plan_for
 from worker.relay import Relay
+
+
+def publish_and_report(relay: Relay, ids: Collection[int]) -> bool:
+    """Also updates the posts that link to these, since no worker may be running."""
+    rows = publish_now(relay, ids)
+    publish_now(relay, linkers_of(relay.database, [*ids]).difference(ids))
+    return report_publications(relay, rows)
 
 
 def report_publications(relay: Relay, rows: Iterable[Publication]) -> bool:

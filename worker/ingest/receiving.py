@@ -1,6 +1,7 @@
 """Stores one update. When this returns, the update may be acknowledged."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import structlog
@@ -19,6 +20,7 @@ log = structlog.get_logger()
 def receive(relay: Relay, update: Mapping[str, Any]) -> list[Stored]:
     """Raises only when the database is down. What cannot be understood is kept as `failed`."""
     if is_ignored(relay.settings, update):
+        _mention_ignored(*chat_of(message_in(update)))
         return []
     try:
         with relay.database.transaction() as session:
@@ -51,6 +53,14 @@ def store_update(session: Session, settings: Settings, update: Mapping[str, Any]
         store_arrival(session, route, arrival, album_wait=wait)
         for route in settings.mirror_routes(chat.id, chat.username).values()
     ]
+
+
+@lru_cache(maxsize=1000)
+def _mention_ignored(chat_id: int | None, username: str | None) -> None:
+    """Once for each chat. It shows a mistyped route, and a private channel's id."""
+    if chat_id is not None:
+        name = {"name": f"@{username[:64]}"} if username else {}
+        log.info("telegram.chat_ignored", chat=chat_id, **name, reason="it has no [[mirror]] route")
 
 
 def _keep_unread(relay: Relay, update: Mapping[str, Any], error: Exception) -> Stored:

@@ -25,7 +25,10 @@ _CONTACT_MARK_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 30
 _STOP_CHECK_SECONDS = 0.25
 _CONFLICT_HINTS = {
-    "webhook is active": "Set telegram.webhook_secret to use the webhook, or delete the webhook",
+    "webhook is active": (
+        "Set telegram.webhook_secret to use the webhook. Or, if nothing else needs it, "
+        "open https://api.telegram.org/bot<token>/deleteWebhook"
+    ),
     "other getUpdates": "Another program polls with this token; give each its own bot",
 }
 

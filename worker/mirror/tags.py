@@ -2,7 +2,8 @@
 
 import html
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
+from urllib.parse import unquote
 
 from shared.errors import Fault, RemoteError
 from shared.hashtags import fold, hashtag_key, hashtag_name
@@ -16,6 +17,7 @@ from worker.mirror.job import Job
 _ROUTE = "/wp/v2/tags"
 _FIELDS = ("id", "name", "slug", "link")
 _LONGEST_NAME = 100
+_PAGE_SIZE = 100
 _LETTERS_PER_LOOK_UP = 500
 _WAIT_STEP_SECONDS = 0.05
 
@@ -48,8 +50,8 @@ def resolve_tags(attempt: Attempt, job: Job) -> None:
     unknown = unknown_tags(job)
     if not unknown:
         return
-    by_slug = _find_by_slug(attempt, unknown)
-    terms = {key: _term(by_slug.get(key)) for key in unknown}
+    found = _look_up(attempt, unknown, _synced(job))
+    terms = {key: _term(found.get(key)) for key in unknown}
     job.notes.tags |= remember_tags(attempt.database, site, terms)
     for key, name in unknown_tags(job).items():
         tag = _find_or_create(attempt, key, name)
@@ -71,20 +73,51 @@ def _synced(job: Job) -> set[str]:
     return set(map(hashtag_key, job.plan.routing.tags))
 
 
-def _find_by_slug(attempt: Attempt, names: Mapping[str, str]) -> dict[str, Resource]:
-    """One request for many tags. WordPress folds accents in slugs, so each match is checked."""
-    groups = [""]
-    for name in names.values():
-        if len(groups[-1]) > _LETTERS_PER_LOOK_UP:
-            groups.append("")
-        groups[-1] += f"{name},"
-    found: dict[str, Resource] = {}
+def _look_up(attempt: Attempt, names: Mapping[str, str], synced: Set[str]) -> dict[str, Resource]:
+    """The tags that exist, by key. On most sites one request lists them all."""
+    attempt.lease.check()
+    try:
+        tags = attempt.site.page(_ROUTE, _FIELDS, per_page=_PAGE_SIZE, orderby="id")
+    except RemoteError as error:
+        # The site has turned tags off, which matters only to a route that syncs them.
+        if error.code == "rest_no_route" and not synced:
+            return {}
+        raise
+    found = _matches(tags, names.keys())
+    if len(tags) < _PAGE_SIZE:
+        return found
+    groups = _slug_groups(name for key, name in names.items() if key not in found)
     for slugs in groups:
         attempt.lease.check()
-        for tag in attempt.site.find(_ROUTE, _FIELDS, slug=slugs.rstrip(",")):
-            for key in {_name_key(tag), fold(tag.get("slug", ""))} & names.keys():
-                found.setdefault(key, tag)
+        found = _matches([*attempt.site.find(_ROUTE, _FIELDS, slug=slugs)], names.keys()) | found
+    # A synced one is searched for later, under the lease for creating it.
+    for key in names.keys() - found.keys() - synced:
+        attempt.lease.check()
+        if tag := _search(attempt, key, names[key]):
+            found[key] = tag
     return found
+
+
+def _matches(tags: Sequence[Resource], keys: Set[str]) -> dict[str, Resource]:
+    """By name, or else by slug. WordPress's own match would also ignore accents."""
+    by_slug = {fold(unquote(tag.get("slug", ""))): tag for tag in reversed(tags)}
+    by_name = {_name_key(tag): tag for tag in reversed(tags)}
+    return {key: tag for key, tag in (by_slug | by_name).items() if key in keys}
+
+
+def _slug_groups(names: Iterable[str]) -> list[str]:
+    groups: list[str] = []
+    for name in names:
+        if groups and len(groups[-1]) < _LETTERS_PER_LOOK_UP:
+            groups[-1] += f",{name}"
+        else:
+            groups.append(name)
+    return groups
+
+
+def _search(attempt: Attempt, key: str, name: str) -> Resource | None:
+    similar = attempt.site.find(_ROUTE, _FIELDS, search=name, orderby="id")
+    return next((tag for tag in similar if _name_key(tag) == key), None)
 
 
 def _find_or_create(attempt: Attempt, key: str, name: str) -> Tag | None:
@@ -99,8 +132,7 @@ def _find_or_create(attempt: Attempt, key: str, name: str) -> Tag | None:
                 return tag
             if lease:
                 # WordPress itself would tell only ASCII names apart from their other cases.
-                similar = attempt.site.find(_ROUTE, _FIELDS, search=name, orderby="id")
-                term = next((tag for tag in similar if _name_key(tag) == key), None)
+                term = _search(attempt, key, name)
                 lease.check()
                 term = term or _create(attempt, name)
                 return remember_tags(database, site, {key: _term(term)})[key]

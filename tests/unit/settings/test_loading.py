@@ -94,6 +94,7 @@ def test_a_chat_may_be_spelled_as_people_copy_it(load, chat):
         (MINIMAL.replace("[[mirror]]", "[mirror]"), "[[double brackets]]"),
         (MINIMAL.replace('site = "My-Blog"', 'site = "myblog"'), "the nearest is My-Blog"),
         (MINIMAL.replace("https://", ""), "sites.My-Blog.url: must be an address that starts"),
+        (MINIMAL.replace("example.", "example.."), "url: is not a valid address"),
         (MINIMAL.replace("/блог/", "/?p=1"), "must be a plain address"),
         (MINIMAL.replace('"@Lake"', '"Lake notes"'), "mirror[0].chat: must be a chat id"),
         (MINIMAL.encode("utf-16"), "save it as UTF-8"),

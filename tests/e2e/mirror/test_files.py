@@ -1,0 +1,123 @@
+"""Files become native blocks, are uploaded once, and never cost the post."""
+
+import re
+from pathlib import Path
+
+from tests.e2e.mirror.looking import blocks, by_title, items, links, pictures
+from tests.stand import media
+
+MIB = 2**20
+
+
+def test_each_kind_of_file_becomes_its_block_and_is_uploaded_once(
+    relay, telegram, channel, wordpress, proxy
+):
+    relay.configure(sites={"blog": wordpress.settings("author", url=proxy.url)})
+    relay.configure_mirror(cover="body")
+    mislabelled = {"file_name": "notes.txt", "mime_type": "application/json"}
+    sent = {
+        "image": [channel.photo("A lake at dawn", media.image(1400, 900))],
+        "video": [channel.video("Video"), channel.animation("Loop"), channel.video_note()],
+        "audio": [channel.audio("Song"), channel.voice("Voice")],
+        "file": [
+            channel.document("Report", file={"file_name": 'Отчёт "2026".pdf'}),
+            channel.document("Notes", b"Some notes", file=mislabelled),
+        ],
+    }
+    relay.start()
+    relay.settle()
+
+    post_ids = {item["key"].split(":")[-1]: item["post_id"] for item in items(relay)}
+    files = {file.data: file for file in wordpress.media()}
+    posts = {post.id: post for post in wordpress.posts("publish")}
+    for block, updates in sent.items():
+        for update in updates:
+            post = posts[post_ids[str(update["channel_post"]["message_id"])]]
+            file = files[telegram.file_of(update).read_bytes()]
+            assert block in blocks(post)
+            assert f'"id":{file.id}' in post.content
+            address = re.search(r'(?:src|href)="([^"]+/uploads/[^"]+)"', post.content)[1]
+            assert wordpress.page(address).status_code == 200
+    assert files[telegram.file_of(sent["image"][0]).read_bytes()].alt_text == "A lake at dawn"
+
+    for number, update in enumerate(update for updates in sent.values() for update in updates):
+        channel.edit(update, f"Edited {number}")
+    relay.settle()
+    assert len(wordpress.posts()) == len(wordpress.media()) == len(telegram.downloads) == 8
+    assert len(proxy.requests("POST", "/wp/v2/media")) == 8
+
+
+def test_cover_places_the_first_photo_and_follows_a_swap(relay, telegram, wordpress):
+    chats = {cover: telegram.add_chat(cover) for cover in ("featured", "both", "body")}
+    relay.configure(mirror=[{"chat": f"@{c}", "site": "blog", "cover": c} for c in chats])
+    first, second = media.image(), media.image()
+    updates = {cover: chat.photo(f"{cover}\nWords", first) for cover, chat in chats.items()}
+    relay.start()
+
+    def places():
+        relay.settle()
+        files = {file.id: file.data for file in wordpress.media()}
+        return {
+            title: (files.get(post.featured_media), pictures(wordpress, post))
+            for title, post in by_title(wordpress).items()
+        }
+
+    assert places() == {"featured": (first, []), "both": (first, [first]), "body": (None, [first])}
+    chats["both"].edit(updates["both"], **chats["both"].attachment("photo", second))
+    chats["featured"].edit(updates["featured"], **chats["featured"].attachment("audio"))
+    assert places() == {"featured": (None, []), "both": (second, [second]), "body": (None, [first])}
+    assert len(items(relay, "review")) == 2
+
+
+def test_a_file_that_cannot_be_had_leaves_a_link_and_a_warning(relay, telegram, channel, wordpress):
+    wordpress.limit_body("1m")
+    channel.video("Over Telegram's limit", file={"size": 21 * MIB})
+    heavy = channel.video("Over the site's limit", file={"size": 8 * MIB})
+    channel.document("Refused", b"\x1f\x8b", file={"file_name": "a.tgs", "mime_type": "x/tgs"})
+    telegram.file_of(channel.photo("Vanished")).unlink()
+    channel.album("Partly", [media.image(), channel.attachment("video", size=21 * MIB)])
+    relay.start()
+
+    assert relay.settle()["publications"] == {"mapped": 5}
+    causes = ["too big", "413", "not allowed to upload", "temporarily unavailable", "too big"]
+    for item, cause in zip(items(relay), causes, strict=True):
+        post = wordpress.post(item["post_id"])
+        assert post.status == "publish"
+        assert any(url.startswith("https://t.me/the_channel/") for url in links(post).values())
+        [warning] = item["warnings"]
+        assert cause in warning
+    assert len(wordpress.media()) == 1
+
+    wordpress.limit_body("20m")
+    relay.command("retry", "p2")
+    relay.settle()
+    assert items(relay)[1]["warnings"] == []
+    assert "video" in blocks(wordpress.post(items(relay)[1]["post_id"]))
+    assert wordpress.media()[-1].data == telegram.file_of(heavy).read_bytes()
+
+
+def test_a_local_bot_api_server_gives_paths_on_disk(relay, telegram, channel, wordpress):
+    telegram.local = True
+    update = channel.video("Big", file={"size": 21 * MIB}, queue=False)
+
+    relay.submit(update)
+
+    [post], [file] = wordpress.posts("publish"), wordpress.media()
+    assert file.url in post.content
+    assert file.data == telegram.file_of(update).read_bytes()
+    assert telegram.downloads == []
+
+
+def test_memory_does_not_grow_with_a_files_size(relay, channel, wordpress):
+    size = 20 * MIB
+    process = relay.start()
+
+    def peak_after(bytes_sent):
+        channel.video(f"Of {bytes_sent} bytes", file={"size": bytes_sent})
+        relay.settle()
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) * 1024
+
+    small = peak_after(MIB)
+    assert peak_after(size) - small < size / 3
+    assert [len(file.data) for file in wordpress.media()] == [MIB, size]

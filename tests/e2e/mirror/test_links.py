@@ -1,0 +1,58 @@
+"""Replies and links to the channel's own posts lead to those posts on the site."""
+
+from tests.e2e.mirror.looking import by_title, links
+from tests.stand.telegram_updates import message_of
+
+
+def test_links_and_replies_find_their_post_in_either_order(relay, channel, wordpress):
+    wordpress.set_permalinks()
+    relay.configure_mirror(exclude_hashtags=["gone"])
+    early = channel.post("Early")
+    late = channel.album("Late", 2, queue=False)
+    relay.start()
+    relay.settle()
+    channel.post(
+        'Linking\nSee <a href="https://t.me/the_channel/1">this</a>, '
+        '<a href="https://t.me/c/1234567890/3">that</a> and '
+        '<a href="https://t.me/elsewhere/1">theirs</a>'
+    )
+    channel.post("Reply to early\nYes", reply_to_message=message_of(early))
+    channel.post("Reply to late\nYes", reply_to_message=message_of(late[0]))
+
+    def addresses():
+        relay.settle()
+        posts = by_title(wordpress)
+        replies = {t: [*links(posts[f"Reply to {t}"]).values()] for t in ("early", "late")}
+        return links(posts["Linking"]) | replies
+
+    found = addresses()
+    early_url = by_title(wordpress)["Early"].link
+    assert found == {
+        "this": early_url,
+        "that": "https://t.me/c/1234567890/3",
+        "theirs": "https://t.me/elsewhere/1",
+        "early": [early_url],
+        "late": ["https://t.me/the_channel/2"],
+    }
+
+    for part in late:
+        channel.repeat(part)
+    found = addresses()
+    late_url = by_title(wordpress)["Late"].link
+    assert (found["that"], found["late"]) == (late_url, [late_url])
+
+    # Readers cannot open a retracted post.
+    channel.edit(early, "Early #gone")
+    assert addresses()["this"] == "https://t.me/the_channel/1"
+
+
+def test_submit_finishes_posts_that_link_to_each_other(relay, channel, wordpress):
+    one = channel.post('One\n<a href="https://t.me/the_channel/2">next</a>', queue=False)
+    two = channel.post('Two\n<a href="https://t.me/the_channel/1">back</a>', queue=False)
+
+    relay.submit(one)
+    relay.submit(two)
+
+    posts = by_title(wordpress)
+    assert links(posts["One"]) == {"next": posts["Two"].link}
+    assert links(posts["Two"]) == {"back": posts["One"].link}
