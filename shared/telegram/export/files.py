@@ -84,7 +84,8 @@ def locate(folder: Path, given: object) -> tuple[str, int] | Absence:
     if not isinstance(given, str) or not given or given.startswith("("):
         return Absence.LEFT_OUT
     try:
-        path = Path(os.path.realpath(folder / given.replace("\\", "/")))
+        # Unless it is strict, it gives up at a loop of links and leaves the rest unresolved.
+        path = Path(os.path.realpath(folder / given.replace("\\", "/"), strict=True))
         if not path.is_relative_to(folder):
             return Absence.OUTSIDE
         status = path.stat()
