@@ -10,6 +10,7 @@ from urllib.parse import quote
 import psycopg
 import redis
 
+from tests.stand.certificates import throwaway_tls
 from tests.stand.processes import Part, find_program, is_root
 
 
@@ -46,14 +47,23 @@ class _Server(Part):
 class Redis(_Server):
     """It saves nothing, so a restart empties it."""
 
-    def __init__(self, *, password=""):
+    def __init__(self, *, password="", tls=False):
+        """With `tls` it also serves `tls_url`, under a root of its own in `ca_file`."""
         self.password = password
+        self._tls = tls
 
     def _open(self):
         self._folder = self._new_folder("redis")
         self.port = self.free_port()
         login = f":{quote(self.password, safe='')}@" if self.password else ""
         self.url = f"redis://{login}127.0.0.1:{self.port}/0"
+        self._options = ["--save", "", "--requirepass", self.password]
+        if self._tls:
+            _, self.ca_file = throwaway_tls(self._folder)
+            port = self.free_port()
+            self.tls_url = f"rediss://{login}127.0.0.1:{port}/0"
+            self._options += ["--tls-port", port, "--tls-auth-clients", "no"]
+            self._options += ["--tls-cert-file", "server.pem", "--tls-key-file", "server.key"]
         self.start()
 
     def client(self):
@@ -65,8 +75,7 @@ class Redis(_Server):
 
     def _launch(self):
         command = [find_program("redis-server"), "--bind", "127.0.0.1", "--port", self.port]
-        command += ["--save", "", "--requirepass", self.password]
-        return self._spawn(command, self._folder / "redis.log", cwd=self._folder)
+        return self._spawn(command + self._options, self._folder / "redis.log", cwd=self._folder)
 
     def _answers(self):
         with suppress(redis.ConnectionError), self.client() as client:

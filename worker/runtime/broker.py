@@ -7,9 +7,11 @@ import warnings
 from queue import Empty
 from typing import Any
 
-from celery.exceptions import CPendingDeprecationWarning
+from celery import Celery
+from celery.exceptions import CPendingDeprecationWarning, Reject
 from kombu.transport import memory
 
+from shared.errors import UsageError
 from shared.settings.root import Settings
 
 # Also how long a stop signal can go unnoticed.
@@ -54,18 +56,31 @@ def broker_settings(settings: Settings) -> dict[str, Any]:
     }
 
 
+def check_broker_url(app: Celery) -> None:
+    """Without connecting. Celery would find the mistake late, and end with a traceback."""
+    try:
+        int((app.connection().virtual_host or "").lstrip("/") or 0)
+    except (TypeError, ValueError, KeyError):
+        raise UsageError(
+            "broker_url must look like redis://:password@host:6379/0: "
+            "check the database's number, and any options after ?"
+        ) from None
+
+
 def log_outages_briefly() -> None:
-    """A line for each failure to reach Redis. Call it once Celery has set up its logging."""
+    """Lines, not tracebacks. Call it once Celery has set up its logging."""
     # A notice about Celery 6, given whenever the connection is lost.
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     for handler in logging.getLogger().handlers:
-        handler.addFilter(_without_redis_traceback)
+        handler.addFilter(_shorten)
 
 
-def _without_redis_traceback(record: logging.LogRecord) -> bool:
-    if record.exc_info and type(record.exc_info[1]).__module__ == "redis.exceptions":
+def _shorten(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    if type(error).__module__ == "redis.exceptions":
         record.exc_info = None
-    return True
+    # A task that puts itself back has already said why.
+    return not isinstance(error, Reject)
 
 
 class _WakingChannel(memory.Channel):  # type: ignore[misc]

@@ -16,7 +16,7 @@ from shared.store.marks import presence_mark, set_mark
 from shared.store.publications import stop_resting
 from shared.store.schema import require_current
 from worker.relay import Relay
-from worker.runtime.broker import log_outages_briefly
+from worker.runtime.broker import check_broker_url, log_outages_briefly
 from worker.runtime.doorbell import Doorbell
 
 log = structlog.get_logger()
@@ -46,6 +46,7 @@ def current_relay(app: Celery) -> Relay:
 def install(relay: Relay, app: Celery) -> Relay:
     global _settings, _relay
     _settings, _relay = relay.settings, relay
+    check_broker_url(app)
     # Else other threads would get a blank app from Celery.
     app.set_default()
     relay.ring = Doorbell(app).ring
