@@ -67,7 +67,7 @@ def secret(flag: str, value: str | None, file: Path | None = None) -> str | None
         value = os.environ.get(_VARIABLES[flag])
         named = os.environ.get(f"{_VARIABLES[flag]}_FILE")
         file = Path(named) if named and not value else None
-    return _read_secret(file) if file else value or None
+    return _read_secret(file) if file else (value or "").strip() or None
 
 
 def _read_secret(path: Path) -> str:

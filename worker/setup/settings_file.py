@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -31,6 +32,12 @@ _ANNOUNCE_OPTIONS = """\
 # button_text = "Read on the site"
 # sync_edits = true               # edit the announcement when the article changes"""
 
+_CONSOLE_OPTIONS = """\
+# These two lines open the console at http://127.0.0.1:8080 to the user "admin".
+# [http]
+# console_password = "{password}"
+""".strip()
+
 
 @dataclass
 class Answers:
@@ -56,6 +63,7 @@ def settings_text(answers: Answers) -> str:
         comment = "# The site's new articles are announced in the channel."
         route = [site, f"messenger = {_quoted(messenger)}", _chat(chat)]
         tables.append([comment, "[[announce]]", *route, _ANNOUNCE_OPTIONS])
+    tables.append([_CONSOLE_OPTIONS.format(password=secrets.token_urlsafe(12))])
     return "\n\n".join("\n".join(lines) for lines in tables) + "\n"
 
 

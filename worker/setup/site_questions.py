@@ -66,8 +66,6 @@ def _login(given: Given, site: SiteSettings, index: Index, *, mirrors: bool) -> 
 
     def step() -> SiteSettings:
         login = {"username": username.answer(), "application_password": password.answer()}
-        if not all(login.values()):
-            raise UsageError("both the username and the application password are needed")
         account_site = validated(SiteSettings, _SITE, url=site.url, **login)
         client = WordPressClient(account_site, timeout=CHECK_SECONDS)
         account = site_access.log_in(client, account_site, index)

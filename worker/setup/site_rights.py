@@ -19,7 +19,7 @@ _MOST_CATEGORIES_SHOWN = 30
 def check_role(client: WordPressClient, route: MirrorRoute, account: Account | None) -> Finding:
     names = _post_type(client, route.post_type, account)["capabilities"]
     if account is None:
-        return ok(f"the account may write the type {route.post_type}")
+        return ok(f"the account may write {_plural(route.post_type)}")
     needed = {"write": names["create_posts"]}
     if {"publish", "private"} & {route.status, *route.status_by_hashtag.values()}:
         needed["publish"] = names["publish_posts"]
@@ -32,7 +32,7 @@ def check_role(client: WordPressClient, route: MirrorRoute, account: Account | N
         is_enough = route.post_type == "post" and route.author_id in (None, account.id)
         raise _too_weak(account, lacking, "Author or Editor" if is_enough else "Editor")
     deed = "publish" if "publish" in needed else "draft"
-    return ok(f"the account may {deed} the type {route.post_type}, and upload files")
+    return ok(f"the account may {deed} {_plural(route.post_type)}, and upload files")
 
 
 def check_categories(
@@ -46,7 +46,7 @@ def check_categories(
         return None
     if "category" not in _post_type(client, route.post_type, account)["taxonomies"]:
         raise CheckFailedError(
-            f"the type {route.post_type} has no categories",
+            f"{_plural(route.post_type)} have no categories",
             f"Remove the category ids from the route of {route.chat}, or change its post_type.",
         )
     found = client.find("/wp/v2/categories", ("id", "name"))
@@ -90,7 +90,7 @@ def check_articles(client: WordPressClient, post_type: str) -> Finding:
         if error.status not in (401, 403):
             raise
         raise _closed() from None
-    return ok(f"articles of the type {post_type} can be read")
+    return ok(f"the site's {_plural(post_type)} can be read")
 
 
 def check_category_filters(client: WordPressClient, route: AnnounceRoute) -> Finding | None:
@@ -127,7 +127,7 @@ def _post_type(client: WordPressClient, name: str, account: Account | None) -> A
         if error.code != "rest_forbidden_context":
             raise
         role = "Author or Editor" if name == "post" else "Editor"
-        raise _too_weak(account, [f"write the type {name}"], role) from None
+        raise _too_weak(account, [f"write {_plural(name)}"], role) from None
 
 
 def _too_weak(account: Account | None, lacking: list[str], role: str) -> CheckFailedError:
@@ -143,6 +143,10 @@ def _closed() -> CheckFailedError:
         "A plugin closes the REST API to visitors: set username and application_password.",
         "If they are set, a firewall may block this machine: ask the host.",
     )
+
+
+def _plural(post_type: str) -> str:
+    return f"{post_type}s" if post_type in ("post", "page") else f'posts of the type "{post_type}"'
 
 
 def _listing(names: Mapping[int, str]) -> str:

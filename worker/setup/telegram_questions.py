@@ -1,6 +1,5 @@
 """What `init` asks about Telegram."""
 
-from shared.errors import UsageError
 from shared.settings.sections import TelegramSettings
 from shared.telegram.client import TelegramClient
 from worker.setup import telegram_checks
@@ -19,6 +18,8 @@ from worker.setup.questions import Question, until_it_works, validated
 from worker.setup.telegram_checks import Bot, Purpose
 from worker.setup.terminal import confirm, has_terminal, show
 
+_NO_PROXY = "none"
+
 
 def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
     token = Question(
@@ -27,20 +28,25 @@ def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
         secret=True,
         intro="To make a bot, send /newbot to https://t.me/BotFather; it answers with the token.",
     )
-    proxy = Question("Proxy, such as socks5://host:1080", given.proxy_url, default="", secret=True)
+    proxy = Question(
+        f'Proxy, such as socks5://host:1080, or "{_NO_PROXY}"',
+        given.proxy_url,
+        default="",
+        secret=True,
+    )
     asks_for_proxy = bool(given.proxy_url)
 
     def step() -> tuple[TelegramSettings, Bot]:
         nonlocal asks_for_proxy
+        typed_token = token.answer()
+        proxy_url = proxy.answer() if asks_for_proxy else _NO_PROXY
         settings = validated(
             TelegramSettings,
             "telegram",
-            token=token.answer(),
+            token=typed_token,
             api_url=given.telegram_api_url,
-            proxy_url=proxy.answer() if asks_for_proxy else None,
+            proxy_url=None if proxy_url == _NO_PROXY else proxy_url,
         )
-        if settings.token is None:
-            raise UsageError("the token is needed")
         try:
             bot = telegram_checks.identify_bot(TelegramClient(settings, timeout=CHECK_SECONDS))
         except UnreachableError:
@@ -55,12 +61,15 @@ def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
 def ask_chat(
     bot: Bot, purpose: Purpose, given: str | None, usual: FoundChat | None = None
 ) -> FoundChat:
+    intro = (
+        f"{bot.name} must be an administrator of the channel. Give the channel's @name or a "
+        f'link to any of its posts, or "{FIND}" to have the bot look for it.'
+    )
     channel = Question(
         f"The channel to {purpose}",
         given,
         default=str(usual.id) if usual else FIND,
-        intro=f"{bot.name} must be an administrator of the channel. Give the channel's @name or a "
-        f'link to any of its posts, or "{FIND}" to have the bot look for it.',
+        intro="Announcements can go to the same channel, or to another." if usual else intro,
     )
 
     def step() -> FoundChat:

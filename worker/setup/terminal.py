@@ -38,8 +38,10 @@ def ask(question: str, default: str | None = None, *, secret: bool = False) -> s
     if secret:
         question += " (hidden; Enter keeps the last one)" if default else " (hidden)"
     shown = bool(default) and not secret
-    answer = typer.prompt(printable(question), default, hide_input=secret, show_default=shown)
-    return str(answer).strip()
+    while True:
+        answer = typer.prompt(printable(question), default, hide_input=secret, show_default=shown)
+        if answer.strip() or default is not None:
+            return str(answer.strip() or default)
 
 
 def confirm(question: str, *, default: bool) -> bool:

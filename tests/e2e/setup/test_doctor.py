@@ -173,9 +173,9 @@ def test_what_a_route_needs_of_its_site(relay, wordpress, channel):
     assert found.has("subscriber", "FAIL", "may not write", "Author or Editor role")
     assert found.has("contributor", "FAIL", "may not publish", "upload files", "too weak")
     assert found.has("no_uploads", "FAIL", "may not upload files\n")
-    assert found.has("no_uploads", "FAIL", "page has no categories")
+    assert found.has("no_uploads", "FAIL", "pages have no categories")
     assert found.failures("author") == []
-    assert found.has("pages", "FAIL", "the type page", "the Editor role")
+    assert found.has("pages", "FAIL", "may not write pages", "the Editor role")
     assert found.has("recipes", "FAIL", "no post type 'recipe'", "show_in_rest")
     assert found.has("ghost", "FAIL", "author_id 999 is no user")
     assert found.has("ghost", "FAIL", "another author_id", "the Editor role")

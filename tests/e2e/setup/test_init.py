@@ -216,6 +216,9 @@ def test_a_proxy_is_asked_for_when_telegram_is_out_of_reach(newcomer, wordpress,
         proxy_url = way_round.url.replace("//", "//user:proxy-password@")
         terminal.expect("Telegram may be blocked")
         terminal.answer("Bot token")
+        terminal.answer("Proxy", "none")
+        terminal.expect("Telegram may be blocked")
+        terminal.answer("Bot token")
         terminal.answer("Proxy", proxy_url)
         assert terminal.finish() == 0
         assert "proxy-password" not in terminal.screen

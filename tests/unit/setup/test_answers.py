@@ -95,6 +95,7 @@ def test_every_suggestion_in_the_file_is_a_valid_setting(tmp_path):
     text = re.sub(r"(?m)^# (?=\w+ = |\[)", "", settings_text(answers))
     settings = check_settings(tomllib.loads(text), folder=tmp_path, source="the file")
     assert settings.mirror[0].status == "draft"
+    assert settings.http.console_password
     assert [route.sync_edits for route in settings.announce] == [True, True]
 
 

@@ -1,0 +1,45 @@
+import pytest
+
+from shared.settings.loading import check_settings
+from worker.setup.findings import CheckFailedError, Report, Verdict
+from worker.setup.relay_checks import check_relay
+from worker.setup.telegram_checks import check_webhook
+
+OURS = "https://relay.example/webhooks/telegram"
+
+
+def test_a_webhook_that_leads_elsewhere_fails_only_once_the_relay_runs():
+    theirs = {"url": "https://other.example/its-secret"}
+    assert check_webhook(theirs, OURS, is_running=False).verdict is Verdict.NOTE
+    with pytest.raises(CheckFailedError, match=r"but to other\.example$"):
+        check_webhook(theirs, OURS, is_running=True)
+
+
+def test_a_delivery_error_that_is_over_is_not_reported():
+    webhook = {"url": OURS, "pending_update_count": 0, "last_error_message": "Connection refused"}
+    assert check_webhook(webhook, OURS, is_running=True).verdict is Verdict.OK
+
+
+def test_a_webhook_left_to_the_user_is_looked_at_too():
+    assert "no webhook" in check_webhook({"url": ""}, None, is_running=True).text
+    with pytest.raises(CheckFailedError, match="without channel posts"):
+        check_webhook({"url": OURS, "allowed_updates": ["message"]}, None, is_running=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "complaint"),
+    [("absent/relay.db", "missing or read-only"), ("notes.txt", "not a database")],
+)
+def test_a_file_that_cannot_be_the_database_fails_and_is_left_alone(tmp_path, file, complaint):
+    (notes := tmp_path / "notes.txt").write_text("My notes\n" * 100)
+    settings = check_settings({"database_url": f"sqlite:///{file}"}, folder=tmp_path, source="")
+    report = Report("The relay")
+
+    assert not check_relay(settings, report)
+
+    [finding] = report.findings
+    assert finding.verdict is Verdict.FAILED
+    assert complaint in finding.text
+    assert finding.hints
+    assert list(tmp_path.iterdir()) == [notes]
+    assert notes.read_text() == "My notes\n" * 100
