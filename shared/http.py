@@ -1,6 +1,8 @@
 """HTTP for every client: bounded replies, and errors that say whether a request may have run."""
 
+import socket
 import ssl
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -66,6 +68,28 @@ def _usual_roots() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
+class _SocksDeadline:
+    """httpx would wait for ever on a SOCKS proxy that accepts a connection and stays silent."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._timer: threading.Timer | None = None
+
+    def __call__(self, event: str, details: Mapping[str, Any]) -> None:
+        if event.endswith("setup_socks5_connection.started"):
+            connection = details["stream"].get_extra_info("socket")
+            self._timer = threading.Timer(self._seconds, self._hang_up, [connection])
+            self._timer.daemon = True
+            self._timer.start()
+        elif self._timer:
+            self._timer.cancel()
+
+    @staticmethod
+    def _hang_up(connection: socket.socket) -> None:
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
+
+
 class HttpService:
     """Kept connections to one remote service. Safe to share between threads."""
 
@@ -119,15 +143,20 @@ class HttpService:
     def _exchange(
         self, method: str, url: str, timeout: float, request: Mapping[str, Any]
     ) -> Iterator[httpx.Response]:
-        limits = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
+        connect = min(timeout, _CONNECT_SECONDS)
+        limits: dict[str, Any] = {
+            "timeout": httpx.Timeout(timeout, connect=connect),
+            "extensions": {"trace": _SocksDeadline(connect)},
+        }
         try:
-            with self._client.stream(method, url, timeout=limits, **request) as response:
+            with self._client.stream(method, url, **(limits | dict(request))) as response:
                 yield response
         except (httpx.HTTPError, httpx.InvalidURL, SOCKSError) as error:
             sent = not isinstance(error, _NEVER_SENT)
             what = f"no answer from {self.name}" if sent else f"cannot connect to {self.name}"
+            why = "the proxy does not answer as SOCKS5" if isinstance(error, SOCKSError) else error
             raise RemoteError(
-                f"{what}: {str(error) or type(error).__name__}",
+                f"{what}: {str(why) or type(error).__name__}",
                 service=self.name,
                 fault=Fault.PASSING,
                 maybe_done=sent,

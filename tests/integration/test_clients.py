@@ -11,23 +11,34 @@ from shared.settings.sections import TelegramSettings
 from shared.telegram.client import TelegramClient
 
 
-def client_of(telegram, **settings):
-    return TelegramClient(TelegramSettings(**telegram.settings(), **settings), timeout=30)
+def client_of(telegram, timeout=30, **settings):
+    return TelegramClient(TelegramSettings(**telegram.settings(), **settings), timeout=timeout)
 
 
-def test_a_proxy_that_speaks_no_socks_is_a_failed_connection(telegram):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-
-        def answer_in_http():
-            with listener.accept()[0] as connection:
-                connection.recv(100)
-                connection.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
-
-        threading.Thread(target=answer_in_http, daemon=True).start()
-        client = client_of(telegram, proxy_url=f"socks5://127.0.0.1:{listener.getsockname()[1]}")
-        with pytest.raises(RemoteError, match="cannot connect to Telegram") as caught:
+def test_a_socks_proxy_that_stays_silent_is_a_failed_connection(telegram):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = client_of(telegram, 1, proxy_url=f"socks5://127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(RemoteError, match="cannot connect to Telegram: the proxy") as caught:
             client.call("getMe")
     assert not caught.value.maybe_done
+
+
+def test_a_call_goes_through_a_socks_proxy(telegram):
+    def serve(listener):
+        with listener.accept()[0] as connection:
+            for reply in (b"\5\0", b"\5\0\0\1" + bytes(6)):
+                connection.recv(1000)
+                connection.sendall(reply)
+            connection.recv(1000)
+            body = b'{"ok": true, "result": 7}'
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 25\r\n\r\n" + body)
+            while connection.recv(1000):
+                pass
+
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        threading.Thread(target=serve, args=[proxy], daemon=True).start()
+        client = client_of(telegram, proxy_url=f"socks5://127.0.0.1:{proxy.getsockname()[1]}")
+        assert client.call("getMe") == 7
 
 
 def test_an_unusable_proxy_variable_is_named(telegram, monkeypatch):

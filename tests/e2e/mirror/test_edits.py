@@ -4,6 +4,8 @@ import random
 import re
 import time
 
+import pytest
+
 from tests.e2e.mirror.looking import by_title, items, pictures
 from tests.stand.telegram_updates import message_of
 
@@ -78,6 +80,21 @@ def test_an_editors_changes_survive_and_a_removed_post_stays_so(relay, channel, 
     assert "New" in post.content
 
 
+def test_an_edit_that_comes_during_publishing_is_not_lost(
+    relay, telegram, channel, wordpress, proxy
+):
+    upload = proxy.on("POST", "/wp/v2/media").hold()
+    update = channel.photo("Before")
+    relay.start()
+    upload.wait_held()
+
+    telegram.wait_confirmed(channel.edit(update, "After"))
+    upload.release()
+    relay.settle()
+
+    assert by_title(wordpress, status="publish").keys() == {"After"}
+
+
 def test_an_edit_across_the_filter_publishes_or_retracts(relay, channel, wordpress):
     relay.configure_mirror(include_hashtags=["site"], exclude_hashtags=["gone"])
     update = channel.post("News\nWords")
@@ -119,9 +136,10 @@ def test_keep_site_edits_holds_back_only_a_body_that_a_person_changed(relay, cha
     assert "changed on the site" in flagged["Touched again"][0]
 
 
-def test_any_order_and_repetition_of_updates_gives_the_same_post(relay, telegram, wordpress):
+@pytest.mark.parametrize("seeds", [6, pytest.param(60, marks=pytest.mark.long)])
+def test_any_order_and_repetition_gives_the_same_post(relay, telegram, wordpress, seeds):
     """Each seed plays one history in a chat of its own; the first is played in order."""
-    chats = [telegram.add_chat(f"seed_{seed}") for seed in range(6)]
+    chats = [telegram.add_chat(f"seed_{seed}") for seed in range(seeds)]
     rules = {"site": "blog", "sync_tags_from_hashtags": True, "exclude_hashtags": ["gone"]}
     rules["status_by_hashtag"] = {"draft": "draft"}
     relay.configure(

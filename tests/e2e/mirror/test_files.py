@@ -96,6 +96,19 @@ def test_a_file_that_cannot_be_had_leaves_a_link_and_a_warning(relay, telegram, 
     assert wordpress.media()[-1].data == telegram.file_of(heavy).read_bytes()
 
 
+def test_a_download_that_fails_for_a_while_is_waited_for(relay, telegram_proxy, channel, wordpress):
+    relay.configure(worker={"retry_base_seconds": 0.02})
+    telegram_proxy.on("GET", "/file/.*", times=3).answer(502, "Bad Gateway")
+    telegram_proxy.on("GET", "/file/.*").answer(404, "The link has expired")
+    telegram_proxy.on("GET", "/file/.*").drop_reply()
+    channel.photo("Patient")
+    relay.start()
+    relay.settle()
+
+    [post], [photo] = wordpress.posts("publish"), wordpress.media()
+    assert post.featured_media == photo.id
+
+
 def test_a_local_bot_api_server_gives_paths_on_disk(relay, telegram, channel, wordpress):
     telegram.local = True
     update = channel.video("Big", file={"size": 21 * MIB}, queue=False)

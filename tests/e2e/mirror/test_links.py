@@ -56,3 +56,17 @@ def test_submit_finishes_posts_that_link_to_each_other(relay, channel, wordpress
     posts = by_title(wordpress)
     assert links(posts["One"]) == {"next": posts["Two"].link}
     assert links(posts["Two"]) == {"back": posts["One"].link}
+
+
+def test_a_link_that_becomes_known_does_not_undo_an_editors_body(relay, channel, wordpress):
+    target = channel.post("Target", queue=False)
+    channel.post("Reply\nYes", reply_to_message=message_of(target))
+    relay.start()
+    relay.settle()
+    wordpress.update_post(by_title(wordpress)["Reply"].id, content="<p>By hand</p>")
+
+    channel.repeat(target)
+    wordpress.wait_for_posts(2)
+    relay.settle()
+
+    assert by_title(wordpress)["Reply"].content == "<p>By hand</p>"
