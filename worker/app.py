@@ -1,12 +1,15 @@
 """The Celery app and the beat schedule. `celery -A worker.app worker` starts from here."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 from celery import Celery, signals
 
-from shared.errors import PressrelayError, UsageError
+from shared.errors import DatabaseUnavailableError, PressrelayError, UsageError
 from shared.settings.root import Settings
+from shared.store.feeds import start_afresh
+from worker.relay import ANNOUNCE_SWEEP_TASK
 from worker.runtime import process
 from worker.runtime.broker import broker_settings
 
@@ -25,9 +28,12 @@ def beat_schedule(settings: Settings) -> dict[str, Any]:
             _LONGEST_CLEANUP_PAUSE, max(sweep, worker.orphan_media_cleanup_after_seconds)
         ),
     }
-    # Ticks that pile up while no worker runs are dropped, not run one after another.
+    if settings.announce:
+        periods[ANNOUNCE_SWEEP_TASK] = min(sweep, worker.poll_site_seconds)
+    # Ticks that pile up while no worker runs are dropped, not run one after another. Their
+    # expiry is a time of day, so it must allow for a worker whose clock is ahead.
     return {
-        task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 5)}}
+        task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 60)}}
         for task, seconds in periods.items()
     }
 
@@ -41,7 +47,7 @@ def _configuration() -> dict[str, Any]:
     return {
         **broker_settings(settings),
         "beat_schedule": beat_schedule(settings),
-        "beat_scheduler": "celery.beat:Scheduler",
+        "beat_scheduler": "worker.runtime.beat:RingingScheduler",
         "beat_max_loop_interval": 1,
         "task_ignore_result": True,
         "worker_pool": "threads",
@@ -71,7 +77,12 @@ def _check_before_start(**_: Any) -> None:
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def _worker_is_ready(**_: Any) -> None:
-    process.begin_work(process.current_relay(app))
+    relay = process.current_relay(app)
+    process.begin_work(relay)
+    if relay.settings.announce:
+        with suppress(DatabaseUnavailableError):
+            start_afresh(relay.database)
+        relay.ring(ANNOUNCE_SWEEP_TASK)
 
 
 @signals.beat_init.connect  # type: ignore[untyped-decorator]

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from shared.store import announce_tables
+from shared.store.announce_tables import Announcement
+from shared.store.announcements import OUTDATED, count_announcements, each_announcement
 from shared.store.ledger import uploads_for_review
 from shared.store.marks import TELEGRAM_PROBLEM, get_mark
 from shared.store.mirror_tables import Publication, State, Upload, UploadState
@@ -15,27 +18,34 @@ from shared.store.publications import (
     waiting_reasons,
 )
 from shared.telegram.messages import message_url
+from worker.announce import reporting
 from worker.relay import Relay
 
 Item = dict[str, Any]
 
-STATES = (*State, UploadState.REVIEW)
+STATES = tuple(dict.fromkeys([*State, *announce_tables.State, OUTDATED, UploadState.REVIEW]))
 _MOST_REASONS = 5
 
 
 def status_report(relay: Relay) -> dict[str, Any]:
     pending = pending_by_site(relay.database)
+    to_announce = reporting.count_pending(relay.database, relay.settings)
+    announcements = count_announcements(relay.database)
     return {
-        "pending": sum(pending.values()),
+        "pending": sum(pending.values()) + to_announce,
         "publications": count_by_state(relay.database),
-        "announcements": {},
-        "problems": list(_problems(relay, pending)),
+        "announcements": announcements,
+        "problems": [
+            *_problems(relay, pending),
+            *reporting.problems(relay.database, relay.settings, announcements),
+        ],
     }
 
 
 def list_items(relay: Relay, state: str | None) -> Iterator[Item]:
     for row in each_publication(relay.database, state=state):
         yield publication_item(row)
+    yield from map(announcement_item, each_announcement(relay.database, state=state))
     if state in (None, UploadState.REVIEW):
         for upload, row in uploads_for_review(relay.database):
             yield upload_item(upload, row)
@@ -57,6 +67,29 @@ def publication_item(row: Publication) -> Item:
         ),
         "reason": row.reason,
         "warnings": (row.warnings or "").splitlines(),
+        "due_at": timestamp(row.due_at),
+        "updated_at": timestamp(row.updated_at),
+    }
+
+
+def announcement_item(row: Announcement) -> Item:
+    return {
+        "id": f"a{row.id}",
+        "kind": "announcement",
+        "state": row.state,
+        "site": row.site,
+        "route": row.route,
+        "messenger": row.messenger,
+        "chat": row.chat if row.chat.startswith("@") else int(row.chat),
+        "title": row.title,
+        "post_id": row.post_id,
+        "url": row.url,
+        "message_id": row.message_id,
+        "message_url": row.message_url,
+        "outdated": row.is_outdated,
+        "reason": row.reason,
+        "warnings": [row.warning] if row.warning else [],
+        "sent_at": timestamp(row.sent_at),
         "due_at": timestamp(row.due_at),
         "updated_at": timestamp(row.updated_at),
     }

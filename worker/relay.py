@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 
+from shared.max.client import MaxClient
 from shared.settings.root import Settings
 from shared.store.database import Database
 from shared.telegram.client import TelegramClient
 from shared.wordpress.client import WordPressClient
 
 PUBLISH_TASK = "wordpress.publish_due"
+ANNOUNCE_SWEEP_TASK = "announce.sweep"
+DISCOVER_TASK = "announce.discover"
+DELIVER_TASK = "announce.deliver"
 
 
 def _no_doorbell(task: str, *arguments: str | int) -> None:
@@ -30,6 +34,10 @@ class Relay:
     def telegram(self) -> TelegramClient:
         timeout = self.settings.worker.request_timeout_seconds
         return TelegramClient(self.settings.telegram, timeout=timeout)
+
+    @cached_property
+    def max(self) -> MaxClient:
+        return MaxClient(self.settings.max, timeout=self.settings.worker.request_timeout_seconds)
 
     def wordpress(self, site: str) -> WordPressClient:
         if site not in self._sites:

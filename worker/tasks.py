@@ -9,11 +9,12 @@ import structlog
 from celery.exceptions import Reject
 
 from shared.errors import DatabaseUnavailableError, PressrelayError
+from worker.announce import delivery, discovery
 from worker.app import app
 from worker.ingest.receiving import receive
 from worker.mirror import dispatch
 from worker.mirror.cleanup import clean_up
-from worker.relay import PUBLISH_TASK, Relay
+from worker.relay import ANNOUNCE_SWEEP_TASK, DELIVER_TASK, DISCOVER_TASK, PUBLISH_TASK, Relay
 from worker.runtime.process import current_relay
 
 log = structlog.get_logger()
@@ -77,3 +78,18 @@ def cleanup_orphan_media(
         for found in clean_up(chosen, older_than, limit, lease, spare_failing_sites=True):
             event = "wordpress.would_clean" if dry_run else "wordpress.cleaned"
             log.info(event, item=found.item, upload=found.slug, outcome=found.outcome)
+
+
+@task(ANNOUNCE_SWEEP_TASK)
+def sweep_announcements(relay: Relay) -> None:
+    delivery.sweep(relay)
+
+
+@task(DISCOVER_TASK)
+def discover(relay: Relay, site: str) -> None:
+    discovery.discover(relay, site)
+
+
+@task(DELIVER_TASK)
+def deliver(relay: Relay, channel: str) -> None:
+    delivery.deliver_next(relay, channel)

@@ -95,6 +95,15 @@ class Settings(Section):
             routes.setdefault(route.chat, {})[route.site] = route
         return routes
 
+    @cached_property
+    def announce_routes(self) -> dict[str, AnnounceRoute]:
+        """By key."""
+        return {route.key: route for route in self.announce}
+
+    def names_of_site(self, site: str) -> list[str]:
+        """One site may stand in the settings twice, say with a login and without."""
+        return [name for name, other in self.sites.items() if other.url == self.sites[site].url]
+
     def mirror_routes(self, chat_id: int | None, username: str | None) -> dict[str, MirrorRoute]:
         """A chat's routes by site. Where a site has two, the one that gives the id wins."""
         by_name = self._mirrors_by_chat.get(f"@{username.lower()}", {}) if username else {}

@@ -1,7 +1,9 @@
 """The tables of the settings file, other than the routes."""
 
 import re
+import ssl
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
@@ -49,6 +51,25 @@ def _shaped(pattern: str, complaint: str) -> Callable[[SecretStr], SecretStr]:
     return check
 
 
+def trust_roots_in(path: Path, context: ssl.SSLContext) -> None:
+    """Certificates are handed out as PEM or as DER, under the same file extensions."""
+    data = path.read_bytes()
+    is_pem = b"-----BEGIN" in data
+    context.load_verify_locations(cadata=data.decode("ascii", "ignore") if is_pem else data)
+
+
+def _certificates(path: Path) -> Path:
+    try:
+        trust_roots_in(path, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    except ValueError:
+        raise ValueError(f"{path} is empty") from None
+    except ssl.SSLError:
+        raise ValueError(f"{path} holds no certificate") from None
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    return path
+
+
 BotToken = Annotated[
     Secret, AfterValidator(_shaped(r"\d+:[\w-]+", "must look like 123456:ABC, as @BotFather gives"))
 ]
@@ -91,7 +112,7 @@ class TelegramSettings(Section):
 class MaxSettings(Section):
     token: HeaderToken | None = None
     api_url: WebAddress = "https://platform-api2.max.ru"
-    ca_file: NearbyPath | None = None
+    ca_file: Annotated[NearbyPath, AfterValidator(_certificates)] | None = None
 
 
 class SiteSettings(Section):

@@ -21,13 +21,11 @@ def announced_message_ids(session: Session, chat_id: int, username: str | None) 
 
 def is_announcement(session: Session, chat_id: int, message_id: int, text: str) -> bool:
     """Known by its id, or by its text while Telegram's answer is under way or lost."""
-    ours = select(Announcement.id).where(_sent_to_telegram(), Announcement.chat_id == chat_id)
-    by_id = ours.where(Announcement.message_id == str(message_id))
-    by_text = ours.where(
-        Announcement.message_id.is_(None),
-        Announcement.text_digest == text_digest(text),
-    )
-    return any(session.scalar(query.limit(1)) for query in (by_id, by_text))
+    by_id = Announcement.message_id == str(message_id)
+    by_text = Announcement.message_id.is_(None) & (Announcement.text_digest == text_digest(text))
+    here = Announcement.chat_id == chat_id
+    ours = select(Announcement.id).where(_sent_to_telegram(), (here & by_id) | (here & by_text))
+    return session.scalar(ours.limit(1)) is not None
 
 
 def text_digest(text: str) -> str:

@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
 
 from sqlalchemy import select
 
 from shared.settings.mirror import MirrorRoute
+from shared.store.announced import is_announcement
 from shared.store.database import Session, clock, lock_name
-from shared.store.mirror_tables import FULL_LOAD, Part, Publication, State
+from shared.store.mirror_tables import FULL_LOAD, Part, Publication, State, Wish
+from shared.telegram.export.merging import keep_exported_file
 from shared.telegram.messages import Message
 from shared.telegram.updates import Arrival
 
@@ -46,22 +48,29 @@ def store_arrival(
         publication = new_publication(route, message, now)
         publication.came_as_edit = arrival.is_edit
         publication.weight = weight_of(message)
-        _schedule(publication, now, album_wait, has_words=message.has_words)
+        if is_ours := _is_announcement(session, arrival):
+            # With this wish, neither an edit nor a retry gives it a post.
+            publication.state, publication.wish = State.SKIPPED, Wish.RETIRE
+            publication.reason = "it is an announcement of an article"
+        else:
+            _schedule(publication, now, album_wait, has_words=message.has_words)
         session.add(publication)
         session.flush()
         session.add(new_part(publication, arrival))
-        return Stored(publication, changed=True)
+        return Stored(publication, changed=not is_ours)
 
     if part is None:
         session.add(new_part(publication, arrival))
     elif arrival.version <= part.version:
         return Stored(publication, changed=False)
     else:
+        arrival = replace(arrival, payload=keep_exported_file(part.payload, arrival.payload))
         is_reaction = _content(part.payload) == _content(arrival.payload)
         fill_part(part, arrival)
         if is_reaction:
             return Stored(publication, changed=False)
-    if publication.state in (State.RETIRED, State.UNDONE):
+    is_left_out = publication.state == State.SKIPPED and publication.wish == Wish.RETIRE
+    if is_left_out or publication.state in (State.RETIRED, State.UNDONE):
         return Stored(publication, changed=False)
 
     parts = session.scalars(select(Part).where(Part.publication_id == publication.id)).all()
@@ -145,6 +154,16 @@ def weight_of(message: Message) -> int:
     if message.photo:
         return _PHOTO_WEIGHT
     return FULL_LOAD if message.has_files else 1
+
+
+def _is_announcement(session: Session, arrival: Arrival) -> bool:
+    """Also its copy, which Telegram forwards to the channel's discussion group by itself."""
+    message = arrival.message
+    chat_id, message_id = message.chat.id, message.message_id
+    origin = message.forward_origin if arrival.payload.get("is_automatic_forward") else None
+    if origin and origin.chat and origin.chat.id and origin.message_id:
+        chat_id, message_id = origin.chat.id, origin.message_id
+    return is_announcement(session, chat_id, message_id, message.text or message.caption or "")
 
 
 def _album_of(session: Session, site: str, message: Message) -> int | None:

@@ -1,6 +1,6 @@
 """The commands that show what the relay is doing."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -48,8 +48,15 @@ def list_command(
     item = None
     for item in items:
         title = " ".join(item["title"].split())
-        say(f"{item['id']:<7} {item['state']:<10} {item['site']}  {title}  {item['url'] or ''}")
+        say(f"{item['id']:<7} {item['state']:<10} {_place(item)}  {title}  {item['url'] or ''}")
         for note in filter(None, [item["reason"], *item["warnings"]]):
             say(f"{'':<7} {note}")
     if item is None:
         say(f"No item is {state}." if state else "There are no items yet.")
+
+
+def _place(item: dict[str, Any]) -> str:
+    """Of an announcement also its channel and time, by which a person can find it there."""
+    if item["kind"] != "announcement":
+        return str(item["site"])
+    return f"{item['site']} > {item['messenger']}:{item['chat']} {item['sent_at'] or ''}".rstrip()

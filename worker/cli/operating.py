@@ -1,32 +1,109 @@
 """The commands that act on single items."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shared.errors import UsageError
-from worker.cli.common import Config, item_number, open_relay
+from worker.cli.announcing import Routes
+from worker.cli.common import Config, counted, item_number, open_relay, say
 from worker.cli.inspecting import PANEL
+
+if TYPE_CHECKING:
+    from worker.relay import Relay
 
 commands = typer.Typer()
 
-Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="As `pressrelay list` gives it.")]
+Ids = Annotated[
+    list[str] | None, typer.Argument(metavar="[ID]...", help="As `pressrelay list` gives it.")
+]
 
 
 @commands.command(rich_help_panel=PANEL)
-def retry(ids: Ids, config: Config = None) -> None:
+def retry(
+    ids: Ids = None,
+    failed: Annotated[bool, typer.Option("--failed", help="Every failed item.")] = False,
+    config: Config = None,
+) -> None:
     """Try failed or waiting items again now, and files that could not be had."""
     from shared.store.claims import Selection
     from shared.store.publications import each_publication
+    from worker.announce import operating as announcing
+    from worker.cli.announce_results import deliver_and_report
     from worker.cli.results import report_publications
     from worker.mirror import operating
     from worker.mirror.draining import publish_now
 
+    if bool(ids) == failed:
+        raise UsageError("give either ids, such as p12 or a7, or --failed")
     relay = open_relay(config)
-    numbers = {item: item_number(item, "p") for item in ids}
-    wanted = Selection(ids=[number for number in numbers.values() if number is not None])
-    known = {row.id for row in each_publication(relay.database, wanted)}
-    if unknown := [item for item, number in numbers.items() if number not in known]:
-        raise UsageError(f"there is no item {', '.join(unknown)} to retry; see `pressrelay list`")
-    rows = publish_now(relay, {row.id for row in operating.retry(relay, known)})
-    raise typer.Exit(0 if report_publications(relay, rows) else 1)
+    if ids:
+        numbers = {item: n for item in ids if (n := item_number(item, "p")) is not None}
+        known = each_publication(relay.database, Selection(ids=[*numbers.values()]))
+        publications = {row.id for row in known}
+        others = [item for item in ids if numbers.get(item) not in publications]
+        announcements = _announcements(relay, others, "retry", announcing.RETRIABLE)
+    else:
+        publications = {row.id for row in each_publication(relay.database, state="failed")}
+        announcements = announcing.ids_in_state(relay, "failed")
+    queued = announcing.retry(relay, announcements)
+    rows = publish_now(relay, {row.id for row in operating.retry(relay, publications)})
+    if not (rows or queued):
+        say("There is nothing to try again.")
+    all_well = report_publications(relay, rows)
+    raise typer.Exit(0 if deliver_and_report(relay, queued) and all_well else 1)
+
+
+@commands.command(rich_help_panel=PANEL)
+def resolve(
+    ids: Ids = None,
+    sent: Annotated[bool, typer.Option("--sent", help="It is in the channel.")] = False,
+    resend: Annotated[bool, typer.Option("--resend", help="It is not there: send it.")] = False,
+    drop: Annotated[bool, typer.Option("--drop", help="Never send it.")] = False,
+    held: Annotated[bool, typer.Option("--held", help="Every held announcement.")] = False,
+    routes: Routes = None,
+    config: Config = None,
+) -> None:
+    """Settle announcements that are uncertain or held."""
+    from worker.announce import operating
+    from worker.announce.on_request import chosen_routes
+    from worker.cli.announce_results import deliver_and_report
+
+    chosen = [v for v, given in zip(operating.Verdict, (sent, resend, drop), strict=True) if given]
+    if len(chosen) != 1:
+        raise UsageError("give one of --sent, --resend and --drop")
+    if bool(ids) == held or (routes and not held):
+        raise UsageError("give either ids, such as a7, or --held; --route goes with --held")
+    relay = open_relay(config)
+    if ids:
+        numbers = _announcements(relay, ids, "resolve", operating.RESOLVABLE)
+    else:
+        keys = [route.key for route in chosen_routes(relay, routes)] if routes else [None]
+        numbers = [n for key in keys for n in operating.ids_in_state(relay, "held", key)]
+    rows = operating.resolve(relay, numbers, chosen[0])
+    deed = "marked as sent" if sent else "released" if resend else "dropped"
+    say(f"{counted(len(rows), 'announcement')} {deed}.")
+    raise typer.Exit(0 if not resend or deliver_and_report(relay, rows) else 1)
+
+
+def _announcements(relay: "Relay", ids: list[str], deed: str, states: tuple[str, ...]) -> list[int]:
+    """Checks all the ids before anything is done to one."""
+    from shared.store.announcements import read_announcements
+    from shared.store.channels import doubt_abandoned_sends
+
+    doubt_abandoned_sends(relay.database, relay.settings)
+    numbers = {item: item_number(item, "a") or 0 for item in ids}
+    rows = {row.id: row for row in read_announcements(relay.database, numbers.values())}
+    if unknown := [item for item, number in numbers.items() if number not in rows]:
+        raise UsageError(f"there is no item {', '.join(unknown)} to {deed}; see `pressrelay list`")
+    for row in rows.values():
+        if row.state not in states:
+            advice = {
+                "uncertain": "; it may have arrived, so look, and use `pressrelay resolve`",
+                "held": "; use `pressrelay resolve`",
+                "sending": "; wait for its answer",
+                "sent": ", and is never sent twice",
+                "retracted": ", and is never sent twice",
+            }.get(row.state, f"; to send it, use `pressrelay announce {row.post_id}`")
+            raise UsageError(f"cannot {deed} a{row.id}: it is {row.state}{advice}")
+    return list(rows)

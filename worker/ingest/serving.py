@@ -12,6 +12,7 @@ from starlette.routing import BaseRoute, Route
 
 from shared.errors import UsageError
 from shared.settings.sections import HttpSettings
+from worker.ingest.notices import NOTICE_PATH, wordpress_webhook
 from worker.ingest.telegram_link import WEBHOOK_PATH, TelegramLink
 from worker.ingest.webhooks import health, telegram_webhook
 from worker.relay import Relay
@@ -24,6 +25,7 @@ _STOP_SECONDS = 10
 def web_app(relay: Relay) -> Starlette:
     routes: list[BaseRoute] = [
         Route(WEBHOOK_PATH, telegram_webhook, methods=["POST"]),
+        Route(NOTICE_PATH, wordpress_webhook, methods=["POST"]),
         Route("/healthz", health),
     ]
     app = Starlette(routes=routes)

@@ -1,0 +1,145 @@
+"""What the tests of announcing share."""
+
+import hmac
+import json
+import time
+from base64 import b64encode
+from contextlib import closing
+
+from shared.settings.loading import check_settings
+from shared.store.channels import Claim, claim_next
+from shared.store.feeds import start_afresh
+from shared.store.schema import migrate
+from tests.stand.relay import FAST_TIMINGS
+from tests.stand.settings_file import merged
+from tests.stand.waiting import wait_until
+from worker import overview
+from worker.announce.delivery import take_turn
+from worker.announce.discovery import discover
+from worker.relay import Relay
+
+LONG_AGO = "2020-01-01T00:00:00"
+
+
+def route_to(chat, /, **settings):
+    """Unpaced, unless `interval_seconds=None` asks for the messenger's own pace."""
+    messenger = "telegram" if hasattr(chat, "username") else "max"
+    route = {"site": "blog", "messenger": messenger, "chat": chat.id, "interval_seconds": 0}
+    route = merged(route, settings)
+    if messenger == "max" and route.get("interval_seconds") == 0:
+        chat.limit_rate(None)
+    return route
+
+
+def titles(chat):
+    return [message.text.partition("\n")[0] for message in chat.received]
+
+
+def insert_articles(wordpress, count, *, title="Old", date=LONG_AGO, step=60):
+    """Straight into the database, as an import does. Each is `step` seconds after the last."""
+    return wordpress.php(
+        """
+        $ids = [];
+        $wpdb->query('START TRANSACTION');
+        for ($n = 1; $n <= $count; $n++) {
+            $at = gmdate('Y-m-d H:i:s', strtotime("$date UTC") + $n * $step);
+            $wpdb->insert($wpdb->posts, [
+                'post_title' => "$title $n", 'post_content' => 'Its text.', 'post_author' => 2,
+                'post_date' => $at, 'post_date_gmt' => $at,
+                'post_modified' => $at, 'post_modified_gmt' => $at,
+            ]);
+            $ids[] = $wpdb->insert_id;
+        }
+        $wpdb->query('COMMIT');
+        return $ids;
+        """,
+        count=count,
+        title=title,
+        date=date,
+        step=step,
+    )
+
+
+def signed(body, key, *, age=0):
+    """The keyword arguments of a POST, as Standard Webhooks describes it."""
+    content = body if isinstance(body, bytes) else json.dumps(body).encode()
+    moment = str(int(time.time() - age))
+    digest = hmac.digest(key, f"msg_1.{moment}.".encode() + content, "sha256")
+    headers = {
+        "webhook-id": "msg_1",
+        "webhook-timestamp": moment,
+        "webhook-signature": f"v1,{b64encode(digest).decode()}",
+    }
+    return {"content": content, "headers": headers}
+
+
+def start_announcing(relay, *routes, **settings):
+    """Start the real process, and wait until it has listed the archive."""
+    relay.configure(**{"mirror": None, "announce": list(routes)} | settings)
+    process = relay.start()
+    wait_until(
+        lambda: process.log.count("announce.archive_listed") >= len(routes), "the first looks"
+    )
+    return process
+
+
+class Announcer:
+    """The product's flows in the test's own process, a step at a time."""
+
+    def __init__(self, folder, settings):
+        self._folder = folder
+        timings = {"poll_site_seconds": 0.001, "retry_base_seconds": 0.01}
+        # Nothing here is killed, so a lease need not run out soon.
+        self._settings = {"worker": FAST_TIMINGS | timings | {"publication_lease_seconds": 60}}
+        self._settings = merged(self._settings, settings)
+        self.relay = None
+
+    def start(self, *routes, **settings):
+        """Take these settings, as after a restart, and look at the site."""
+        self.close()
+        self._settings = merged(self._settings, {"announce": list(routes)} | settings)
+        self.relay = Relay(check_settings(self._settings, folder=self._folder, source="the test"))
+        migrate(self.relay.database)
+        start_afresh(self.relay.database)
+        self.look()
+
+    def close(self):
+        if self.relay:
+            with closing(self.relay.database):
+                self.relay = None
+
+    def look(self):
+        discover(self.relay, "blog")
+
+    def turn(self):
+        """One turn at each channel that has something due, and how each ended."""
+        relay = self.relay
+        channels = dict.fromkeys(route.channel for route in relay.settings.announce)
+        found = (claim_next(relay.database, relay.settings, channel) for channel in channels)
+        return [take_turn(relay, claim) for claim in found if isinstance(claim, Claim)]
+
+    def settle(self):
+        """Look at the site, then work until nothing is pending."""
+        self.look()
+
+        def is_idle():
+            while self.turn():
+                pass
+            return self.status()["pending"] == 0
+
+        wait_until(is_idle, lambda: f"nothing pending in {self.status()}")
+
+    def turn_until(self, condition):
+        wait_until(lambda: (self.turn(), condition())[1], lambda: f"a change in {self.items()}")
+
+    def status(self):
+        return overview.status_report(self.relay)
+
+    def items(self, state=None):
+        return [i for i in overview.list_items(self.relay, state) if i["kind"] == "announcement"]
+
+    def ids(self, state=None):
+        return [int(item["id"][1:]) for item in self.items(state)]
+
+    def states(self):
+        return [item["state"] for item in self.items()]

@@ -1,0 +1,88 @@
+"""Announces a route's older articles, oldest first."""
+
+import math
+from collections.abc import Iterator, Sequence
+from threading import Event
+
+from shared.settings.announce import AnnounceRoute
+from shared.store.announce_tables import Announcement, State
+from shared.store.announcements import unfinished_archive
+from shared.store.channels import doubt_abandoned_sends
+from worker.announce.articles import site_reader
+from worker.announce.filters import Terms, came_from
+from worker.announce.on_request import Request, is_unlisted, require_first_look, work_on
+from worker.announce.operating import change_each
+from worker.announce.recording import known_rows, origins
+from worker.announce.turn import TRIES_IN_ORDER, Outcome, rest_seconds
+from worker.relay import Relay
+
+_WORKABLE = (State.ARCHIVE, State.PENDING, State.SENDING, State.UNCERTAIN)
+
+
+def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> list[Request]:
+    """What is left to send, oldest first. An earlier send that is in doubt keeps its place."""
+    is_first_look = relay.database.dry_run and is_unlisted(relay, route)
+    if not relay.database.dry_run:
+        require_first_look(relay, route)
+    doubt_abandoned_sends(relay.database, relay.settings)
+    reader = site_reader(relay, route.site)
+    articles = [
+        article
+        for post_type in route.post_types
+        for page in reader.every(post_type)
+        for article in page
+        if since is None or article.published_at >= since
+    ]
+    post_ids = [article.id for article in articles]
+    unfinished = {row.post_id for row in unfinished_archive(relay.database, route.key)}
+    with relay.database.reading() as session:
+        rows = known_rows(session, route, post_ids)
+        mirrored = origins(relay, session, route.site, post_ids)
+    left = [a for a in articles if a.id in unfinished or (is_first_look and a.id not in rows)]
+    terms = Terms(reader)
+    terms.load_for(route, left)
+    return [
+        Request(route, article, rows.get(article.id), None)
+        for article in sorted(left, key=lambda article: (article.published_at, article.id))
+        if not came_from(mirrored.get(article.id), route, None)
+        and terms.reason_to_skip(route, article) is None
+    ]
+
+
+def send_archive(
+    relay: Relay, requests: Sequence[Request], stop: Event
+) -> Iterator[tuple[Announcement, bool]]:
+    """Yields each announcement as it is afterwards, and whether it is done with.
+
+    Nothing is queued ahead, so an interruption leaves the rest in the archive.
+    """
+    for request in requests:
+        if request.row is None or stop.is_set():
+            return
+        row, is_done = _send(relay, request.row, stop)
+        if is_done or not stop.is_set():
+            yield row, is_done
+        if not is_done:
+            return
+
+
+def _send(relay: Relay, row: Announcement, stop: Event) -> tuple[Announcement, bool]:
+    if row.state == State.FAILED:
+        row = next(iter(change_each(relay, [row.id], _back_to_archive)), row)
+    outcome = None
+    for failures in range(TRIES_IN_ORDER):
+        if row.state not in _WORKABLE or (failures and stop.wait(rest_seconds(relay, failures))):
+            break
+        row, outcome = work_on(relay, row, stop, patience=math.inf)
+        if outcome is not Outcome.WILL_RETRY:
+            break
+    is_over = row.state in (State.SENT, State.DROPPED, State.RETRACTED)
+    return row, is_over or outcome is Outcome.SKIPPED
+
+
+def _back_to_archive(row: Announcement, now: float) -> bool:
+    if row.state != State.FAILED:
+        return False
+    row.become(State.ARCHIVE, now)
+    row.cover_refusal = row.uploaded_cover = None
+    return True

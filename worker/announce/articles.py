@@ -1,0 +1,210 @@
+"""Reads a site's articles as a visitor sees them, so that nothing private can get in."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+from urllib.parse import unquote, urljoin
+
+from shared.errors import RemoteError
+from shared.settings.sections import SiteSettings
+from shared.store.feeds import MOST_IDS_PER_REQUEST
+from shared.wordpress.client import Resource, WordPressClient
+from shared.wordpress.replies import unexpected_answer
+from worker.announce.wording import plain_line
+from worker.relay import Relay
+
+TAXONOMIES = ("categories", "tags")
+
+_PROTECTION = ("content.protected", "excerpt.protected")
+_SIGHTING = ("id", "status", "date_gmt", "modified_gmt", "link", "title", *TAXONOMIES)
+# To ask about the excerpt makes WordPress render the whole text, so lists do not.
+_LISTED = (*_SIGHTING, "content.protected")
+_WHOLE = (*_SIGHTING, "date", "content", "excerpt", "featured_media", "author")
+_REFUSED = (401, 403)
+
+
+@dataclass(frozen=True)
+class Article:
+    """Its texts and cover are known only when it was read whole."""
+
+    id: int
+    type: str
+    is_public: bool
+    title: str
+    url: str
+    published_at: float
+    modified_at: float
+    term_ids: Mapping[str, Sequence[int]]
+    date: datetime | None = None
+    content: str = field(default="", repr=False)
+    excerpt: str = field(default="", repr=False)
+    cover_id: int = 0
+    author_id: int = 0
+
+    @property
+    def terms(self) -> str:
+        """Changes when its categories or tags do."""
+        return " ".join(str(n) for n in sorted(n for ids in self.term_ids.values() for n in ids))
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    slug: str
+    parent: int
+
+
+class SiteReader:
+    """A login is used only where the site turns visitors away, for it may see more than they."""
+
+    def __init__(self, site: SiteSettings, timeout: float) -> None:
+        self.url = site.url
+        no_login = site.model_copy(update={"username": None, "application_password": None})
+        self.visitor = WordPressClient(no_login, timeout=timeout)
+        self.member = WordPressClient(site, timeout=timeout) if site.username else None
+
+    def newest(self, post_type: str, order: str, count: int, offset: int = 0) -> list[Article]:
+        return self._list(post_type, _LISTED, orderby=order, per_page=count, offset=offset)
+
+    def among(self, post_type: str, ids: Collection[int]) -> list[Article]:
+        """Those of up to a hundred posts that are public."""
+        if not ids:
+            return []
+        found = self._list(post_type, _LISTED, include=_joined(ids), per_page=len(ids))
+        return [article for article in found if article.is_public and article.id in ids]
+
+    def every(self, post_type: str) -> Iterator[list[Article]]:
+        """All that are public, page by page."""
+        size, offset, last_id = MOST_IDS_PER_REQUEST, 0, 0
+        while True:
+            page = self._list(
+                post_type, _LISTED, orderby="id", order="asc", per_page=size, offset=offset
+            )
+            # Pages overlap by one. A gap means that posts were removed and the rest moved up.
+            if offset and not (page and page[0].id <= last_id):
+                offset = max(0, offset - size + 1)
+                continue
+            yield [article for article in page if article.is_public and article.id > last_id]
+            if len(page) < size:
+                return
+            offset, last_id = offset + size - 1, max(last_id, page[-1].id)
+
+    def read(self, post_type: str, post_id: int) -> Article | None:
+        """The whole article, or None if it is not public."""
+        found = self._list(post_type, _WHOLE, include=post_id)
+        return next((a for a in found if a.is_public and a.id == post_id), None)
+
+    def is_surely_hidden(self, post_type: str, post_id: int) -> bool:
+        """A second opinion, since a plugin may empty a list by mistake."""
+        try:
+            route = f"{self._route(post_type)}/{post_id}"
+            post = self.visitor.get(route, ("id", "status", *_PROTECTION))
+        except RemoteError as error:
+            if error.status not in _REFUSED:
+                raise
+            return True
+        return post is None or not _is_public(post)
+
+    def terms(self, taxonomy: str, ids: Collection[int]) -> dict[int, Term]:
+        ordered, found = sorted(ids), {}
+        for start in range(0, len(ordered), MOST_IDS_PER_REQUEST):
+            some = ordered[start : start + MOST_IDS_PER_REQUEST]
+            fields = ("id", "name", "slug", "parent")
+            page = self._page(f"/wp/v2/{taxonomy}", fields, include=_joined(some), per_page=100)
+            for term in page:
+                name, slug = plain_line(term.get("name", "")), unquote(term.get("slug", ""))
+                found[term["id"]] = Term(name, slug, term.get("parent", 0))
+        return found
+
+    def author_name(self, author_id: int) -> str:
+        """Many sites hide their users."""
+        user = self._optional(f"/wp/v2/users/{author_id}", ("id", "name"))
+        return plain_line(user.get("name", "")) if user else ""
+
+    def image_addresses(self, media_id: int) -> list[str]:
+        """The full image, then a smaller copy in case that one is over a limit."""
+        media = self._optional(f"/wp/v2/media/{media_id}", ("id", "source_url", "media_details"))
+        if media is None:
+            return []
+        sizes = (media.get("media_details") or {}).get("sizes") or {}
+        addresses = (image.get("source_url") for image in (media, sizes.get("large", {})))
+        return [urljoin(f"{self.url}/", url) for url in dict.fromkeys(addresses) if url]
+
+    def _optional(self, route: str, fields: Sequence[str]) -> Resource | None:
+        for client in filter(None, [self.visitor, self.member]):
+            try:
+                return client.get(route, fields)
+            except RemoteError as error:
+                if error.status not in (*_REFUSED, 404):
+                    raise
+        return None
+
+    def _list(self, post_type: str, fields: Sequence[str], **query: Any) -> list[Article]:
+        posts = self._page(self._route(post_type), fields, **query)
+        try:
+            return [_article(post, post_type) for post in posts]
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise unexpected_answer("articles with their dates and links") from None
+
+    def _page(self, route: str, fields: Sequence[str], **query: Any) -> list[Resource]:
+        try:
+            return self.visitor.page(route, fields, **query)
+        except RemoteError as error:
+            if error.status not in _REFUSED or self.member is None:
+                raise
+        return self.member.page(route, fields, **query)
+
+    def _route(self, post_type: str) -> str:
+        try:
+            return self.visitor.route_of_type(post_type)
+        except RemoteError as error:
+            if error.status not in _REFUSED or self.member is None:
+                raise
+        return self.member.route_of_type(post_type)
+
+
+def site_reader(relay: Relay, site: str) -> SiteReader:
+    return _reader(relay.settings.sites[site], relay.settings.worker.request_timeout_seconds)
+
+
+_reader = cache(SiteReader)
+
+
+def _article(post: Resource, post_type: str) -> Article:
+    def rendered(name: str) -> str:
+        return str((post.get(name) or {}).get("rendered") or "")
+
+    published_at = _moment(post["date_gmt"])
+    return Article(
+        id=post["id"],
+        type=post_type,
+        is_public=_is_public(post),
+        title=plain_line(rendered("title")),
+        url=post["link"],
+        published_at=published_at,
+        modified_at=_moment(post.get("modified_gmt")) or published_at,
+        term_ids={name: [int(n) for n in post.get(name) or ()] for name in TAXONOMIES},
+        date=datetime.fromtimestamp(_moment(post.get("date")), UTC).replace(tzinfo=None),
+        content=rendered("content"),
+        excerpt=rendered("excerpt"),
+        cover_id=post.get("featured_media") or 0,
+        author_id=post.get("author") or 0,
+    )
+
+
+def _is_public(post: Resource) -> bool:
+    protected = any((post.get(name) or {}).get("protected") for name in ("content", "excerpt"))
+    return post.get("status") == "publish" and not protected
+
+
+def _moment(text: str | None) -> float:
+    """Imported posts can have no date, or one in the year 0."""
+    if not text or text.startswith(("-", "000")):
+        return 0
+    return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
+
+
+def _joined(ids: Collection[int]) -> str:
+    return ",".join(map(str, sorted(ids)))

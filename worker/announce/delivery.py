@@ -1,0 +1,106 @@
+"""Hands due announcements to a worker's threads, at each channel's pace."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from shared.errors import DatabaseUnavailableError, LeaseLostError
+from shared.store.announce_tables import State
+from shared.store.channels import (
+    MOMENT_SECONDS,
+    Claim,
+    channels_with_work,
+    claim_next,
+    doubt_abandoned_sends,
+)
+from shared.store.feeds import sites_to_look_at
+from worker.announce.following import follow
+from worker.announce.reading_back import read_back
+from worker.announce.sending import Send
+from worker.announce.turn import Outcome, Turn, explain
+from worker.relay import DELIVER_TASK, DISCOVER_TASK, Relay
+
+log = structlog.get_logger()
+
+_threads_by_messenger: Counter[str] = Counter()
+_alarms: dict[str, float] = {}
+_bookkeeping = threading.Lock()
+
+
+def sweep(relay: Relay) -> None:
+    database, settings = relay.database, relay.settings
+    doubt_abandoned_sends(database, settings)
+    for site in sites_to_look_at(database, settings):
+        relay.ring(DISCOVER_TASK, site)
+    for channel in channels_with_work(database, settings, settings.worker.sweep_seconds):
+        relay.ring(DELIVER_TASK, channel)
+
+
+def deliver_next(relay: Relay, channel: str) -> None:
+    """Take one turn at a channel, then queue again behind the other work."""
+    if all(route.channel != channel for route in relay.settings.announce):
+        return
+    with _thread_for(relay, channel.partition(":")[0]) as granted:
+        found = claim_next(relay.database, relay.settings, channel) if granted else None
+        if isinstance(found, Claim):
+            take_turn(relay, found)
+    if not granted:
+        _ring_later(relay, channel, MOMENT_SECONDS)
+    elif isinstance(found, Claim):
+        relay.ring(DELIVER_TASK, channel)
+    elif found and not found.is_busy and found.seconds <= 2 * relay.settings.worker.sweep_seconds:
+        _ring_later(relay, channel, found.seconds)
+
+
+def take_turn(relay: Relay, claim: Claim) -> Outcome:
+    turn = Turn(relay, claim)
+    try:
+        with claim.lease.kept_alive():
+            if claim.row.state in (State.SENT, State.UNCERTAIN):
+                _look_again(turn)
+            else:
+                Send(turn).run()
+    except LeaseLostError as error:
+        log.warning("announce.lease_lost", item=f"a{claim.row.id}", reason=str(error))
+        return Outcome.WILL_RETRY
+    return turn.outcome
+
+
+def _look_again(turn: Turn) -> None:
+    try:
+        (follow if turn.claimed.state == State.SENT else read_back)(turn)
+    except (LeaseLostError, DatabaseUnavailableError):
+        raise
+    except Exception as error:  # One article's trouble must not stop the others.
+        with turn.ending() as locked:
+            turn.back_off(locked, explain(error))
+
+
+def _ring_later(relay: Relay, channel: str, seconds: float) -> None:
+    """A timer in this process. If it is lost with the process, the next sweep rings."""
+    now = time.monotonic()
+    with _bookkeeping:
+        if now < _alarms.get(channel, 0) <= now + seconds + MOMENT_SECONDS / 10:
+            return
+        _alarms[channel] = now + seconds
+    timer = threading.Timer(seconds, relay.ring, [DELIVER_TASK, channel])
+    timer.daemon = True
+    timer.start()
+
+
+@contextmanager
+def _thread_for(relay: Relay, messenger: str) -> Iterator[bool]:
+    """A messenger that hangs must leave threads for the other, and for the mirror."""
+    most = max(1, (relay.settings.worker.concurrency - 1) // 2)
+    with _bookkeeping:
+        granted = _threads_by_messenger[messenger] < most
+        _threads_by_messenger[messenger] += granted
+    try:
+        yield granted
+    finally:
+        with _bookkeeping:
+            _threads_by_messenger[messenger] -= granted

@@ -1,0 +1,230 @@
+"""Finds a site's articles: a route's first look, the polls, and the plugin's notices."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import structlog
+
+from shared.errors import Fault, RemoteError
+from shared.settings.announce import AnnounceRoute
+from shared.store.announce_tables import Notice, Watch
+from shared.store.database import clock, locked_row
+from shared.store.feeds import (
+    MOST_IDS_PER_REQUEST,
+    drop_notices,
+    feed_states,
+    is_poll_due,
+    is_resting,
+    lock_feeds,
+    retractable_posts,
+    unlisted_types,
+    waiting_notices,
+    watch_states,
+)
+from shared.store.leases import Lease, named_lease
+from shared.store.tables import NamedLease
+from worker.announce.articles import Article, site_reader
+from worker.announce.filters import Terms
+from worker.announce.recording import Sightings, add_to_archive, known_rows, record
+from worker.announce.turn import rest_feed, rest_seconds
+from worker.relay import DISCOVER_TASK, Relay
+
+log = structlog.get_logger()
+
+_FIRST_PAGE_SIZE = 10
+# Each order alone misses a kind of article: scheduled, long drafted, or back-dated.
+_ORDERS: dict[str, Callable[[Article], float]] = {
+    "date": lambda article: article.published_at,
+    "modified": lambda article: article.modified_at,
+    "id": lambda article: article.id,
+}
+
+
+def discover(relay: Relay, site: str) -> None:
+    routes = [route for route in relay.settings.announce if route.site == site]
+    if not routes:
+        return
+    with relay.database.reading() as session:
+        feeds, now = feed_states(session), clock(session)
+    ready = [r for r in routes if r.key not in feeds or feeds[r.key].retry_at <= now]
+    if unlisted := [route for route in ready if unlisted_types(route, feeds.get(route.key))]:
+        take_first_look(relay, unlisted)
+    with named_lease(relay.database, f"announce-poller:{site}", relay.settings.worker) as lease:
+        if lease is None or not Look(relay, site, lease).run():
+            return
+    # A notice that came meanwhile rang in vain.
+    with relay.database.reading() as session:
+        if waiting_notices(session, site):
+            relay.ring(DISCOVER_TASK, site)
+
+
+def take_first_look(relay: Relay, routes: Sequence[AnnounceRoute]) -> RemoteError | None:
+    """List the archive for routes of one site, unless another worker is doing so."""
+    database, site, failure = relay.database, routes[0].site, None
+    with named_lease(database, f"announce-archive:{site}", relay.settings.worker) as lease:
+        if lease is None:
+            return None
+        with database.reading() as session:
+            feeds = feed_states(session)
+        missing = {route.key: unlisted_types(route, feeds.get(route.key)) for route in routes}
+        for post_type in sorted({name for names in missing.values() for name in names}):
+            wanting = [route for route in routes if post_type in missing[route.key]]
+            try:
+                _list_archive(relay, wanting, post_type, lease)
+            except RemoteError as error:
+                failure = error
+                _note_unlisted(relay, wanting, error)
+    return failure
+
+
+def _list_archive(
+    relay: Relay, routes: Sequence[AnnounceRoute], post_type: str, lease: Lease[NamedLease]
+) -> None:
+    keys, count = [route.key for route in routes], 0
+    for page in site_reader(relay, routes[0].site).every(post_type):
+        lease.check()
+        count += len(page)
+        with relay.database.transaction() as session:
+            feeds = lock_feeds(session, keys)
+            for route in routes:
+                if post_type not in feeds[route.key].listed_types:
+                    add_to_archive(session, route, page)
+    with relay.database.transaction() as session:
+        feeds = lock_feeds(session, keys)
+        for route in routes:
+            feed = feeds[route.key]
+            feed.listed_types = sorted({*feed.listed_types, post_type})
+            if not unlisted_types(route, feed):
+                feed.failures, feed.problem, feed.retry_at = 0, None, 0
+    for key in keys:
+        log.info("announce.archive_listed", route=key, post_type=post_type, articles=count)
+
+
+def _note_unlisted(relay: Relay, routes: Sequence[AnnounceRoute], error: RemoteError) -> None:
+    with relay.database.transaction() as session:
+        for feed in lock_feeds(session, [route.key for route in routes]).values():
+            if feed.problem != str(error):
+                log.warning("announce.cannot_list", route=feed.route, reason=str(error))
+            rest_feed(relay, feed, error, clock(session))
+
+
+class Look:
+    """One round of work on a site, under its poller's lease."""
+
+    def __init__(self, relay: Relay, site: str, lease: Lease[NamedLease]) -> None:
+        self._relay, self._site, self._lease = relay, site, lease
+        self._reader = site_reader(relay, site)
+        self._terms = Terms(self._reader)
+        self._errors: list[RemoteError] = []
+        self._cursors: dict[str, float] = {}
+
+    def run(self) -> bool:
+        """Whether there was something to do, and it went well."""
+        with self._relay.database.reading() as session:
+            watch, now = watch_states(session).get(self._site), clock(session)
+            feeds, notices = feed_states(session), waiting_notices(session, self._site)
+        polls = is_poll_due(watch, self._relay.settings, now)
+        by_type: dict[str, list[AnnounceRoute]] = {}
+        for route in self._relay.settings.announce:
+            if route.site == self._site and route.key in feeds:
+                for post_type in set(route.post_types) & set(feeds[route.key].listed_types):
+                    by_type.setdefault(post_type, []).append(route)
+        if is_resting(watch, now) or not (by_type and (polls or notices)):
+            return False
+        self._cursors = dict(watch.cursors) if watch else {}
+        for post_type, routes in by_type.items():
+            try:
+                self._look_at(post_type, routes, {n.post_id for n in notices}, polls=polls)
+            except RemoteError as error:
+                self._errors.append(error)
+        self._finish(notices, polled_at=now if polls else None)
+        return not self._errors
+
+    def _look_at(
+        self, post_type: str, routes: Sequence[AnnounceRoute], noticed: set[int], *, polls: bool
+    ) -> None:
+        seen = Sightings(noticed=noticed)
+        reached: dict[str, float] = {}
+        if polls:
+            for order in _ORDERS:
+                reached |= self._read_newest(post_type, order, routes, seen)
+            reached |= self._check_still_public(post_type, routes, seen)
+        self._ask_about(post_type, noticed, seen)
+        errors = len(self._errors)
+        for route in routes:
+            try:
+                self._lease.check()
+                record(self._relay, route, seen, self._terms)
+            except RemoteError as error:
+                self._errors.append(error)
+        if len(self._errors) == errors:
+            self._cursors |= reached
+
+    def _read_newest(
+        self, post_type: str, order: str, routes: Sequence[AnnounceRoute], seen: Sightings
+    ) -> dict[str, float]:
+        """Read on until a page reaches the last poll's place and holds nothing unknown."""
+        name, place_of = f"{post_type}:{order}", _ORDERS[order]
+        last_place = self._cursors.get(name, math.inf)
+        size, offset, top = _FIRST_PAGE_SIZE, 0, 0.0
+        read: set[int] = set()
+        while True:
+            self._lease.check()
+            page = self._reader.newest(post_type, order, size, offset)
+            top = max([top, *map(place_of, page)])
+            unread = {article.id: article for article in page if article.id not in read}
+            public = {key: article for key, article in unread.items() if article.is_public}
+            seen.public |= public
+            read |= unread.keys()
+            if len(page) < size or not unread:
+                break
+            if place_of(page[-1]) <= last_place and self._are_known(routes, set(public)):
+                break
+            size, offset = MOST_IDS_PER_REQUEST, offset + size
+        # A date in the future would hide all that comes before it.
+        return {name: top if order == "id" else min(top, time.time())}
+
+    def _are_known(self, routes: Sequence[AnnounceRoute], post_ids: set[int]) -> bool:
+        with self._relay.database.reading() as session:
+            return all(known_rows(session, route, post_ids).keys() == post_ids for route in routes)
+
+    def _check_still_public(
+        self, post_type: str, routes: Sequence[AnnounceRoute], seen: Sightings
+    ) -> dict[str, float]:
+        """A hidden article is in no list. So ask about the newest, and the older ones in turn."""
+        keys, name = [route.key for route in routes if route.retract], f"{post_type}:retract"
+        if not keys:
+            return {}
+        with self._relay.database.reading() as session:
+            newest, older = retractable_posts(session, keys, post_type), []
+            if len(newest) == MOST_IDS_PER_REQUEST:
+                below = int(self._cursors.get(name, 0)) or newest[-1][0]
+                older = retractable_posts(session, keys, post_type, below=below)
+        for page in (newest, older):
+            self._ask_about(post_type, {post_id for _, post_id in page}, seen)
+        return {name: older[-1][0] if len(older) == MOST_IDS_PER_REQUEST else 0}
+
+    def _ask_about(self, post_type: str, post_ids: set[int], seen: Sightings) -> None:
+        self._lease.check()
+        found = self._reader.among(post_type, post_ids - seen.public.keys())
+        seen.public |= {article.id: article for article in found}
+        seen.asked_about |= post_ids
+
+    def _finish(self, notices: Sequence[Notice], *, polled_at: float | None) -> None:
+        passing = [error for error in self._errors if error.fault is Fault.PASSING]
+        problem = str(self._errors[0]) if self._errors else None
+        with self._relay.database.transaction() as session:
+            watch = locked_row(session, Watch, site=self._site)
+            if problem != watch.problem and problem:
+                log.warning("announce.cannot_poll", site=self._site, reason=problem)
+            watch.cursors, watch.problem = self._cursors, problem
+            if passing:
+                watch.failures += 1
+                asked = max(error.retry_after or 0 for error in passing)
+                rest = rest_seconds(self._relay, watch.failures)
+                watch.retry_at = clock(session) + max(rest, asked)
+            else:
+                # What needs a person gets no extra tries: the polls find these posts afterwards.
+                watch.failures, watch.polled_at = 0, polled_at or watch.polled_at
+                drop_notices(session, notices)

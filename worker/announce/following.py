@@ -1,0 +1,119 @@
+"""Keeps a sent announcement in step with its article, as far as its route asks."""
+
+from shared.errors import BadInputError, Fault, RemoteError
+from shared.store.announce_tables import State
+from worker.announce.articles import Article
+from worker.announce.composing import Story, compose
+from worker.announce.messengers import asks_to_wait
+from worker.announce.parcels import story_of
+from worker.announce.turn import Locked, Outcome, Turn
+
+_NO_MESSAGE_ID = "its message's id is not known"
+
+
+def follow(turn: Turn) -> None:
+    row = turn.claimed
+    try:
+        article = turn.read_article()
+        story = story_of(turn.route, article, turn.reader, turn.terms) if article else None
+        must_go = (
+            article is None
+            and turn.route.retract
+            and turn.reader.is_surely_hidden(row.post_type, row.post_id)
+        )
+    except RemoteError as error:
+        turn.end_on_site_trouble(error)
+        return
+    if article and story:
+        _bring_up_to_date(turn, article, story)
+    elif must_go:
+        _retract(turn)
+    else:
+        with turn.ending() as locked:
+            _finish(turn, locked, locked.row.reason)
+
+
+def _bring_up_to_date(turn: Turn, article: Article, story: Story) -> None:
+    differs = story.digest != turn.claimed.words_digest
+    edits = differs and turn.route.sync_edits
+    error = _edit(turn, story) if edits else None
+    with turn.ending() as locked:
+        row = locked.row
+        if edits and _must_wait(turn, locked, error):
+            return
+        reason = None
+        if edits and error is None:
+            row.words_digest, differs, turn.outcome = story.digest, False, Outcome.EDITED
+        elif differs:
+            reason = "outdated: its title or description has changed"
+            reason += f", and it could not be edited: {error}" if error else ""
+            turn.outcome = Outcome.UNCHANGED if reason == row.reason else Outcome.OUTDATED
+        row.is_outdated, row.is_stranded = differs, False
+        row.url, row.modified_at = article.url, turn.modified_at
+        if not differs:
+            row.title = article.title
+        _finish(turn, locked, reason)
+
+
+def _edit(turn: Turn, story: Story) -> BadInputError | RemoteError | None:
+    row = turn.claimed
+    if row.chat_id is None or row.message_id is None:
+        return BadInputError(_NO_MESSAGE_ID)
+    try:
+        draft = compose(turn.route, story, has_cover=row.has_cover)
+        turn.keep_pace()
+        with turn.saving() as locked:
+            # If the answer is lost and the article is changed back, it still needs an edit.
+            locked.row.words_digest = ""
+        turn.chat.edit(row.chat_id, row.message_id, draft, has_cover=row.has_cover)
+    except (BadInputError, RemoteError) as error:
+        return error
+    return None
+
+
+def _retract(turn: Turn) -> None:
+    error = _delete(turn)
+    with turn.ending() as locked:
+        row = locked.row
+        if _must_wait(turn, locked, error):
+            return
+        if error is None:
+            row.become(State.RETRACTED, locked.now, "its article is no longer public")
+            row.is_outdated, turn.outcome = False, Outcome.RETRACTED
+            return
+        row.is_outdated, row.is_stranded, row.modified_at = True, True, None
+        turn.outcome = Outcome.OUTDATED
+        _finish(turn, locked, f"its article is no longer public; delete it by hand: {error}")
+
+
+def _delete(turn: Turn) -> BadInputError | RemoteError | None:
+    row = turn.claimed
+    if row.chat_id is None or row.message_id is None:
+        return BadInputError(_NO_MESSAGE_ID)
+    turn.keep_pace()
+    try:
+        turn.chat.delete(row.chat_id, row.message_id)
+    except RemoteError as error:
+        return error
+    return None
+
+
+def _must_wait(turn: Turn, locked: Locked, error: Exception | None) -> bool:
+    """An edit or a delete may be repeated, so a passing failure only delays it."""
+    turn.note_message(locked)
+    if isinstance(error, RemoteError) and asks_to_wait(error):
+        turn.rest_channel(locked, error)
+    elif isinstance(error, RemoteError) and (error.fault is Fault.PASSING or error.status is None):
+        turn.back_off(locked, str(error))
+    else:
+        turn.note_channel_answered(locked)
+        return False
+    return True
+
+
+def _finish(turn: Turn, locked: Locked, reason: str | None) -> None:
+    row = locked.row
+    # A change that was noticed during this turn leaves it due.
+    due_at = None if row.due_at == turn.claimed.due_at else row.due_at
+    changed = reason != row.reason or turn.outcome is not Outcome.UNCHANGED
+    row.become(State.SENT, locked.now if changed else row.updated_at, reason, due_at=due_at)

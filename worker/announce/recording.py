@@ -1,0 +1,147 @@
+"""Stores what was seen on a site as one route's announcements."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import structlog
+
+from shared.settings.announce import AnnounceRoute
+from shared.store.announce_tables import MAYBE_SEEN, Announcement, State
+from shared.store.announced import mirrored_posts
+from shared.store.announcements import id_pages
+from shared.store.database import Session, clock
+from shared.store.feeds import add_announcements, announcements_of, hold_flood, lock_feeds
+from shared.store.mirror_tables import Publication
+from worker.announce.articles import Article
+from worker.announce.filters import CAME_FROM_HERE, Terms, came_from
+from worker.relay import DELIVER_TASK, Relay
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Sightings:
+    """What one look at a site showed of one post type."""
+
+    public: dict[int, Article] = field(default_factory=dict)
+    asked_about: set[int] = field(default_factory=set)
+    """Those of them that are not among the public ones are hidden or gone."""
+    noticed: set[int] = field(default_factory=set)
+    """The plugin says that these were saved."""
+
+
+def record(relay: Relay, route: AnnounceRoute, seen: Sightings, terms: Terms) -> None:
+    """All in one transaction, so that a flood is held before any of it goes out."""
+    post_ids = seen.public.keys() | seen.asked_about
+    with relay.database.reading() as session:
+        rows = known_rows(session, route, post_ids)
+    new = [article for article in seen.public.values() if _is_new(article, rows.get(article.id))]
+    terms.load_for(route, new)
+    reasons = {article.id: terms.reason_to_skip(route, article) for article in new}
+    with relay.database.transaction() as session:
+        feed = lock_feeds(session, [route.key])[route.key]
+        rows, now = known_rows(session, route, post_ids), clock(session)
+        new = [article for article in new if _is_new(article, rows.get(article.id))]
+        is_due = [_notice_change(route, row, seen, now) for row in rows.values()]
+        _add(relay, session, route, new, rows, reasons)
+        held = hold_flood(session, route, feed, now) if new else 0
+    if held:
+        log.warning("announce.held", route=route.key, count=held)
+    if new or any(is_due):
+        relay.ring(DELIVER_TASK, route.channel)
+
+
+def add_to_archive(session: Session, route: AnnounceRoute, articles: Collection[Article]) -> None:
+    lock_feeds(session, [route.key])
+    rows, now = known_rows(session, route, [article.id for article in articles]), clock(session)
+    archived = {"state": State.ARCHIVE, "is_archive": True}
+    add_announcements(
+        session, [new_row(route, a, now) | archived for a in articles if a.id not in rows]
+    )
+
+
+def known_rows(
+    session: Session, route: AnnounceRoute, post_ids: Collection[int]
+) -> dict[int, Announcement]:
+    pages = (announcements_of(session, route, page) for page in id_pages(post_ids))
+    return {post_id: row for page in pages for post_id, row in page.items()}
+
+
+def origins(
+    relay: Relay, session: Session, site: str, post_ids: Collection[int]
+) -> dict[int, Publication]:
+    sites = relay.settings.names_of_site(site)
+    pages = (mirrored_posts(session, sites, page) for page in id_pages(post_ids))
+    return {post_id: row for page in pages for post_id, row in page.items()}
+
+
+def new_row(route: AnnounceRoute, article: Article, now: float) -> dict[str, Any]:
+    return {
+        "site": route.site,
+        "post_id": article.id,
+        "messenger": route.messenger,
+        "chat": str(route.chat),
+        "route": route.key,
+        "post_type": article.type,
+        "created_at": now,
+        "updated_at": now,
+        "title": article.title,
+        "url": article.url,
+        "published_at": article.published_at,
+    }
+
+
+def _is_new(article: Article, row: Announcement | None) -> bool:
+    """A skipped article gets another chance when its terms change, but not when a filter does."""
+    return row is None or (row.state == State.SKIPPED and row.terms != article.terms)
+
+
+def _add(
+    relay: Relay,
+    session: Session,
+    route: AnnounceRoute,
+    articles: Collection[Article],
+    rows: Mapping[int, Announcement],
+    reasons: Mapping[int, str | None],
+) -> None:
+    mirrored = origins(relay, session, route.site, [article.id for article in articles])
+    now, added = clock(session), []
+    for article in sorted(articles, key=lambda article: (article.published_at, article.id)):
+        origin = mirrored.get(article.id)
+        values = new_row(route, article, now) | {"terms": article.terms}
+        if came_from(origin, route, None):
+            values |= {"state": State.SKIPPED, "reason": CAME_FROM_HERE}
+        elif origin and origin.is_archive:
+            values |= {"state": State.ARCHIVE, "reason": None, "is_archive": True}
+        elif reason := reasons[article.id]:
+            values |= {"state": State.SKIPPED, "reason": reason}
+        else:
+            values |= {"state": State.PENDING, "reason": None, "new_at": now}
+            values["due_at"] = now + route.delay_seconds
+        if row := rows.get(article.id):
+            for name, value in values.items():
+                setattr(row, name, value)
+        else:
+            added.append(values)
+    add_announcements(session, added)
+
+
+def _notice_change(route: AnnounceRoute, row: Announcement, seen: Sightings, now: float) -> bool:
+    """Make a sent announcement due for a look if its article may have changed or gone."""
+    article = seen.public.get(row.post_id)
+    if article and row.state not in MAYBE_SEEN:
+        row.title, row.url, row.published_at = article.title, article.url, article.published_at
+    if row.state != State.SENT or row.sent_at is None:
+        return False
+    if row.post_id in seen.noticed:
+        is_due = article is not None or (route.retract and not row.is_stranded)
+    elif row.due_at is not None:
+        is_due = False
+    elif article:
+        is_due = article.modified_at != row.modified_at
+    else:
+        is_due = route.retract and not row.is_stranded
+    if is_due:
+        row.due_at = now
+    return is_due
