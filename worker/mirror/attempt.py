@@ -94,7 +94,10 @@ class Attempt:
 
     def route_of(self, job: Job) -> str:
         """The collection that holds this job's post."""
-        return self.site.route_of_type(job.row.post_type or job.plan.rules.post_type)
+        row = job.row
+        # Until the site may hold a post, the settings can still change their mind.
+        fixed = row.post_type if row.post_id is not None or row.create_sent else None
+        return self.site.route_of_type(fixed or job.plan.rules.post_type)
 
     def _ask_for_rechecks(self) -> None:
         # Should this fail too, the row itself still says that a write was in flight.

@@ -25,7 +25,7 @@ _REASONS = {
     State.RETIRED: "an operator retired it",
     State.UNDONE: "its import was undone",
 }
-_BODY_KEPT = "the body was changed on the site, so an edit in Telegram was not applied to it"
+_BODY_KEPT = "the body was changed on the site, so a newer version was not written over it"
 
 
 def record_outcomes(attempt: Attempt) -> None:
@@ -63,7 +63,7 @@ def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
     row = job.row
     unchanged = row.revision == job.revision
     row.failures, row.strikes, row.failing_since, row.file_failures = 0, 0, None, {}
-    row.updated_at = now
+    row.updated_at, row.route = now, job.plan.rules.key
     row.reason = _REASONS.get(outcome) or job.plan.routing.skip_reason
     if unchanged or outcome is not State.SKIPPED:
         row.state = outcome

@@ -55,5 +55,7 @@ def _take_note(attempt: Attempt, jobs: Sequence[Job]) -> None:
             if post["status"] != "trash":
                 in_doubt = job.recheck_at is not None
                 row.edited_on_site = changed_on_site(row, post, in_doubt=in_doubt)
-            job.notes.body_kept = job.plan.rules.keep_site_edits and body_changed_on_site(row, post)
+            # Only the author's own edit may overwrite a person's work, never a bulk job.
+            yields = job.plan.rules.keep_site_edits or row.is_backlog
+            job.notes.body_kept = yields and body_changed_on_site(row, post)
             note_seen(row, post)

@@ -100,7 +100,8 @@ def _adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
     best = min(copies, key=_rank)
     with attempt.saving([job]):
         row = job.row
-        row.post_type = row.post_type or job.plan.rules.post_type
+        if not row.create_sent:
+            row.post_type = job.plan.rules.post_type
         row.slug = row.slug or best["slug"].partition("__trashed")[0]
         row.post_id, row.state = best["id"], State.REMOTE_CREATED
         row.written = dict.fromkeys(row.written)

@@ -54,7 +54,8 @@ def write_posts(
 def _note_creating(job: Job) -> None:
     row, plan = job.row, job.plan
     row.slug = row.slug or post_slug(plan.article.title if plan.article else "", row.key)
-    row.post_type = row.post_type or plan.rules.post_type
+    if not row.create_sent:
+        row.post_type = plan.rules.post_type
     row.create_sent = True
 
 
