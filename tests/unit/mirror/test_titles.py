@@ -130,3 +130,8 @@ def test_a_wrong_template_is_refused_with_the_settings(template):
 def test_a_template_that_fails_on_one_post_is_bad_input():
     with pytest.raises(BadInputError, match="template"):
         post(message("No hashtags"), title_template="{{ hashtags[0] }}")
+
+
+def test_struck_words_stay_out_of_the_excerpt():
+    rendered = post(message("The boat\nIt leaves at 8:00 7:30", ("strikethrough", "8:00")))
+    assert rendered.page.excerpt == "It leaves at 7:30"

@@ -11,7 +11,7 @@ from worker.mirror.rendering.document import Block, Heading, Paragraph
 from worker.mirror.rendering.hashtags import is_hashtag_line
 from worker.mirror.rendering.links import WEB_ADDRESS, is_address
 from worker.mirror.rendering.spoilers import mask
-from worker.mirror.rendering.text import Text
+from worker.mirror.rendering.text import Format, Text
 
 TITLE_LENGTH = 100
 EXCERPT_LENGTH = 240
@@ -65,7 +65,8 @@ def write_excerpt(blocks: Iterable[Block]) -> str:
     lines = []
     length = 0
     for line in _lines(body):
-        if not is_hashtag_line(line) and _has_words(words := _readable(line).string):
+        words = _readable(_without_asides(line)).string
+        if not is_hashtag_line(line) and _has_words(words):
             lines.append(words)
             length += len(words)
         if length > EXCERPT_LENGTH:
@@ -137,6 +138,16 @@ def _readable(line: Text) -> Text:
     edges = [0, *(at for url in WEB_ADDRESS.finditer(text.string) for at in url.span()), len(text)]
     kept = zip(edges[::2], edges[1::2], strict=True)
     return Text.join(text[start:end] for start, end in kept).strip()
+
+
+def _without_asides(line: Text) -> Text:
+    """Stripped of their looks, struck words would read as true and a footnote's mark as a digit."""
+
+    def is_aside(form: Format) -> bool:
+        is_mark = "superscript" in form.styles and (form.href or "").startswith("#")
+        return is_mark or "strikethrough" in form.styles
+
+    return Text.join(run for aside, run in line.runs(is_aside) if not aside)
 
 
 def _without_hashtags(line: Text) -> Text:
