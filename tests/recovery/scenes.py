@@ -1,0 +1,68 @@
+"""What the recovery tests share: the protocol's requests, a doomed process and the verdict."""
+
+import json
+import re
+
+from tests.stand.telegram_updates import message_of
+from tests.stand.waiting import wait_until
+
+CREATE = ("POST", "/wp/v2/posts")
+UPDATE = ("POST", r"/wp/v2/posts/\d+")
+READ = ("GET", r"/wp/v2/posts/\d+")
+LOOK_UP = ("GET", "/wp/v2/posts")
+DELETE_POST = ("DELETE", r"/wp/v2/posts/\d+")
+CREATE_TAG = ("POST", "/wp/v2/tags")
+UPLOAD = ("POST", "/wp/v2/media")
+LOOK_UP_MEDIA = ("GET", "/wp/v2/media")
+DELETE_MEDIA = ("DELETE", r"/wp/v2/media/\d+")
+
+QUICK = {"publication_lease_seconds": 1.5, "request_timeout_seconds": 2}
+
+
+def start_submit(relay, *updates):
+    path = relay.folder / f"in-background-{len(relay.processes)}.json"
+    path.write_text(json.dumps(updates))
+    return relay.start("submit", path)
+
+
+def kill_at(proxy, request, moment, start, **options):
+    """Start a process, and kill it just `before` the site gets the request or just `after`."""
+    started = []
+
+    def kill(_):
+        wait_until(lambda: started)[0].kill()
+
+    rule = proxy.on(*request, **options)
+    if moment == "before":
+        rule.before(kill).drop_request()
+    else:
+        rule.after(kill).drop_reply()
+    started.append(start())
+    rule.wait_done()
+    assert started[0].code == -9
+
+
+def recover(relay):
+    relay.start()
+    return relay.settle()
+
+
+def shown_images(wordpress, post):
+    """The bytes of each picture that a post shows, the featured one included."""
+    ids = dict.fromkeys(
+        [post.featured_media, *map(int, re.findall(r"wp-image-(\d+)", post.content))]
+    )
+    library = {attachment.id: attachment.data for attachment in wordpress.media()}
+    return [library.get(number) for number in ids if number]
+
+
+def pictures(telegram, *updates):
+    return [telegram.file_of(u).read_bytes() for u in updates if "photo" in message_of(u)]
+
+
+def the_only_post(wordpress):
+    """Asserts that the site holds one post, public, and that readers never saw another."""
+    (post,) = wordpress.posts()
+    assert post.status == "publish"
+    assert [seen.id for seen in wordpress.ever_public()] == [post.id]
+    return post

@@ -1,0 +1,81 @@
+"""A site that is slow, down or choosy is spared, and holds up nothing else."""
+
+from itertools import pairwise
+
+from tests.recovery.scenes import CREATE, the_only_post
+from tests.stand.proxy import ALWAYS
+from tests.stand.waiting import wait_until
+
+
+def test_a_hanging_site_does_not_hold_up_another(
+    relay, channel, telegram, proxy, wordpress, second_wordpress
+):
+    other = telegram.add_chat("other")
+    relay.configure(
+        worker={"concurrency": 4, "request_timeout_seconds": 200, "publication_lease_seconds": 20},
+        sites={"blog": {"max_requests": 8}, "news": second_wordpress.settings()},
+        mirror=[{"chat": channel.id, "site": "blog"}, {"chat": other.id, "site": "news"}],
+    )
+    hanging = proxy.on(times=ALWAYS).hold()
+    for number in range(8):
+        channel.document(f"Report {number}")
+    relay.start()
+    hanging.wait_held(3)
+
+    other.post("Not held up")
+    second_wordpress.wait_for_posts(1)
+
+    assert wordpress.posts() == []
+    hanging.remove()
+    wordpress.wait_for_posts(8)
+
+
+def test_a_dead_site_gets_one_probe_at_a_time_and_then_everything(relay, channel, proxy, wordpress):
+    outage = proxy.on(times=ALWAYS).answer(503)
+    relay.submit([channel.post(f"Post {number}", queue=False) for number in range(30)], code=1)
+    proxy.clear_log()
+    relay.start()
+    wait_until(lambda: len(proxy.log) >= 4, "four probes")
+
+    probes = proxy.log[:4]
+    assert proxy.peak_concurrency == 1
+    assert all(len(probe.calls) == 1 for probe in probes)
+    # The third pause in a row is at least four times retry_base_seconds.
+    assert probes[3].time - probes[2].time >= 0.8
+    assert "503" in relay.command("status").stdout
+
+    outage.remove()
+    assert relay.settle()["publications"] == {"mapped": 30}
+    assert len(wordpress.posts()) == len(wordpress.ever_public()) == 30
+
+
+def test_retry_after_is_obeyed_even_by_a_command(relay, channel, proxy, wordpress):
+    proxy.on(*CREATE).answer(429, "Slow down", {"Retry-After": "5"})
+    update = channel.post("The harbour", queue=False)
+    relay.submit(update, code=1)
+    relay.submit(update, code=None)
+    relay.start()
+    relay.settle()
+
+    the_only_post(wordpress)
+    refused, accepted = next(pairwise(proxy.log))
+    assert accepted.time - refused.time >= 5
+
+
+def test_a_post_that_crashes_the_site_waits_alone(relay, channel, wordpress):
+    plugin = wordpress.add_plugin("""
+        add_filter('rest_pre_insert_post', function ($post) {
+            if (str_contains($post->post_title ?? '', 'Poison')) { no_such_function(); }
+            return $post;
+        });
+    """)
+    titles = ["Poison", *(f"Post {number}" for number in range(9))]
+    relay.submit([channel.post(title, queue=False) for title in titles], code=1)
+    relay.start()
+
+    wordpress.wait_for_posts(9)
+    plugin.unlink()
+    assert relay.settle()["publications"] == {"mapped": 10}
+
+    assert sorted(seen.title for seen in wordpress.ever_public()) == sorted(titles)
+    assert len(wordpress.posts()) == 10

@@ -1,0 +1,109 @@
+"""A worker stops for longer than its lease, and then wakes up."""
+
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from tests.recovery.scenes import CREATE, UPDATE, recover, start_submit, the_only_post
+from tests.stand.waiting import wait_until
+
+
+@pytest.mark.usefixtures("database_url")
+def test_its_draft_is_never_published(relay, channel, proxy, wordpress):
+    relay.configure_mirror(exclude_hashtags=["oops"])
+    # Long enough for the frozen worker to get its reply rather than a timeout.
+    patient = {"request_timeout_seconds": 600}
+    relay.configure(worker=patient)
+    update = channel.post("Too early\nNot for readers", queue=False)
+    create = proxy.on(*CREATE).hold()
+    sleeper = start_submit(relay, update)
+    create.wait_held()
+    sleeper.freeze()
+
+    relay.configure(worker={"request_timeout_seconds": 2})
+    channel.edit(update, "Too early\nNot for readers #oops")
+    assert recover(relay)["publications"] == {"skipped": 1}
+    create.release()
+    create.wait_done()
+    sleeper.thaw()
+    sleeper.wait()
+
+    assert wordpress.ever_public() == []
+    assert proxy.requests(*UPDATE) == []
+
+
+@pytest.mark.usefixtures("database_url")
+def test_its_late_write_is_corrected_although_the_first_recheck_is_over(
+    relay, channel, proxy, wordpress
+):
+    update = channel.post("The harbour\nFirst", queue=False)
+    relay.submit(update)
+    write = proxy.on(*UPDATE).hold()
+    sleeper = start_submit(relay, channel.edit(update, "The harbour\nSecond", queue=False))
+    write.wait_held()
+    sleeper.freeze()
+
+    channel.edit(update, "The harbour\nThird")
+    recover(relay)
+    write.release()
+    write.wait_done()
+    assert "Second" in the_only_post(wordpress).content
+    sleeper.thaw()
+    sleeper.wait()
+    relay.settle()
+
+    assert "Third" in the_only_post(wordpress).content
+
+
+def test_postgresql_ends_the_transaction_that_it_was_frozen_in(
+    relay, channel, proxy, wordpress, postgres, postgres_url
+):
+    update = channel.post("The harbour\nFirst", queue=False)
+
+    def sessions(condition):
+        query = f"SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND {condition}"
+        return postgres.execute(postgres_url, query)
+
+    # The worker stops at this table in its last transaction, with its rows already locked.
+    with psycopg.connect(postgres_url) as obstacle:
+        obstacle.execute("LOCK TABLE attempts")
+        sleeper = start_submit(relay, update)
+        wait_until(lambda: sessions("wait_event = 'relation'"), "the worker to reach the table")
+        sleeper.freeze()
+
+    channel.edit(update, "The harbour\nSecond")
+    recover(relay)
+    assert "Second" in the_only_post(wordpress).content
+    sleeper.thaw()
+    assert sleeper.wait() == 1
+    assert "cannot use the database" in sleeper.log
+    relay.settle()
+    assert "Second" in the_only_post(wordpress).content
+
+
+def test_sqlite_waits_for_the_transaction_that_it_was_frozen_in(relay, channel, wordpress):
+    updates = [channel.post(f"Post {number}", queue=False) for number in range(60)]
+    sleeper = start_submit(relay, *updates)
+
+    def is_frozen_with_the_lock():
+        sleeper.freeze()
+        with closing(sqlite3.connect(relay.folder / "pressrelay.db", timeout=0.05)) as probe:
+            try:
+                probe.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError:
+                return True
+        sleeper.thaw()
+        assert sleeper.alive
+        return False
+
+    wait_until(is_frozen_with_the_lock, pause=0.005, longest_pause=0.005)
+    channel.post("While it is frozen")
+    relay.start()
+    sleeper.thaw()
+    sleeper.wait()
+    relay.settle()
+
+    titles = [seen.title for seen in wordpress.ever_public()]
+    assert len(titles) == len(set(titles)) == len(wordpress.posts()) == 61

@@ -1,0 +1,135 @@
+"""A real process is killed in each gap of the protocol, and the real site is the judge."""
+
+import pytest
+
+from tests.recovery.scenes import (
+    CREATE,
+    CREATE_TAG,
+    DELETE_MEDIA,
+    DELETE_POST,
+    LOOK_UP,
+    LOOK_UP_MEDIA,
+    READ,
+    UPDATE,
+    UPLOAD,
+    kill_at,
+    pictures,
+    recover,
+    shown_images,
+    start_submit,
+    the_only_post,
+)
+
+pytestmark = pytest.mark.usefixtures("database_url")
+
+
+def gaps(**named):
+    return pytest.mark.parametrize(("request_", "moment"), named.values(), ids=named)
+
+
+@gaps(
+    claimed=(CREATE_TAG, "before"),
+    tag_created=(CREATE_TAG, "after"),
+    ledger_row_written=(UPLOAD, "before"),
+    file_uploaded=(UPLOAD, "after"),
+    create_recorded=(CREATE, "before"),
+    draft_created=(CREATE, "after"),
+    id_recorded=(UPDATE, "before"),
+    published=(UPDATE, "after"),
+)
+def test_a_create_is_finished_once(relay, channel, telegram, proxy, wordpress, request_, moment):
+    relay.configure_mirror(sync_tags_from_hashtags=True)
+    album = channel.album("The harbour\nAt dawn #Море", items=2, queue=False)
+    relay.configure(worker={"media_group_wait_seconds": 0})
+
+    kill_at(proxy, request_, moment, lambda: start_submit(relay, *album))
+    assert recover(relay)["publications"] == {"mapped": 1}
+
+    post = the_only_post(wordpress)
+    assert (post.title, post.tags) == ("The harbour", ["Море"])
+    assert shown_images(wordpress, post) == pictures(telegram, *album)
+    assert len(wordpress.media()) == 2
+    assert len(wordpress.tags()) == 1
+
+
+@gaps(
+    post_read=(READ, "after"),
+    ledger_row_written=(UPLOAD, "before"),
+    file_uploaded=(UPLOAD, "after"),
+    write_recorded=(UPDATE, "before"),
+    written=(UPDATE, "after"),
+)
+def test_an_edit_is_finished_once(relay, channel, telegram, proxy, wordpress, request_, moment):
+    original = channel.photo("The harbour\nAt dawn", queue=False)
+    relay.submit(original)
+    edit = channel.edit(
+        original, "The harbour\nAt dusk", queue=False, **channel.attachment("photo")
+    )
+
+    kill_at(proxy, request_, moment, lambda: start_submit(relay, edit))
+    recover(relay)
+
+    post = the_only_post(wordpress)
+    assert "At dusk" in post.content
+    assert shown_images(wordpress, post) == pictures(telegram, edit)
+    # The picture that the edit replaced is left for a person to delete.
+    assert [attachment.data for attachment in wordpress.media()] == pictures(
+        telegram, original, edit
+    )
+
+
+def test_an_edit_back_to_the_old_text_corrects_an_unrecorded_write(
+    relay, channel, proxy, wordpress
+):
+    original = channel.post("The harbour\nAt dawn", queue=False)
+    relay.submit(original)
+    edit = channel.edit(original, "The harbour\nAt dusk", queue=False)
+    kill_at(proxy, UPDATE, "after", lambda: start_submit(relay, edit))
+    assert "At dusk" in the_only_post(wordpress).content
+
+    channel.edit(original, "The harbour\nAt dawn")
+    recover(relay)
+
+    assert "At dawn" in the_only_post(wordpress).content
+
+
+@gaps(
+    lost_draft_found=(LOOK_UP, "after"),
+    draft_adopted=(DELETE_POST, "before"),
+    spare_draft_deleted=(DELETE_POST, "after"),
+)
+def test_recovery_itself_is_finished(relay, channel, proxy, wordpress, request_, moment):
+    kill_at(
+        proxy,
+        CREATE,
+        "after",
+        lambda: start_submit(relay, channel.post("Twice\nSent", queue=False)),
+    )
+    (draft,) = wordpress.posts()
+    wordpress.create_post(draft.title, draft.content, slug=draft.slug, status="draft")
+
+    kill_at(proxy, request_, moment, relay.start)
+    recover(relay)
+
+    assert the_only_post(wordpress).id == draft.id
+
+
+@gaps(
+    upload_found=(LOOK_UP_MEDIA, "after"),
+    proven_unused=(LOOK_UP, "after"),
+    doomed=(DELETE_MEDIA, "before"),
+    deleted=(DELETE_MEDIA, "after"),
+)
+def test_an_interrupted_cleanup_costs_no_picture(
+    relay, channel, telegram, proxy, wordpress, request_, moment
+):
+    photo = channel.photo("The harbour", queue=False)
+    proxy.on(*CREATE).answer(503)
+    relay.submit(photo, code=1)
+    assert len(wordpress.media()) == 1
+
+    kill_at(proxy, request_, moment, lambda: relay.start("cleanup", "--older-than", "0"))
+    recover(relay)
+
+    assert shown_images(wordpress, the_only_post(wordpress)) == pictures(telegram, photo)
+    assert len(wordpress.media()) == 1

@@ -1,0 +1,136 @@
+"""Replies that are lost, and requests that land long after they were given up on."""
+
+import shutil
+
+import pytest
+
+from tests.recovery.scenes import (
+    CREATE,
+    DELETE_MEDIA,
+    LOOK_UP,
+    UPDATE,
+    UPLOAD,
+    pictures,
+    recover,
+    shown_images,
+    the_only_post,
+)
+from tests.stand.proxy import ALWAYS
+
+
+def land(late):
+    late.release()
+    late.wait_done()
+
+
+def test_a_late_create_and_a_late_upload_are_deleted_unseen(
+    relay, channel, telegram, proxy, wordpress
+):
+    upload, create = proxy.on(*UPLOAD).deliver_late(), proxy.on(*CREATE).deliver_late()
+    proxy.on(*UPDATE).after(lambda _: (land(upload), land(create)))
+    photo = channel.photo("The harbour")
+
+    recover(relay)
+
+    assert upload.hits[0].reply.status == create.hits[0].reply.status == 201
+    assert shown_images(wordpress, the_only_post(wordpress)) == pictures(telegram, photo)
+    assert len(wordpress.media()) == 1
+
+
+def test_a_late_edit_does_not_outlast_a_newer_one(relay, channel, proxy, wordpress):
+    update = channel.post("The harbour\nFirst", queue=False)
+    relay.submit(update)
+    late = proxy.on(*UPDATE).deliver_late()
+    relay.submit(channel.edit(update, "The harbour\nSecond", queue=False), code=1)
+    proxy.on(*UPDATE, where=lambda write: b"Third" in write.body).after(lambda _: land(late))
+    relay.submit(channel.edit(update, "The harbour\nThird", queue=False))
+    assert "Second" in the_only_post(wordpress).content
+
+    recover(relay)
+
+    assert "Third" in the_only_post(wordpress).content
+
+
+def test_a_late_upload_for_an_edit_is_listed_and_never_deleted(relay, channel, proxy, wordpress):
+    update = channel.post("The harbour", queue=False)
+    relay.submit(update)
+    late = proxy.on(*UPLOAD).deliver_late()
+    proxy.on(*UPDATE).after(lambda _: land(late))
+    channel.edit(update, "The harbour", text=None, **channel.attachment("photo"))
+
+    recover(relay)
+    relay.command("cleanup", "--older-than", "0")
+
+    (listed,) = relay.list("review")
+    library = {attachment.id for attachment in wordpress.media()}
+    assert library == {listed["attachment_id"], the_only_post(wordpress).featured_media}
+    assert proxy.requests(*DELETE_MEDIA) == []
+
+
+def test_a_failed_look_up_is_not_taken_for_absent(relay, channel, proxy, wordpress):
+    proxy.on(*CREATE).drop_reply()
+    proxy.on(*LOOK_UP).answer(500)
+    proxy.on(*LOOK_UP).answer(200, "<html>Checking your browser</html>")
+    proxy.on(*LOOK_UP).drop_reply()
+    channel.post("The harbour")
+
+    recover(relay)
+
+    the_only_post(wordpress)
+    assert len(proxy.requests(*CREATE)) == 1
+
+
+def test_a_create_that_crashed_halfway_is_written_whole(relay, channel, wordpress):
+    relay.configure_mirror(sync_tags_from_hashtags=True)
+    wordpress.add_plugin("""
+        add_action('rest_insert_post', function ($post, $request, $creating) {
+            if ($creating) { no_such_function(); }
+        }, 10, 3);
+    """)
+    channel.photo("The harbour #sea")
+
+    recover(relay)
+
+    post = the_only_post(wordpress)
+    assert (post.tags, post.featured_media) == (["sea"], wordpress.media()[0].id)
+
+
+@pytest.mark.parametrize("lost", [CREATE, UPDATE], ids=["id unknown", "id known"])
+def test_a_draft_that_a_person_trashed_stays_in_the_trash(relay, channel, proxy, wordpress, lost):
+    rule = proxy.on(*lost)
+    rule.drop_reply() if lost is CREATE else rule.drop_request()
+    relay.submit(channel.post("The harbour", queue=False), code=1)
+    wordpress.trash_post(wordpress.posts()[0].id)
+
+    assert recover(relay)["publications"] == {"removed": 1}
+
+    assert [post.status for post in wordpress.posts()] == ["trash"]
+    assert wordpress.ever_public() == []
+
+
+def test_a_draft_that_a_person_deleted_is_not_created_again(relay, channel, proxy, wordpress):
+    proxy.on(*UPDATE, times=ALWAYS).answer(503)
+    update = channel.post("The harbour", queue=False)
+    relay.submit(update, code=1)
+    wordpress.delete_post(wordpress.posts()[0].id)
+    proxy.clear_rules()
+
+    assert "removed" in relay.submit(update).stdout
+    assert wordpress.posts() == []
+
+
+def test_a_database_from_a_backup_finds_the_posts_made_since(relay, channel, wordpress):
+    backup = shutil.copytree(relay.folder, relay.folder / "backup")
+    repeated = channel.post("Sent again\nAs it was", queue=False)
+    retitled = channel.post("The old title\nAnd its text", queue=False)
+    relay.submit([repeated, retitled])
+    before = {post.id: post.slug for post in wordpress.posts()}
+    for file in relay.folder.glob("pressrelay.db*"):
+        file.unlink()
+    shutil.copytree(backup, relay.folder, dirs_exist_ok=True)
+
+    relay.submit([repeated, channel.edit(retitled, "A new title\nAnd its text", queue=False)])
+
+    assert {post.id: post.slug for post in wordpress.posts()} == before
+    assert {post.title for post in wordpress.posts("publish")} == {"Sent again", "A new title"}
+    assert len(wordpress.ever_public()) == 2
