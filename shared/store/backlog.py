@@ -42,7 +42,7 @@ def remaining(database: Database, backlog: Backlog, *, most_failures: int) -> di
             Publication.due_at.is_distinct_from(Publication.recheck_at),
             Publication.site.in_(backlog.sites),
             Publication.chat_id.in_(backlog.chat_ids),
-            Publication.state.not_in((State.FAILED, State.STAGED)),
+            Publication.state != State.FAILED,
             is_unpaused(),
         )
         rows = session.execute(counts.group_by(Publication.site))

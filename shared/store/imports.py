@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
+from shared.store.announce_tables import Announcement
 from shared.store.database import Database, Session, clock, lock_name
 from shared.store.import_tables import Import
 from shared.store.intake import lock_chat
@@ -65,6 +66,17 @@ def add_publications(session: Session, rows: Sequence[tuple[Publication, Iterabl
         for part in parts:
             part.publication_id = row.id
             session.add(part)
+
+
+def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:
+    """The text digests of what was sent to a Telegram chat without a message id coming back."""
+    digests = select(Announcement.text_digest).where(
+        Announcement.messenger == "telegram",
+        Announcement.chat_id == chat_id,
+        Announcement.sent_at.is_not(None),
+        Announcement.message_id.is_(None),
+    )
+    return set(session.scalars(digests))
 
 
 def known_usernames(database: Database) -> dict[int, str]:

@@ -18,7 +18,7 @@ def assert_everything_once(wordpress, history):
         text = "".join(piece["text"] for piece in message.get("text_entities", ()))
         if text:
             post = by_mark[re.search(r"mark\d{6}", text)[0]]
-            shown = _words(f"{post.title} {re.sub('<[^>]*>', ' ', post.content)}")
+            shown = _words(f"{post.title} {re.sub('<[^>]*>|In reply to', ' ', post.content)}")
             wanted = _words(re.sub(r"#\w+", "", text))
             assert {word: shown[word] for word in wanted} == wanted, post.content
             assert set(re.findall(r"#(\w+)", text)) == set(post.tags)

@@ -1,8 +1,16 @@
 import signal
+import time
 
 from tests.e2e.imported import assert_everything_once
 from tests.stand import media
-from tests.stand.exports import History, bold, hashtag, lifelike_history, text_history
+from tests.stand.exports import (
+    History,
+    bold,
+    hashtag,
+    lifelike_history,
+    text_history,
+    write_account,
+)
 
 
 def test_an_import_killed_in_the_middle_and_run_again_has_everything_once(
@@ -23,7 +31,10 @@ def test_an_import_killed_in_the_middle_and_run_again_has_everything_once(
     relay.command("import", export)
 
     assert_everything_once(wordpress, history)
-    assert wordpress.posts()[0].date_gmt.startswith("2023-03-0")
+    assert min(post.date_gmt for post in wordpress.posts()) == "2023-03-01T11:00:00"
+
+    relay.command("import", export, "--undo")
+    assert wordpress.posts("publish") == []
 
 
 def test_a_trial_is_completed_by_later_exports_and_a_rerun_changes_nothing(
@@ -97,7 +108,8 @@ def test_an_export_and_live_posts_overlap_in_either_order(
     assert posts["Begun live"].count("<img") == posts["Album imported first"].count("<img") == 3
     assert "<em>nested</em>" in posts["Seen live"]
     assert "<video" in posts["A long film, edited"]
-    assert len([file for file in wordpress.media() if "thumb" not in file.slug]) <= 8
+    files = [file.data for file in wordpress.media()]
+    assert len(files) == len(set(files))
 
 
 def test_an_import_waits_for_its_site_lets_live_posts_pass_and_survives_ctrl_c(
@@ -128,6 +140,48 @@ def test_an_import_waits_for_its_site_lets_live_posts_pass_and_survives_ctrl_c(
 
     relay.command("import", export)
     assert len(wordpress.posts("publish")) == len(wordpress.posts()) == 5
+
+
+def test_announcements_are_not_imported_and_imported_posts_are_not_announced(
+    relay, channel, telegram, telegram_proxy, wordpress, tmp_path
+):
+    other = telegram.add_chat("another_channel")
+    routes = [{"site": "blog", "messenger": "telegram", "chat": c.id} for c in (channel, other)]
+    relay.configure(announce=routes)
+    telegram_proxy.on(
+        "POST", "/send.*", where=lambda sent: b"Unanswered" in sent.body, times=2
+    ).drop_reply()
+    for title in ("Answered", "Unanswered"):
+        relay.command("announce", wordpress.create_post(title, "Words").id, code=None)
+    relay.start()
+    history = History(channel.id)
+    for sent in channel.wait_for_messages(2):
+        history.post(sent.text, id=sent.message_id)
+    history.post("Posted a moment ago", id=500, date=int(time.time()))
+
+    result = relay.command("import", history.write(tmp_path / "export"))
+    wordpress.create_post("Written later", "Words")
+
+    assert "2 messages skipped: It is an announcement" in result.stdout
+    other.wait_for_messages(3)
+    relay.settle()
+    assert ["Written later" in sent.text for sent in other.received] == [False, False, True]
+    assert len(wordpress.posts()) == 4
+
+
+def test_an_export_without_a_route_gets_the_lines_to_add(relay, wordpress, tmp_path):
+    history = History(-1009876543210, "Old\nnews")
+    history.album("Apart", items=2)
+    export = write_account(tmp_path, History(5, "A friend", "personal_chat"), history)
+
+    advice = relay.command("import", export, code=2).stderr
+    assert "# Old news: public_channel, 2 messages" in advice
+    with relay.config_path.open("a") as settings:
+        settings.write("\n" + advice.partition("\n")[2])
+    result = relay.command("import", export, "--no-albums")
+
+    assert "Cannot learn the public name" in result.stderr
+    assert [bool(post.featured_media) for post in wordpress.posts("publish")] == [True, True]
 
 
 def test_looking_first_changes_nothing(relay, channel, wordpress, proxy, tmp_path):

@@ -51,7 +51,10 @@ def test_rerender_writes_only_what_the_new_settings_change(
     history.photo("Without one\nWords")
     history.post(["An advert ", hashtag("ad")])
     history.post(["Tagged\nAbout ", hashtag("books"), " today"])
+    history.post("Polished\nWords\nSubscribe to us")
     relay.command("import", history.write(tmp_path / "export"))
+    (polished,) = [post for post in wordpress.posts() if post.title == "Polished"]
+    wordpress.update_post(polished.id, content="An editor's words")
     relay.configure_mirror(
         strip_lines=["subscribe to us"], exclude_hashtags=["ad"], sync_tags_from_hashtags=True
     )
@@ -59,12 +62,15 @@ def test_rerender_writes_only_what_the_new_settings_change(
 
     planned = relay.command("rerender", "--dry-run").stdout
     assert "would change the content, excerpt of p1: With a footer" in planned
-    assert "3 posts to change" in planned
+    assert "4 posts to change" in planned
     assert proxy.log == []
 
-    relay.command("rerender")
-    footer, photo, advert, tagged = sorted(wordpress.posts(), key=lambda post: post.date_gmt)
+    assert "1 post kept the body" in relay.command("rerender").stdout
+    footer, photo, advert, tagged, polished = sorted(
+        wordpress.posts(), key=lambda post: post.date_gmt
+    )
     assert "Subscribe" not in footer.content
+    assert polished.content == "An editor's words"
     assert (advert.status, tagged.tags) == ("draft", ["books"])
     assert f"/wp/v2/posts/{photo.id}" not in [write.route for write in proxy.writes()]
-    assert "0 posts to change, 4 up to date" in relay.command("rerender").stdout
+    assert "0 posts to change, 5 up to date" in relay.command("rerender").stdout

@@ -26,8 +26,8 @@ _EFFECTS = {
 
 
 def report_tally(relay: Relay, site: str, tally: Tally) -> None:
-    say(f"  {counted(tally.posts[Effect.CREATE], 'post')} to create")
-    say(f"  {counted(tally.albums, 'album')} among them")
+    posts, albums = counted(tally.posts[Effect.CREATE], "post"), counted(tally.albums, "album")
+    say(f"  {posts} to create, {albums} among them")
     for effect, words in _EFFECTS.items():
         if count := tally.posts[effect]:
             say(f"  {counted(count, 'post')} {words}")
@@ -59,6 +59,7 @@ class Ending:
     states: Counter[str] = field(default_factory=Counter)
     """Of the finished ones."""
     incomplete: int = 0
+    bodies_kept: int = 0
     rechecks: int = 0
     failed: list[str] = field(default_factory=list)
     waiting: Counter[str] = field(default_factory=Counter)
@@ -74,12 +75,13 @@ class Ending:
     def _add(self, row: Publication, site_problem: str | None) -> None:
         if row.state == State.FAILED:
             self.failed.append(f"message {row.message_id} (p{row.id}) failed: {row.reason}")
-        elif is_unfinished(row) or row.state == State.STAGED:
+        elif is_unfinished(row):
             reason = site_problem or (row.reason if row.failures else None)
-            self.waiting[reason or "the route is paused, or an album waits for more parts"] += 1
+            self.waiting[reason or "their route is paused"] += 1
         else:
             self.states[row.state] += 1
             self.incomplete += row.state == State.MAPPED and bool(row.warnings)
+            self.bodies_kept += row.state == State.MAPPED and row.body_kept
             self.rechecks += row.recheck_at is not None
 
     def report(self, verdict: str, words: Mapping[State, str]) -> bool:
@@ -89,6 +91,8 @@ class Ending:
         counts = [f"{counted(self.states[first], 'post')} {first_words}"]
         counts += [f"{self.states[state]:,} {text}" for state, text in others if self.states[state]]
         say(f"{verdict if all_well else 'Not finished'}: {', '.join(counts)}.")
+        if self.bodies_kept:
+            say(f"{counted(self.bodies_kept, 'post')} kept the body that a person has edited.")
         if self.rechecks:
             say(
                 f"{counted(self.rechecks, 'post')} had a request that went unanswered, "

@@ -1,6 +1,6 @@
 """Reads an export's messages into the groups that could each become a post."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,7 @@ class Candidate:
 @dataclass(frozen=True)
 class Reader:
     converter: Converter
-    announcements: Collection[int]
+    is_announcement: Callable[[Message], bool]
     infer_albums: bool
     skip: Callable[[str], None]
     """Told the reason for each message that is passed over."""
@@ -71,7 +71,7 @@ class Reader:
                 self.complain(f"{_name(given, position)} is skipped: {error}")
                 self.skip("It could not be read.")
                 continue
-            if item.id in self.announcements:
+            if self.is_announcement(item.arrival.message):
                 self.skip("It is an announcement that pressrelay sent.")
             else:
                 yield item

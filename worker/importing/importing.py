@@ -7,10 +7,12 @@ from itertools import groupby
 from typing import Any
 
 from shared.errors import BadInputError
-from shared.store.announced import announced_message_ids
-from shared.store.imports import begin_import
+from shared.store.announced import announced_message_ids, text_digest
+from shared.store.database import Database
+from shared.store.imports import begin_import, unanswered_announcements
 from shared.telegram.export.messages import Converted, Converter
 from shared.telegram.export.reading import Export
+from shared.telegram.messages import Message
 from worker.importing.candidates import Candidate, Reader
 from worker.importing.chats import RoutedChat
 from worker.importing.preview import Preview
@@ -69,10 +71,9 @@ class Importer:
             for lane in lanes:
                 lane.tally.skipped[reason] += count
 
-        with database.reading() as session:
-            announcements = announced_message_ids(session, chat.id, chat.username)
+        is_ours = _announcement_test(database, chat)
         converter = Converter(self.export.file.parent, chat.in_bot_api, options.zone)
-        reader = Reader(converter, announcements, options.infer_albums, skip, self._report_bad)
+        reader = Reader(converter, is_ours, options.infer_albums, skip, self._report_bad)
         for group in reader.groups(exported):
             if group[0].arrival.message.date < options.since:
                 skip("It is older than --since.", len(group))
@@ -106,6 +107,16 @@ class Importer:
         for _, message in pairs:
             self.on_message()
             yield message
+
+
+def _announcement_test(database: Database, chat: RoutedChat) -> Callable[[Message], bool]:
+    """A bot never receives its own posts, but an export holds them."""
+    with database.reading() as session:
+        ids = announced_message_ids(session, chat.id, chat.username)
+        digests = unanswered_announcements(session, chat.id)
+    return lambda message: (
+        message.message_id in ids or text_digest(message.text or message.caption or "") in digests
+    )
 
 
 class _Lane:

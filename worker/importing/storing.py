@@ -112,7 +112,8 @@ class _Batch:
         changed = self._merge(row, candidate.items)
         reason = candidate.routing.skip_reason
         if row.wish == Wish.RETIRE or row.state == State.REMOVED:
-            self._skip(candidate, "A person has removed its post from the site.")
+            removed = "A person has removed its post from the site."
+            self._skip(candidate, (row.state == State.SKIPPED and row.reason) or removed)
         elif row.wish == Wish.UNDO or row.state == State.SKIPPED:
             if candidate.makes_post:
                 self._revive(row, candidate)

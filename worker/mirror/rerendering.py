@@ -76,7 +76,7 @@ def _outdated_fields(relay: Relay, item: Snapshot) -> list[str]:
         names.add("tags")
     if next_to_upload(job):
         names.add("content")
-    if item.row.body_kept and plan.rules.keep_site_edits:
+    if item.row.body_kept:
         names -= set(BODY_FIELDS)
     return sorted(names)
 

@@ -12,10 +12,12 @@ from worker.mirror.rendering import compose, render
 CHAT = {"id": -1001234567890, "type": "channel", "username": "the_channel"}
 
 
-def read_groups(folder, *, zone=UTC, albums=True, announcements=(), complaints=None):
+def read_groups(folder, *, zone=UTC, albums=True, complaints=None):
     export = open_export(folder)
     complain = _unexpected if complaints is None else complaints.append
-    reader = Reader(Converter(export.file.parent, CHAT, zone), announcements, albums, str, complain)
+    reader = Reader(
+        Converter(export.file.parent, CHAT, zone), lambda _: False, albums, str, complain
+    )
     return list(reader.groups(message for _, message in export.messages()))
 
 
