@@ -50,7 +50,8 @@ def test_the_demo_plays_and_exits(start_demo, scratch):
     demo = start_demo("--exit")
 
     assert demo.wait(PATIENCE * 3) == 0, demo.log
-    assert "The site has 7 posts and 0 duplicates" in demo.log
+    assert "The site has 8 posts and 0 duplicates" in demo.log
+    assert "8 in MAX, and 1 in Telegram" in demo.log
     assert not list(scratch.iterdir())
 
 
@@ -65,6 +66,7 @@ def test_the_cluster_demo_serves_what_it_prints_until_ctrl_c(start_demo, scratch
         return httpx.get(address + path, auth=auth, timeout=PATIENCE, trust_env=False)
 
     assert "7:30" in get("Site").text
+    assert get("Channels").text.count("<b>The herons are back</b>") == 2
     wait_until(lambda: len(get("Flower", "api/workers").json()) == 3, "three workers")
 
     started = family(demo.pid)

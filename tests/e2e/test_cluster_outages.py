@@ -12,7 +12,7 @@ from tests.e2e.cluster_roles import (  # noqa: F401
     start_roles,
     stop_together,
 )
-from tests.stand.waiting import wait_until
+from tests.stand.waiting import PATIENCE, wait_until
 
 
 def acknowledged(relay, channel, text):
@@ -69,6 +69,34 @@ def test_a_worker_outlives_a_redis_that_stops_in_the_middle_of_its_task(
     worker.wait_for(lambda: len(wordpress.posts("publish")) == 2, "both posts")
     assert public_titles(wordpress) == ["After", "Before"]
     assert worker.terminate() == 0
+
+
+def test_a_failed_acknowledgement_does_not_cost_the_worker_its_slot(
+    cluster, channel, wordpress, proxy, redis
+):
+    cluster.configure(worker={"concurrency": 1})
+    create = proxy.on("POST", "/wp/v2/posts").hold()
+    _, _, worker = start_roles(cluster, "ingest", "beat", "worker")
+    channel.post("Before")
+    create.wait_held()
+
+    # A stall does the same by timeouts, but too slowly: cut every write until that one has failed.
+    with redis.client() as client:
+
+        def has_failed():
+            for other in client.client_list():
+                if "b" in other["flags"]:
+                    client.client_kill_filter(_id=other["id"])
+            return "Couldn't ack" in worker.log
+
+        client.client_pause(PATIENCE * 1000, all=False)
+        create.release()
+        wait_until(has_failed)
+        client.client_unpause()
+    channel.post("After")
+
+    wordpress.wait_for_posts(2)
+    assert public_titles(wordpress) == ["After", "Before"]
 
 
 def test_roles_start_and_stop_while_redis_is_down(cluster, redis):

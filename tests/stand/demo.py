@@ -7,9 +7,13 @@ import time
 from contextlib import ExitStack, suppress
 
 from tests.stand import showcase
+from tests.stand.channel_pages import ChannelPages
+from tests.stand.landscapes import landscape
+from tests.stand.max import Max
 from tests.stand.relay import Relay
 from tests.stand.servers import Postgres, Redis
 from tests.stand.telegram import Telegram
+from tests.stand.waiting import wait_until
 from tests.stand.wordpress import WordPress
 
 _TITLE = "Lake Notes"
@@ -29,6 +33,10 @@ _NOTICE = (
     "The first boat leaves the old pier at {time}. Bicycles go <i>free</i>, and so do dogs who "
     'can swim. The <a href="https://example.org/ferry">timetable</a> holds until October.\n\n'
     "#spring #ferry"
+)
+_ARTICLE = (
+    "<p>We counted forty-one nests on Heron Island this year, six more than last spring. Please "
+    "keep two boat lengths from the reeds until the young have flown.</p>"
 )
 # The theme's own front page has filler text, and only the posts' excerpts.
 _FRONT_PAGE = """
@@ -53,11 +61,26 @@ class Demo:
         self.site.rest("POST", "/wp/v2/templates", user="admin", slug="home", content=_FRONT_PAGE)
         telegram = stack.enter_context(Telegram())
         self.channel = telegram.add_chat("lake_notes", title=_TITLE)
+        max_api = stack.enter_context(Max())
+        self.max_channel = max_api.add_chat("lake_notes", title=_TITLE)
+        chats = {"Telegram": self.channel, "MAX": self.max_channel}
+        self.pages = stack.enter_context(ChannelPages(chats))
         settings = {
             "http": {"console_password": self.password},
             "telegram": telegram.settings(),
+            "max": max_api.settings(),
             "sites": {"blog": self.site.settings()},
             "mirror": [{"chat": self.channel.id, "site": "blog", **showcase.ROUTE}],
+            "announce": [
+                {"site": "blog", "messenger": "telegram", "chat": self.channel.id},
+                {
+                    "site": "blog",
+                    "messenger": "max",
+                    "chat": self.max_channel.id,
+                    "button_text": "Read on the site",
+                    "sync_edits": True,
+                },
+            ],
             "worker": _TIMINGS,
         }
         if cluster:
@@ -71,6 +94,8 @@ class Demo:
         say(f"Starting pressrelay: {', '.join(roles)}...")
         self.relay.command("migrate")
         self.roles = {role: self.relay.start(role) for role in roles}
+        # What is on the site at a route's first look is its archive, and is not announced.
+        wait_until(lambda: self.relay.logs().count("archive_listed") >= 2, self.relay.logs)
 
     def play_channel(self):
         say("Posting in the channel: a photo, an album, a video, a poll, formatted text...")
@@ -82,15 +107,27 @@ class Demo:
         self.channel.repeat(notice)
         self.relay.settle()
 
+    def write_article(self):
+        say("Publishing an article with a cover on the site...")
+        cover = self.site.upload(landscape("dusk", 9), "heron-island.jpg")
+        self.site.create_post("The herons are back", _ARTICLE, featured_media=cover.id)
+        self.channel.wait_for_messages(1)
+        self.max_channel.wait_for_messages(len(self.site.posts("publish")))
+
     def report(self):
         posts = self.site.posts("publish")
         duplicates = len(self.site.ever_public()) - len({post.title for post in posts})
         say(f"\nThe site has {len(posts)} posts and {duplicates} duplicates:")
         for post in posts:
             say(f"  {post.title}")
+        say(
+            f"Announcements: {len(self.max_channel.received)} in MAX, and "
+            f"{len(self.channel.received)} in Telegram, whose own posts do not come back to it."
+        )
         wordpress_login = f"admin / {self.site.accounts['admin'].login_password}"
         places = [
             ("Site", f"{self.site.url}/", ""),
+            ("Channels", f"{self.pages.url}/", ""),
             ("WordPress admin", f"{self.site.url}/wp-admin/", wordpress_login),
         ]
         if self.cluster:
@@ -98,9 +135,10 @@ class Demo:
         say("")
         for name, address, login in places:
             say(f"  {name:<16} {address:<34} {login}".rstrip())
-        say(f"\nTry: {self.relay.executable} --config {self.relay.config_path} list")
 
     def stay(self):
+        say("\nPublish a post in WordPress, and watch it reach the channels. Or try:")
+        say(f"  {self.relay.executable} --config {self.relay.config_path} list")
         say("Ctrl-C stops everything and removes it.")
         while any(process.alive for process in self.relay.processes):
             time.sleep(1)
@@ -122,6 +160,7 @@ def main():
         demo = Demo(stack, cluster=arguments.cluster)
         demo.start_relay()
         demo.play_channel()
+        demo.write_article()
         demo.report()
         if not arguments.exit:
             demo.stay()

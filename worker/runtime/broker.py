@@ -4,6 +4,7 @@ import logging
 import ssl
 import threading
 import warnings
+from collections.abc import Callable
 from queue import Empty
 from typing import Any
 
@@ -30,6 +31,7 @@ def broker_settings(settings: Settings) -> dict[str, Any]:
             "worker_prefetch_multiplier": 4,
         }
     _survive_redis_restarts()
+    _survive_redis_stalls()
     lease = settings.worker.publication_lease_seconds
     url = settings.broker_url.get_secret_value()
     unverified = url.startswith("rediss:") and "ssl_cert_reqs" not in url
@@ -120,3 +122,24 @@ def _survive_redis_restarts() -> None:
         return connection_parameters(channel, *arguments, **options)
 
     Channel._connparams = unless_closed
+
+
+def _survive_redis_stalls() -> None:
+    """If an acknowledgement times out, kombu keeps the task's slot, until the worker has none left.
+
+    So free the slot anyway. If Redis missed the acknowledgement, the task comes again.
+    """
+    from kombu.transport import redis, virtual
+
+    def freeing_the_slot(settle: Callable[..., None]) -> Callable[..., None]:
+        def run(qos: Any, delivery_tag: str, *arguments: Any, **options: Any) -> None:
+            try:
+                settle(qos, delivery_tag, *arguments, **options)
+            except Exception:
+                virtual.QoS.ack(qos, delivery_tag)
+                raise
+
+        return run
+
+    redis.QoS.ack = freeing_the_slot(redis.QoS.ack)
+    redis.QoS.reject = freeing_the_slot(redis.QoS.reject)
