@@ -37,13 +37,16 @@ def test_links_and_replies_find_their_post_in_either_order(relay, channel, wordp
 
     for part in late:
         channel.repeat(part)
+    [album] = wordpress.wait_for_posts(1, where=lambda post: post.title == "Late")
+    wordpress.wait_for_posts(2, where=lambda post: album.link in links(post).values())
     found = addresses()
-    late_url = by_title(wordpress)["Late"].link
-    assert (found["that"], found["late"]) == (late_url, [late_url])
+    assert (found["that"], found["late"]) == (album.link, [album.link])
 
     # Readers cannot open a retracted post.
     channel.edit(early, "Early #gone")
-    assert addresses()["this"] == "https://t.me/the_channel/1"
+    wordpress.wait_for_posts(
+        1, where=lambda p: links(p).get("this") == "https://t.me/the_channel/1"
+    )
 
 
 def test_submit_finishes_posts_that_link_to_each_other(relay, channel, wordpress):
