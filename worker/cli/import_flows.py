@@ -97,7 +97,8 @@ def run_undo(relay: Relay, path: Path | None) -> bool:
         return True
     publish_with_progress(relay, work, "Undoing")
     all_well = Ending.of(relay, work).report(f"Import i{chosen.id} is undone", _UNDONE)
-    say("Their files stay in the media library. Importing again brings the posts back.")
+    if all_well:
+        say("Their files stay in the media library. Importing again brings the posts back.")
     if others := [(row, count) for row, count in imports if count and row is not chosen]:
         say(f"The posts of other imports stay:\n{_listing(others)}")
     return all_well

@@ -144,7 +144,9 @@ def _plain(value: Any) -> Any:
         return {key: _plain(child) for key, child in value.items() if child is not None}
     if isinstance(value, list):
         return [_plain(child) for child in value]
-    return float(value) if isinstance(value, Decimal) else value
+    if isinstance(value, Decimal):
+        return int(number) if (number := float(value)).is_integer() else number
+    return value
 
 
 def _service(exported: _Exported, given: Json, files: MessageFiles) -> Json:

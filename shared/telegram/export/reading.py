@@ -1,6 +1,7 @@
 """Streams the chats and messages of an export, holding one message at a time."""
 
 import hashlib
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,6 +24,9 @@ _CHANNEL_ID_BASE = 10**12
 # Until 2021 an export added this to a channel's id.
 _OLD_CHANNEL_MARK = 2**33
 _AS_JSON = "export again, and in the export's settings choose the format Machine-readable JSON"
+
+_ESCAPE = re.compile(r"\\(?:x([01][0-9A-F])|.)")
+_UNQUOTED_EMOJI = re.compile(r'"document_id": (?:\w+/|\(File )[^"\n]*(?=\n)')
 
 Events = Iterator[tuple[str, Any]]
 
@@ -47,10 +51,10 @@ class ExportedChat:
     @property
     def chat_id(self) -> int | None:
         """The Bot API's id. Only in channels and supergroups do all see the same message ids."""
-        given = str(self.fields.get("id"))
-        if not (self.type.endswith(("_channel", "_supergroup")) and given.isdecimal()):
+        given = re.fullmatch(r"([0-9]{1,15})(?:\.0+)?", str(self.fields.get("id")))
+        if not (given and self.type.endswith(("_channel", "_supergroup"))):
             return None
-        bare = int(given[:18])
+        bare = int(given[1])
         if self.has_local_times and bare // _OLD_CHANNEL_MARK == 1:
             bare -= _OLD_CHANNEL_MARK
         return bot_api_id(bare)
@@ -123,15 +127,22 @@ class _Feed:
         if size == 0:
             return b""
         by_lines = self._by_lines_from is not None and self.chunks >= self._by_lines_from
-        chunk = self._text.readline(size) if by_lines else self._text.read(size)
+        chunk = ("" if by_lines else self._text.read(size)) + self._text.readline(size)
         if chunk:
             self.chunks += 1
             self.line, self._next_line = self._next_line, self._next_line + chunk.count("\n")
-        data = chunk.encode(errors="surrogateescape")
+        data = _as_valid_json(chunk).encode(errors="surrogateescape")
         self.held += len(data)
         if self.held > MOST_MESSAGE_BYTES:
             raise BadInputError(f"one message or value is over {MOST_MESSAGE_BYTES >> 20} MiB")
         return data
+
+
+def _as_valid_json(lines: str) -> str:
+    """Mends the two faults that releases of Telegram Desktop are known to write."""
+    if "\\x" in lines:
+        lines = _ESCAPE.sub(lambda found: f"\\u00{found[1]}" if found[1] else found[0], lines)
+    return _UNQUOTED_EMOJI.sub('"document_id": null', lines)
 
 
 class _Walk:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from shared.errors import BadInputError, UsageError
 from shared.telegram.export.files import Absence, locate
 from shared.telegram.export.reading import MOST_MESSAGE_BYTES, open_export
-from tests.stand.exports import CHAT_ID, START, History, text_history, write_account
+from tests.stand.exports import CHAT_ID, START, History, piece, text_history, write_account
 from tests.unit.export.exported import read_items
 
 
@@ -43,12 +44,13 @@ def test_an_old_export_has_the_same_chat_and_with_its_zone_the_same_dates(tmp_pa
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: json.dumps(json.loads(text), sort_keys=True),
+        lambda text: re.sub(r'(": \d+)', r"\1.0", text),
     ],
-    ids=["with a BOM and CRLF", "on one line, sorted and escaped"],
+    ids=["with a BOM and CRLF", "on one line, sorted and escaped", "with 1.0 for 1"],
 )
 def test_a_file_that_was_saved_again_reads_the_same(tmp_path, save):
     history = History()
-    history.post("Привет 👋")
+    history.photo("Привет 👋")
     file = history.write(tmp_path) / "result.json"
     expected = [item.arrival for item in read_items(file)]
     file.write_bytes(save(file.read_text("utf-8")).encode())
@@ -91,6 +93,16 @@ def test_a_foreign_file_is_refused(tmp_path, name, content, cause):
     (tmp_path / name).write_text(content)
     with pytest.raises(BadInputError, match=cause):
         open_export(tmp_path)
+
+
+def test_the_invalid_json_of_some_releases_of_telegram_desktop_is_read(tmp_path):
+    history = History()
+    history.post(["a\x0bb C:\\x01 ", piece("custom_emoji", "🔥", document_id="files/a (2).webm")])
+    file = history.write(tmp_path) / "result.json"
+    text = file.read_text("utf-8").replace(r"\u000b", r"\x0B")
+    file.write_text(text.replace('"files/a (2).webm"', "files/a (2).webm"), "utf-8")
+
+    assert read_items(file)[0].arrival.message.text == "a\x0bb C:\\x01 🔥"
 
 
 def test_the_folder_above_an_export_points_to_it(tmp_path):
