@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _UNSEEN = (
     "script, style, noscript, template, svg, iframe, object, video, audio, form, button, nav, "
-    "figcaption, details, [hidden], [aria-hidden=true], [style*='display:none'], "
+    "figcaption, details, s, del, strike, [hidden], [aria-hidden=true], [style*='display:none'], "
     "[style*='display: none'], .screen-reader-text, .wp-caption-text, .wp-block-embed, "
     ".wp-block-buttons, .wp-block-file, .wp-embedded-content, .more-link, sup.fn"
 )

@@ -1,0 +1,168 @@
+"""Announces articles while replies are lost, services go away and processes die.
+
+The damage is counted in the simulated channels.
+"""
+
+import math
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from tests.announcing import route_to, titles
+from tests.chaos.mirroring import Saboteur
+from tests.stand import media
+from tests.stand.max import Max
+from tests.stand.proxy import ALWAYS, RANDOM_FAULTS, FaultProxy
+from tests.stand.relay import Relay
+from tests.stand.servers import Postgres, Redis
+from tests.stand.telegram import Telegram
+from tests.stand.waiting import wait_until
+from tests.stand.wordpress import WordPress
+
+MUST_BE_ZERO = (
+    "duplicates",
+    "leaks of non-public text",
+    "neither delivered nor uncertain",
+    "listed as sent but not delivered",
+    "uncertain though MAX has them",
+    "archive articles sent",
+)
+
+_CHANNELS_PER_MESSENGER = 2
+_SECONDS_BETWEEN_ARTICLES = 0.8
+_PATIENCE_SECONDS = 900
+_PLUGIN_SECRET = "the-plugins-secret"
+_TIMINGS = {
+    "request_timeout_seconds": 6,
+    "retry_base_seconds": 0.1,
+    "sweep_seconds": 0.5,
+    "poll_site_seconds": 2,
+}
+_HIDDEN = ({"status": "draft"}, {"status": "private"}, {"password": "members"})
+
+
+def run(seed, count=300):
+    with ExitStack() as stack:
+        wordpress, telegram, max_api = map(stack.enter_context, (WordPress(), Telegram(), Max()))
+        proxies = [stack.enter_context(FaultProxy(p.url)) for p in (wordpress, telegram, max_api)]
+        in_telegram = [telegram.add_chat() for _ in range(_CHANNELS_PER_MESSENGER)]
+        in_max = [max_api.add_chat() for _ in range(_CHANNELS_PER_MESSENGER)]
+        chats = in_telegram + in_max
+        for chat in in_telegram:
+            # Tighter than the relay's pace, so that it meets real rate limits.
+            chat.limit_rate(5, 7)
+        relay = stack.enter_context(Relay())
+        relay.configure(
+            sites={"blog": {"url": proxies[0].url, "webhook_secret": _PLUGIN_SECRET}},
+            telegram=telegram.settings(url=proxies[1].url),
+            max=max_api.settings(url=proxies[2].url),
+            announce=[route_to(chat, interval_seconds=None, flood_limit=count) for chat in chats],
+            worker=_TIMINGS,
+        )
+        wordpress.create_post("Archived")
+        wordpress.add_plugin(relay.command("plugin").stdout)
+        wordpress.define(
+            PRESSRELAY_URL=f"{relay.url}/webhooks/wordpress/blog", PRESSRELAY_SECRET=_PLUGIN_SECRET
+        )
+        saboteur = Saboteur(relay, random.Random(seed))
+        saboteur.start_cluster(stack.enter_context(Redis()), stack.enter_context(Postgres()))
+        wait_until(lambda: relay.logs().count("archive_listed") >= len(chats), timeout=300)
+        _spoil_requests(proxies, seed)
+
+        with ThreadPoolExecutor(2) as pool:
+            sabotage = pool.submit(saboteur.run)
+            outages = pool.submit(_cause_outages, proxies, random.Random(seed), saboteur.stopped)
+            try:
+                posts = _write(wordpress, random.Random(seed), math.ceil(count / len(chats)))
+                wait_until(
+                    lambda: sabotage.done() or _received(chats) >= count * 0.8,
+                    "most announcements to arrive",
+                    timeout=_PATIENCE_SECONDS,
+                    pause=1,
+                )
+            finally:
+                saboteur.stopped.set()
+            sabotage.result()
+        wait_until(
+            lambda: (
+                sum(relay.settle(_PATIENCE_SECONDS)["announcements"].values())
+                >= len(chats) * (len(posts) + 1)
+            ),
+            "every article to be found",
+            timeout=_PATIENCE_SECONDS,
+        )
+        relay.settle(_PATIENCE_SECONDS)
+        return _count_damage(relay.list(), posts, in_telegram, in_max) | {
+            "requests spoilt": sum(proxy.faults.total() for proxy in proxies),
+            "rate limits": sum(chat.rate_limited for chat in chats)
+            + sum(proxy.faults["rate_limit"] for proxy in proxies[1:]),
+            "outages": outages.result(),
+            "tracebacks logged": relay.logs().count("Traceback (most recent call last)"),
+            **saboteur.done,
+        }
+
+
+def _spoil_requests(proxies, seed):
+    site, *messengers = proxies
+    site.random_faults(seed, rate=0.05)
+    for number, proxy in enumerate(messengers):
+        proxy.random_faults(seed + number, kinds=(*RANDOM_FAULTS, "rate_limit"), late_seconds=4)
+        # Slow replies, so that kills and freezes often fall between a send and its answer.
+        proxy.on("POST", times=ALWAYS).after(lambda _: time.sleep(0.2))
+
+
+def _cause_outages(proxies, dice, stopped):
+    outages = 0
+    while not stopped.wait(dice.uniform(6, 14)):
+        proxy = proxies[outages % len(proxies)]
+        proxy.down()
+        stopped.wait(dice.uniform(2, 5))
+        proxy.up()
+        outages += 1
+    return outages
+
+
+def _write(wordpress, dice, count):
+    """Public articles, among hidden ones, with saves and republishing in between."""
+    covers = [0, *(wordpress.upload(media.image(format=f), f"a.{f}").id for f in ("jpeg", "webp"))]
+    posts = []
+    for number in range(count):
+        cover = dice.choice(covers)
+        posts.append(wordpress.create_post(f"Article {number}", featured_media=cover))
+        if dice.random() < 0.3:
+            wordpress.create_post("Secret title", "Secret text", **dice.choice(_HIDDEN))
+        if dice.random() < 0.3:
+            wordpress.update_post(dice.choice(posts).id, excerpt=f"Saved again at {number}.")
+        if dice.random() < 0.1:
+            post = dice.choice(posts)
+            wordpress.update_post(post.id, password="members", excerpt="Secret for a moment")
+            wordpress.update_post(post.id, password="", excerpt="", slug=f"renamed-{number}")
+        time.sleep(_SECONDS_BETWEEN_ARTICLES)
+    return posts
+
+
+def _received(chats):
+    return sum(len(chat.received) for chat in chats)
+
+
+def _count_damage(items, posts, in_telegram, in_max):
+    states = {(item["chat"], item["post_id"]): item["state"] for item in items}
+    figures = Counter(dict.fromkeys(MUST_BE_ZERO, 0))
+    for chat in in_telegram + in_max:
+        copies = Counter(titles(chat))
+        figures["duplicates"] += copies.total() - len(copies)
+        figures["archive articles sent"] += copies["Archived"]
+        figures["leaks of non-public text"] += sum("Secret" in m.text for m in chat.received)
+        for post in posts:
+            state, arrived = states.get((chat.id, post.id)), post.title in copies
+            is_uncertain = state == "uncertain"
+            figures["neither delivered nor uncertain"] += not (arrived or is_uncertain)
+            figures["listed as sent but not delivered"] += state == "sent" and not arrived
+            figures["uncertain though MAX has them"] += chat in in_max and arrived and is_uncertain
+            figures["announcements"] += 1
+            figures["delivered"] += arrived
+            figures["uncertain, and delivered"] += is_uncertain and arrived
+            figures["uncertain, and not delivered"] += is_uncertain and not arrived
+    return dict(figures)

@@ -1,0 +1,211 @@
+"""What becomes of an announcement after each kind of answer."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from shared.store.announce_tables import Announcement
+from shared.store.channels import doubt_abandoned_sends, locked_channel
+from shared.store.database import locked_row
+from shared.store.tables import RouteState
+from tests.announcing import insert_articles, route_to, titles
+from tests.stand.proxy import ALWAYS
+from tests.stand.waiting import wait_until
+from worker.announce import operating
+from worker.announce.operating import Verdict
+
+SENDS = "/sendMessage|/messages"
+
+
+@pytest.fixture(params=["telegram", "max"])
+def chat_and_proxy(request, channel, telegram_proxy, max_channel, max_proxy):
+    return (channel, telegram_proxy) if request.param == "telegram" else (max_channel, max_proxy)
+
+
+def too_many(seconds):
+    body = {"ok": False, "code": "too.many.requests", "parameters": {"retry_after": seconds}}
+    return 429, body, {"Retry-After": str(seconds)}
+
+
+def test_an_unknown_outcome_is_never_resent_and_max_settles_what_it_has(
+    announcer, wordpress, channel, telegram_proxy, max_api, max_channel, max_proxy, database_url
+):
+    worker = {"request_timeout_seconds": 60}
+    announcer.start(route_to(channel), route_to(max_channel), worker=worker)
+    for proxy in (telegram_proxy, max_proxy):
+        proxy.on("POST", SENDS).drop_reply()
+        proxy.on("POST", SENDS).replace_reply(502, "Bad Gateway")
+        proxy.on("POST", SENDS).replace_reply(200, {"ok": True, "result": True})
+        proxy.on("POST", SENDS).drop_request()
+    ids = insert_articles(wordpress, 5, title="New")
+    max_api.post_as_person(max_channel, f"See {wordpress.post(ids[3]).link}")
+    announcer.look()
+
+    announcer.turn_until(lambda: len(announcer.items("sent")) == 5)
+
+    delivered = ["New 1", "New 2", "New 3", "New 5"]
+    assert titles(channel) == titles(max_channel)[1:] == delivered
+    uncertain = [(item["messenger"], item["title"][-1]) for item in announcer.items("uncertain")]
+    assert uncertain == [*(("telegram", n) for n in "1234"), ("max", "4")]
+    mids = [item["message_id"] for item in announcer.items("sent") if item["messenger"] == "max"]
+    assert mids == [message.mid for message in max_channel.received[1:]]
+    # Only MAX's may still settle by itself.
+    assert announcer.status()["pending"] == 1
+
+    operating.resolve(announcer.relay, announcer.ids("uncertain")[3:], Verdict.RESEND)
+    announcer.settle()
+    assert titles(channel) == titles(max_channel)[1:] == [*delivered, "New 4"]
+
+
+def test_max_finds_a_late_send_under_many_newer_messages_even_when_told_to_resend(
+    announcer, wordpress, max_api, max_channel, max_proxy
+):
+    announcer.start(route_to(max_channel))
+    late = max_proxy.on("POST", "/messages").deliver_late()
+    wordpress.create_post("Late")
+    announcer.look()
+    announcer.turn_until(lambda: "not in the channel" in (announcer.items()[0]["reason"] or ""))
+    late.release()
+    late.wait_done()
+    for number in range(1, 150):
+        max_api.post_as_person(max_channel, "Chatter").timestamp += number
+
+    operating.resolve(announcer.relay, announcer.ids(), Verdict.RESEND)
+    announcer.settle()
+
+    assert titles(max_channel).count("Late") == 1
+    assert announcer.states() == ["sent"]
+
+
+def test_an_answer_that_comes_after_the_lease_still_counts(
+    announcer, wordpress, channel, telegram_proxy, database_url
+):
+    announcer.start(route_to(channel))
+    held = telegram_proxy.on("POST", SENDS).hold_reply()
+    wordpress.create_post()
+    announcer.look()
+    database, settings = announcer.relay.database, announcer.relay.settings
+    with ThreadPoolExecutor(1) as pool:
+        turn = pool.submit(announcer.turn)
+        held.wait_held()
+        with database.transaction() as session:
+            locked_channel(session, settings.announce[0].channel).lease_until = 1
+        doubt_abandoned_sends(database, settings)
+        assert announcer.states() == ["uncertain"]
+        held.release()
+        assert turn.result() == ["sent"]
+    assert announcer.items()[0]["message_id"] == str(channel.received[0].message_id)
+
+
+def test_a_rate_limit_is_waited_out_in_order_but_not_for_ever(announcer, wordpress, chat_and_proxy):
+    chat, proxy = chat_and_proxy
+    announcer.start(route_to(chat), worker={"announce_max_attempts": 3})
+    proxy.on("POST", SENDS).answer(*too_many(1))
+    proxy.on("POST", SENDS, skip=1, times=3).answer(*too_many(0))
+    insert_articles(wordpress, 3, title="New")
+    announcer.settle()
+
+    first, second, *_ = proxy.requests("POST", SENDS)
+    assert second.time - first.time >= 1
+    assert titles(chat) == ["New 1", "New 3"]
+    assert "(3 times)" in announcer.items("failed")[0]["reason"]
+
+
+def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_and_proxy):
+    chat, proxy = chat_and_proxy
+    announcer.start(route_to(chat), worker={"announce_max_attempts": 2})
+    proxy.down()
+    insert_articles(wordpress, 3, title="New")
+    announcer.look()
+    for _ in range(4):
+        assert wait_until(announcer.turn) == ["will_retry"]
+    assert "waits for its messenger: cannot connect" in announcer.status()["problems"][0]
+    with announcer.relay.database.transaction() as session:
+        key = announcer.relay.settings.announce[0].channel
+        locked_channel(session, key).failing_since = time.time() - 25 * 3600
+        session.get(Announcement, announcer.ids()[0]).failing_since = time.time() - 25 * 3600
+    assert wait_until(announcer.turn) == ["failed"]
+    assert wait_until(announcer.turn) == ["will_retry"]
+
+    proxy.up()
+    announcer.settle()
+
+    assert titles(chat) == ["New 2", "New 3"]
+
+
+def test_a_refusal_fails_with_its_reason_until_it_is_retried(
+    announcer, wordpress, channel, max_channel
+):
+    announcer.start(route_to(channel), route_to(max_channel))
+    channel.bot_rights["can_post_messages"], max_channel.is_admin = False, False
+    wordpress.create_post("Refused", featured_media=wordpress.upload().id)
+    announcer.settle()
+    telegram_reason, max_reason = (item["reason"] for item in announcer.items("failed"))
+    assert "need administrator rights" in telegram_reason
+    assert "chat.denied" in max_reason
+
+    channel.bot_rights["can_post_messages"], max_channel.is_admin = True, True
+    operating.retry(announcer.relay, announcer.ids("failed"))
+    announcer.settle()
+
+    assert channel.received[0].photo == max_channel.received[0].images[0]
+
+
+def test_a_site_that_is_down_keeps_the_order_and_one_broken_article_steps_aside(
+    announcer, wordpress, proxy, channel
+):
+    announcer.start(route_to(channel), worker={"announce_max_attempts": 4})
+    ids = insert_articles(wordpress, 3, title="New")
+    announcer.look()
+    proxy.down()
+    for _ in range(5):
+        assert wait_until(announcer.turn) == ["will_retry"]
+    announcer.look()
+    assert [problem.partition(":")[0] for problem in announcer.status()["problems"]] == [
+        "New articles on blog cannot be looked for",
+        "Route announce",
+    ]
+
+    proxy.on(where=lambda e: e.query.get("include") == str(ids[1]), times=ALWAYS).answer(500)
+    proxy.up()
+    announcer.settle()
+
+    assert titles(channel) == ["New 1", "New 3"]
+    assert announcer.states() == ["sent", "failed", "sent"]
+
+
+def test_a_paused_route_sends_nothing_and_is_not_pending(announcer, wordpress, channel):
+    def pause(paused):
+        with announcer.relay.database.transaction() as session:
+            key = announcer.relay.settings.announce[0].key
+            locked_row(session, RouteState, key=key).paused = paused
+
+    announcer.start(route_to(channel))
+    pause(True)
+    wordpress.create_post("Waiting")
+    announcer.settle()
+    assert (announcer.states(), titles(channel)) == (["pending"], [])
+
+    pause(False)
+    announcer.settle()
+    assert titles(channel) == ["Waiting"]
+
+
+def test_two_spellings_of_one_chat_get_one_message(announcer, wordpress, channel):
+    announcer.start(route_to(channel), route_to(channel, chat="@the_channel"))
+    wordpress.create_post("Once")
+    announcer.settle()
+    assert (titles(channel), announcer.states()) == (["Once"], ["sent", "skipped"])
+
+
+def test_telegram_takes_a_topic_silence_and_a_button(announcer, wordpress, telegram):
+    forum = telegram.add_chat(type="supergroup")
+    route = route_to(forum, topic_id=7, silent=True, button_text="Read", utm={"source": "tg"})
+    announcer.start(route)
+    post = wordpress.create_post(featured_media=wordpress.upload().id)
+    announcer.settle()
+
+    [sent] = forum.received
+    assert (sent.params["message_thread_id"], sent.params["disable_notification"]) == ("7", "true")
+    assert sent.links == [f"{post.link}&utm_source=tg"]

@@ -1,0 +1,101 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shared.errors import UsageError
+from shared.message_markup import utf16_length
+from shared.settings.announce import AnnounceRoute
+from shared.settings.loading import check_settings
+from tests.stand.max_messages import read_body
+from tests.stand.telegram_text import parse_html
+from worker.announce.composing import Story, TooLongError, compose
+
+URL = "https://example.org/?p=1"
+words = st.lists(st.sampled_from(["<b>", "&amp;", "&", "😀", '"', "'", "{{ 7 }}", "да", " ", ". "]))
+
+
+def route(messenger="telegram", **settings):
+    return AnnounceRoute(site="blog", messenger=messenger, chat=-1, **settings)
+
+
+@given(words, words, st.integers(1, 400), st.booleans())
+def test_any_text_fits_telegram_with_its_title_and_link_whole(title, text, repeats, has_cover):
+    title = f"T{''.join(title)}T"
+    story = Story(title, f"D{''.join(text)}D" * repeats, URL)
+
+    draft = compose(route(), story, has_cover=has_cover)
+
+    plain, entities = parse_html(draft.text.html)
+    assert plain == draft.text.plain
+    assert utf16_length(plain) <= (1024 if has_cover else 4096)
+    assert plain.startswith(f"{title}\n\nD")
+    assert plain.endswith(f"\n\n{URL}")
+    assert {"type": "bold", "offset": 0, "length": utf16_length(title)} in entities
+
+
+@given(words, st.integers(1, 900))
+def test_any_text_fits_max_with_its_markup(text, repeats):
+    story = Story("A & B", f"D{''.join(text)}D" * repeats, URL)
+    draft = compose(route("max"), story, has_cover=True)
+    read = read_body({"text": draft.text.html, "format": "html"}, None)
+    assert read["text"].startswith("A & B\n\nD")
+
+
+def test_the_description_shrinks_no_more_than_it_must():
+    draft = compose(route(), Story("Title", "word " * 500, URL), has_cover=True)
+    assert 1015 < len(draft.text.plain) <= 1024
+
+
+def test_a_title_is_never_cut():
+    story = Story("t" * 1100, "Words.", URL)
+    with pytest.raises(TooLongError, match="over 1024"):
+        compose(route(), story, has_cover=True)
+    assert story.title in compose(route(), story, has_cover=False).text.plain
+
+
+def test_utm_parameters_join_the_link_out_of_sight():
+    tracked = route(utm={"source": "tg", "utm_campaign": "a b&c"})
+    story = Story("", "", "https://example.org/%d1%8f/?p=1&utm_source=old#top")
+
+    draft = compose(tracked, story, has_cover=False)
+
+    assert draft.link == "https://example.org/%d1%8f/?p=1&utm_source=tg&utm_campaign=a+b%26c#top"
+    plain, [entity] = parse_html(draft.text.html)
+    assert (entity["url"], plain[:22]) == (draft.link, "https://example.org/я/")
+
+
+def test_a_template_is_markup_and_its_values_are_text():
+    template = '<i>{{ title }}</i>&nbsp;&mdash;<br><a href="{{ url }}">Read</a> {{ hashtags }} & co'
+    story = Story("<u>It's</u>", "", URL, tags=["New York", "2026", "C++"])
+
+    plain, entities = parse_html(compose(route(template=template), story, has_cover=True).text.html)
+
+    assert plain == "<u>It's</u>\xa0—\nRead #New_York #C & co"
+    assert [entity["type"] for entity in entities] == ["italic", "text_link", "hashtag", "hashtag"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ({"template": "{{ titel }}"}, "no variable titel; it can use title"),
+        ({"template": "{{ title.__class__.__mro__ }}"}, "unsafe"),
+        ({"template": "<p>{{ title }}</p>"}, "has <p>, but the messenger knows only"),
+        ({"template": "<b>{{ title }}"}, "does not close <b>"),
+        ({"template": "<b><i>x</b></i>"}, "</b> in the wrong place"),
+        ({"template": " "}, "empty message"),
+        ({"utm": {"sauce": "x"}}, "sauce is no UTM parameter"),
+        ({"button_text": ""}, "1 to 128 characters"),
+        ({"exclude_tags": [True]}, "must be an id"),
+        ({"messenger": "max", "silent": True}, "for Telegram only"),
+        ({"messenger": "max", "chat": "@name"}, "given by its id"),
+    ],
+)
+def test_a_mistake_in_a_route_is_named_at_the_start(settings, complaint, tmp_path):
+    values = {
+        "telegram": {"token": "1:telegram-token"},
+        "max": {"token": "the-max-token"},
+        "sites": {"blog": {"url": "http://127.0.0.1"}},
+        "announce": [{"site": "blog", "messenger": "telegram", "chat": -1} | settings],
+    }
+    with pytest.raises(UsageError, match=complaint):
+        check_settings(values, folder=tmp_path, source="the test")
