@@ -63,7 +63,7 @@ def linkers_of(database: Database, target_ids: Sequence[int]) -> set[int]:
 
 def wake_linkers(database: Database, target_ids: Sequence[int]) -> None:
     """Make the posts due that link to these publications, whose addresses have changed."""
-    ids = linkers_of(database, target_ids)
+    ids = linkers_of(database, target_ids) if target_ids else None
     if not ids:
         return
     with database.transaction() as session:

@@ -11,10 +11,10 @@ from shared.store.ledger import save_upload
 from shared.store.mirror_tables import SiteState, State, UploadState, Wish
 from shared.store.post_links import wake_linkers
 from shared.store.tables import AttemptRecord
-from worker.mirror.attempt import Attempt, is_site_trouble
+from worker.mirror.attempt import Attempt
 from worker.mirror.fields import BODY_FIELDS, changed_fields
 from worker.mirror.job import Job, public_address
-from worker.mirror.site_health import is_suspect, update_site
+from worker.mirror.site_health import update_site
 
 log = structlog.get_logger()
 
@@ -30,18 +30,18 @@ _BODY_KEPT = "the body was changed on the site, so a newer version was not writt
 
 def record_outcomes(attempt: Attempt) -> None:
     jobs = attempt.jobs
+    wake_linkers(attempt.database, [job.id for job in jobs if _has_moved(job)])
     with attempt.database.transaction() as session:
         # The site before its publications, as in a claim.
         site = locked_row(session, SiteState, name=attempt.claim.site)
         rows, now = attempt.lease.locked(session, [job.id for job in jobs])
         for job in jobs:
             job.row = rows[job.id]
-        suspects = {job for job in jobs if is_suspect(job, site)}
-        update_site(attempt, site, suspects, now)
+        waiting_for_site = update_site(attempt, site, now)
         for job in jobs:
             doubt_unanswered(job.row, now, attempt.settings)
             if job.error is not None:
-                _fail(attempt, job, job.error, now, is_suspect=job in suspects)
+                _fail(attempt, job, job.error, now, with_site=job in waiting_for_site)
             elif job.outcome is not None:
                 _succeed(session, job, job.outcome, now)
             elif job.deferred:
@@ -54,9 +54,12 @@ def record_outcomes(attempt: Attempt) -> None:
     for job in jobs:
         job.unanswered = None
         _log(job)
-    moved = [j.id for j in jobs if public_address(j.row.post_status, j.row.post_url) != j.address]
-    if moved:
-        wake_linkers(attempt.database, moved)
+
+
+def _has_moved(job: Job) -> bool:
+    """Its public address is new, perhaps since an attempt that died before this step."""
+    address = public_address(job.row.post_status, job.row.post_url)
+    return address != job.address or (address is not None and job.row.mapped_at is None)
 
 
 def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
@@ -102,7 +105,7 @@ def _settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
             upload.state = state
 
 
-def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, is_suspect: bool) -> None:
+def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site: bool) -> None:
     row = job.row
     row.updated_at = now
     row.reason = _explain(error)
@@ -116,7 +119,7 @@ def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, is_suspec
     if row.strikes >= _STRIKES_TO_FAIL:
         row.state = State.FAILED
         row.due_at = row.recheck_at if (row.recheck_at or 0) > now else None
-    elif is_site_trouble(error) and not is_suspect:
+    elif with_site:
         # The site's own backoff holds it, and lets it go as soon as the site answers.
         row.due_at = now
     else:

@@ -14,15 +14,8 @@ _BATCH_PAUSE = 60
 _SLOW_SHARE_OF_TIMEOUT = 0.25
 
 
-def is_suspect(job: Job, site: SiteState) -> bool:
-    """It fails while others succeed, so its failure says nothing about the site."""
-    since = job.row.failing_since
-    if since is None or (isinstance(job.error, RemoteError) and _is_away(job.error)):
-        return False
-    return (site.last_success_at or 0) > since
-
-
-def update_site(attempt: Attempt, site: SiteState, suspects: Collection[Job], now: float) -> None:
+def update_site(attempt: Attempt, site: SiteState, now: float) -> Collection[Job]:
+    """Returns the jobs whose failure is put down to the site, and which wait for it."""
     base = attempt.settings.worker.retry_base_seconds
     troubles = {
         job: job.error
@@ -31,24 +24,34 @@ def update_site(attempt: Attempt, site: SiteState, suspects: Collection[Job], no
     }
     for error in troubles.values():
         site.not_before = max(site.not_before, now + (error.retry_after or 0))
-    blamed = [error for job, error in troubles.items() if job not in suspects]
-    if any(job.outcome and (job.notes.wrote or job.post) for job in attempt.jobs):
+    blamed = {job: error for job, error in troubles.items() if not _is_suspect(job, error, site)}
+    is_set_up = all(error.fault is Fault.PASSING for error in troubles.values())
+    if any(
+        (job.outcome and job.post) or (job.notes.wrote and (job.outcome or is_set_up))
+        for job in attempt.jobs
+    ):
+        blamed = {}
         site.last_success_at = now
         site.failures, site.failing_since, site.problem, site.retry_at = 0, None, None, 0
         site.needs_setup = False
     elif blamed:
-        site.problem, site.needs_setup = str(blamed[0]), blamed[0].fault is Fault.SETUP
+        error = next(iter(blamed.values()))
+        site.problem, site.needs_setup = str(error), error.fault is Fault.SETUP
         site.failing_since = site.failing_since or now
         # Workers that fail together count once.
         if site.retry_at <= attempt.claim.claimed_at:
             site.failures += 1
             site.retry_at = now + backoff_seconds(site.failures, base, base * _LONGEST_REST)
     _size_batches(attempt, site, now)
+    return blamed
 
 
-def _is_away(error: RemoteError) -> bool:
-    """No one item can cause these."""
-    return error.status in (401, 429, 503) or (error.status is None and not error.maybe_done)
+def _is_suspect(job: Job, error: RemoteError, site: SiteState) -> bool:
+    """It fails while others succeed, in a way that one item can cause."""
+    if error.status in (401, 429, 503) or (error.status is None and not error.maybe_done):
+        return False
+    since = job.row.failing_since
+    return since is not None and (site.last_success_at or 0) > since
 
 
 def _size_batches(attempt: Attempt, site: SiteState, now: float) -> None:
