@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from tests.e2e.cluster_roles import (  # noqa: F401
     launch,
     migrated_cluster,
@@ -36,6 +38,7 @@ def test_two_of_every_role_publish_each_post_once(cluster, channel, wordpress):
     assert stop_together(survivors) == [0] * 5
 
 
+@pytest.mark.long
 def test_celerys_own_commands_run_the_cluster_even_with_forked_workers(cluster, channel, wordpress):
     beat = launch(cluster, "celery beat")
     ingest, worker = start_roles(cluster, "ingest", "celery worker --pool prefork -c 2")

@@ -55,6 +55,7 @@ def test_the_demo_plays_and_exits(start_demo, scratch):
     assert not list(scratch.iterdir())
 
 
+@pytest.mark.long
 def test_the_cluster_demo_serves_what_it_prints_until_ctrl_c(start_demo, scratch):
     demo = start_demo("--cluster")
     wait_until(lambda: "Ctrl-C" in demo.log or not demo.alive, timeout=PATIENCE * 3)
