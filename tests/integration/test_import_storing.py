@@ -1,0 +1,94 @@
+"""Which messages end up in which publication, without a site."""
+
+from contextlib import closing
+
+import pytest
+
+from shared.settings.root import Settings
+from shared.store.backlog import pages_of_snapshots
+from shared.store.mirror_tables import State
+from shared.store.schema import migrate
+from shared.telegram.export.reading import open_export
+from tests.stand.exports import CHAT_ID, START, History, hashtag
+from worker.importing.chats import routed_chats
+from worker.importing.importing import Importer, Options
+from worker.ingest.receiving import receive
+from worker.relay import Relay
+
+
+def new_relay(database_url, **route):
+    site = {"url": "http://127.0.0.1", "username": "u", "application_password": "not-used-here"}
+    settings = {
+        "database_url": database_url,
+        "telegram": {"webhook_secret": "not-used-here"},
+        "sites": {"blog": site, "news": site},
+        "mirror": [{"chat": CHAT_ID, "site": "blog", **route}, {"chat": CHAT_ID, "site": "news"}],
+    }
+    return Relay(Settings.model_validate(settings))
+
+
+@pytest.fixture
+def store(database_url):
+    relay = new_relay(database_url)
+    with closing(relay.database):
+        migrate(relay.database)
+        yield relay
+
+
+def take(relay, history, folder):
+    export = open_export(history.write(folder))
+    importer = Importer(relay, export, Options(), pytest.fail, lambda: None)
+    importer.take(routed_chats(relay, export, str))
+
+
+def posts(relay, site="blog", states=tuple(State)):
+    items = (item for page in pages_of_snapshots(relay.database, states) for item in page)
+    return sorted([part.message_id for part in i.parts] for i in items if i.row.site == site)
+
+
+def live_photo(relay, message_id, **fields):
+    photo = [{"file_id": "f", "file_unique_id": f"u{message_id}"}]
+    chat = {"id": CHAT_ID, "type": "channel"}
+    receive(relay, {"message_id": message_id, "date": START, "chat": chat, "photo": photo} | fields)
+
+
+def test_what_telegram_said_of_an_album_outranks_what_is_inferred(store, tmp_path):
+    history = History()
+    history.album(items=8)
+    live_photo(store, 2, media_group_id="a")
+    live_photo(store, 4)
+    live_photo(store, 6, media_group_id="b")
+    live_photo(store, 7, media_group_id="c")
+
+    take(store, history, tmp_path)
+
+    assert posts(store) == [[1, 2, 3], [4], [5, 6], [7, 8]]
+
+
+def test_a_newer_export_finishes_an_album_and_a_repeated_message_counts_once(store, tmp_path):
+    history = History()
+    history.album("Cut short", items=2)
+    take(store, history, tmp_path / "first")
+    history.photo(after=1)
+    history.post("Twice")
+    history.messages += history.messages
+
+    take(store, history, tmp_path / "second")
+
+    assert posts(store) == posts(store, "news") == [[1, 2, 3], [4]]
+
+
+def test_a_filtered_message_waits_for_an_import_whose_route_lets_it_pass(
+    store, database_url, tmp_path
+):
+    history = History()
+    history.album([hashtag("ad")], items=2)
+    history.service()
+    strict = new_relay(database_url, exclude_hashtags=["ad"])
+    with closing(strict.database):
+        take(strict, history, tmp_path)
+    assert posts(store) == posts(store, states=[State.SKIPPED]) == [[1, 2]]
+
+    take(store, history, tmp_path)
+
+    assert posts(store) == posts(store, states=[State.PENDING]) == [[1, 2]]
