@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from hashlib import sha256
 
-from sqlalchemy import ColumnElement, and_, select
+from sqlalchemy import ColumnElement, and_, select, union_all
 
 from shared.store.announce_tables import MAYBE_SEEN, Announcement
 from shared.store.database import Session
@@ -23,9 +23,9 @@ def is_announcement(session: Session, chat_id: int, message_id: int, text: str) 
     """Known by its id, or by its text while Telegram's answer is under way or lost."""
     by_id = Announcement.message_id == str(message_id)
     by_text = Announcement.message_id.is_(None) & (Announcement.text_digest == text_digest(text))
-    here = Announcement.chat_id == chat_id
-    ours = select(Announcement.id).where(_sent_to_telegram(), (here & by_id) | (here & by_text))
-    return session.scalar(ours.limit(1)) is not None
+    ours = select(Announcement.id).where(_sent_to_telegram(), Announcement.chat_id == chat_id)
+    # With OR, SQLite would read every announcement of the chat.
+    return session.scalar(union_all(ours.where(by_id), ours.where(by_text)).limit(1)) is not None
 
 
 def text_digest(text: str) -> str:

@@ -142,6 +142,9 @@ class SiteReader:
         return None
 
     def _list(self, post_type: str, fields: Sequence[str], **query: Any) -> list[Article]:
+        if post_type not in ("post", "page") and "excerpt" not in fields:
+            # A custom type may have no text to be marked as protected.
+            fields = (*fields, "excerpt.protected")
         posts = self._page(self._route(post_type), fields, **query)
         try:
             return [_article(post, post_type) for post in posts]

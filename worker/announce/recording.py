@@ -89,6 +89,7 @@ def new_row(route: AnnounceRoute, article: Article, now: float) -> dict[str, Any
         "title": article.title,
         "url": article.url,
         "published_at": article.published_at,
+        "modified_at": article.modified_at,
     }
 
 
@@ -132,6 +133,7 @@ def _notice_change(route: AnnounceRoute, row: Announcement, seen: Sightings, now
     article = seen.public.get(row.post_id)
     if article and row.state not in MAYBE_SEEN:
         row.title, row.url, row.published_at = article.title, article.url, article.published_at
+        row.modified_at = article.modified_at
     if row.state != State.SENT or row.sent_at is None:
         return False
     if row.post_id in seen.noticed:

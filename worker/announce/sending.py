@@ -139,7 +139,9 @@ class Send:
 
     def _skip(self, locked: Locked, article: Article | None, reason: str | None) -> None:
         row = locked.row
-        if self.turn.is_untouched(row):
+        # A version that was found during this turn may not be found again, so it gets the next.
+        is_stale = row.state == State.PENDING and row.modified_at != self.claimed.modified_at
+        if self.turn.is_untouched(row) and not is_stale:
             # An old article must not come back as a new one.
             row.become(State.ARCHIVE if row.is_archive else State.SKIPPED, locked.now, reason)
             row.terms = article.terms if article else None

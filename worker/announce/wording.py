@@ -19,7 +19,7 @@ _SHORTCODE = re.compile(r"\[(/?)([A-Za-z][\w-]{0,63})(\s[^\[\]]{0,5000}|/)?\]", 
 _SETTINGS_ONLY = re.compile(r"""\s+[\w-]+=(?:["'“”„«»″′‘’]|\S*(?:\s+[\w-]+=\S*)*\s*$)""")
 _CODE_SHORTCODE = re.compile(r"\[((?:vc_raw|et_pb_code|fusion_code)\w*)[^\[]*\[/\1\]")
 _MORE_MARK = re.compile(r"\s*(?:\[\s*(?:…|\.\.\.)\s*\]|…|\.\.\.)\W*$")
-_SENTENCE_END = re.compile(r"""\w{2}[.!?…]+["'”’»)]*(?=\s+\W*(\w))|[。！？]|(?=\n)""")
+_SENTENCE_END = re.compile(r"""(?:\w{2}|[])%"”»])[.!?…]+["'”’»)]*(?=\s+\W*(\w))|[。！？]|(?=\n)""")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\ufeff\ud800-\udfff]")
 
 

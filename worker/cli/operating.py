@@ -30,9 +30,8 @@ def retry(
     from shared.store.publications import each_publication
     from worker.announce import operating as announcing
     from worker.cli.announce_results import deliver_and_report
-    from worker.cli.results import report_publications
+    from worker.cli.results import publish_and_report
     from worker.mirror import operating
-    from worker.mirror.draining import publish_now
 
     if bool(ids) == failed:
         raise UsageError("give either ids, such as p12 or a7, or --failed")
@@ -47,10 +46,10 @@ def retry(
         publications = {row.id for row in each_publication(relay.database, state="failed")}
         announcements = announcing.ids_in_state(relay, "failed")
     queued = announcing.retry(relay, announcements)
-    rows = publish_now(relay, {row.id for row in operating.retry(relay, publications)})
-    if not (rows or queued):
+    due = {row.id for row in operating.retry(relay, publications)}
+    if not (due or queued):
         say("There is nothing to try again.")
-    all_well = report_publications(relay, rows)
+    all_well = publish_and_report(relay, due)
     raise typer.Exit(0 if deliver_and_report(relay, queued) and all_well else 1)
 
 

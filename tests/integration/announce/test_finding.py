@@ -43,7 +43,7 @@ def test_hidden_articles_are_never_sent_and_saving_again_sends_nothing(
     announcer.look()
     wordpress.update_post(regretted.id, password="x")
     announcer.settle()
-    assert titles(channel) == ["Open"]
+    assert (titles(channel), announcer.states()) == (["Open"], ["sent", "skipped"])
 
     wordpress.update_post(post.id, status="draft")
     announcer.settle()
@@ -95,6 +95,7 @@ def test_a_post_type_that_is_added_later_gets_its_own_archive(announcer, wordpre
     wordpress.add_plugin("""
         add_action('init', fn() => register_post_type('book', [
             'public' => true, 'show_in_rest' => true, 'rest_base' => 'books',
+            'supports' => ['title', 'excerpt'],
         ]));
     """)
     announcer.start(route_to(channel))
@@ -104,10 +105,30 @@ def test_a_post_type_that_is_added_later_gets_its_own_archive(announcer, wordpre
 
     announcer.start(route_to(channel, post_types=["post", "book"]))
     wordpress.create_post("New book", type="book")
+    wordpress.create_post("Locked book", type="book", password="x")
     wordpress.create_post("A page", type="page")
     announcer.settle()
 
-    assert titles(channel) == ["New book"]
+    assert (titles(channel), announcer.states()) == (["New book"], ["archive", "sent"])
+
+
+def test_an_article_that_reappears_while_it_is_being_skipped_is_sent(
+    announcer, wordpress, proxy, channel
+):
+    def republish(_):
+        wordpress.update_post(post_id, status="publish")
+        announcer.look()
+
+    announcer.start(route_to(channel))
+    [post_id] = insert_articles(wordpress, 1, title="Back")
+    announcer.look()
+    wordpress.update_post(post_id, status="draft")
+    proxy.on(where=lambda e: e.query.get("include") == str(post_id)).after(republish)
+
+    announcer.turn()
+    announcer.turn()
+
+    assert titles(channel) == ["Back 1"]
 
 
 def test_routes_filter_by_category_and_tag(announcer, wordpress, telegram, channel):

@@ -65,6 +65,7 @@ def test_an_excerpt_written_by_hand_stays_whole(own):
     ("text", "expected"),
     [
         ("A short one. Another that is far too long", "A short one."),
+        ("Он сказал «да». Потом ушёл домой", "Он сказал «да»."),
         ("No. Then many more words follow here", "No. Then many more…"),
         ("Это было в 2020 г. весной, когда", "Это было в 2020 г…"),
         ("x" * 50, "x" * 19 + "…"),
