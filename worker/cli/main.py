@@ -9,7 +9,16 @@ from typing import Annotated
 import typer
 
 from shared.errors import PressrelayError, UsageError
-from worker.cli import announcing, importing, inspecting, mirroring, operating, roles, setting_up
+from worker.cli import (
+    announcing,
+    importing,
+    inspecting,
+    mirroring,
+    operating,
+    roles,
+    setting_up,
+    steering,
+)
 from worker.cli.common import Config, complain, given_before_command
 
 cli = typer.Typer(
@@ -19,7 +28,16 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (setting_up, roles, mirroring, importing, announcing, inspecting, operating):
+for module in (
+    setting_up,
+    roles,
+    mirroring,
+    importing,
+    announcing,
+    inspecting,
+    operating,
+    steering,
+):
     cli.add_typer(module.commands)
 
 

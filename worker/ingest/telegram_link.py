@@ -10,8 +10,9 @@ import structlog
 
 from shared.backoff import backoff_seconds
 from shared.errors import DatabaseUnavailableError, PressrelayError, RemoteError
+from shared.store.contact import note_contact
 from shared.store.leases import Lease, named_lease
-from shared.store.marks import TELEGRAM_CONTACT, TELEGRAM_PROBLEM, set_mark
+from shared.store.marks import TELEGRAM_PROBLEM, set_mark
 from shared.store.tables import NamedLease
 from shared.telegram.updates import MESSAGE_KINDS
 from worker.ingest.receiving import receive
@@ -125,7 +126,8 @@ class TelegramLink:
             self._mark(TELEGRAM_PROBLEM, None)
         self._failures, self._problem = 0, None
         if last is None or time.monotonic() - last > _CONTACT_MARK_SECONDS:
-            self._mark(TELEGRAM_CONTACT, None)
+            with suppress(DatabaseUnavailableError):
+                note_contact(self._relay.database)
             self._contact_marked_at = time.monotonic()
 
     def _back_off(self, error: Exception) -> None:
