@@ -9,9 +9,11 @@ from celery import Celery, signals
 from shared.errors import DatabaseUnavailableError, PressrelayError, UsageError
 from shared.settings.root import Settings
 from shared.store.feeds import start_afresh
-from worker.relay import ANNOUNCE_SWEEP_TASK
+from shared.store.marks import set_mark
+from worker.relay import ANNOUNCE_SWEEP_TASK, WATCH_TASK
 from worker.runtime import process
 from worker.runtime.broker import broker_settings
+from worker.watch.concern import LAST_LOOK, look_seconds
 
 _LONGEST_CLEANUP_PAUSE = 300
 
@@ -27,6 +29,7 @@ def beat_schedule(settings: Settings) -> dict[str, Any]:
         "wordpress.cleanup_orphan_media": min(
             _LONGEST_CLEANUP_PAUSE, max(sweep, worker.orphan_media_cleanup_after_seconds)
         ),
+        WATCH_TASK: look_seconds(settings),
     }
     if settings.announce:
         periods[ANNOUNCE_SWEEP_TASK] = min(sweep, worker.poll_site_seconds)
@@ -78,6 +81,9 @@ def _check_before_start(**_: Any) -> None:
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def _worker_is_ready(**_: Any) -> None:
     relay = process.current_relay(app)
+    with suppress(DatabaseUnavailableError):
+        # Else the time that the relay was stopped would count as looks that never came.
+        set_mark(relay.database, LAST_LOOK)
     process.begin_work(relay)
     if relay.settings.announce:
         with suppress(DatabaseUnavailableError):

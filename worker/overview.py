@@ -7,8 +7,8 @@ from typing import Any
 from shared.store import announce_tables
 from shared.store.announce_tables import Announcement
 from shared.store.announcements import OUTDATED, count_announcements, each_announcement
+from shared.store.channels import paused_routes
 from shared.store.ledger import uploads_for_review
-from shared.store.marks import TELEGRAM_PROBLEM, get_mark
 from shared.store.mirror_tables import Publication, State, Upload, UploadState
 from shared.store.publications import (
     count_by_state,
@@ -20,6 +20,7 @@ from shared.store.publications import (
 from shared.telegram.messages import message_url
 from worker.announce import reporting
 from worker.relay import Relay
+from worker.watch.reception import reception_problems
 
 Item = dict[str, Any]
 
@@ -119,9 +120,10 @@ def timestamp(seconds: float | None) -> str | None:
 
 def _problems(relay: Relay, pending: dict[str, int]) -> Iterator[str]:
     """Why work waits, in sentences."""
-    telegram = get_mark(relay.database, TELEGRAM_PROBLEM)
-    if relay.settings.mirror and telegram and telegram.value:
-        yield f"No updates come from Telegram: {telegram.value}"
+    yield from reception_problems(relay)
+    with relay.database.reading() as session:
+        paused = paused_routes(session)
+    yield from (f"Route {r.key}: it is paused" for r in relay.settings.mirror if r.key in paused)
     sites = site_states(relay.database)
     told = set()
     for name in pending:

@@ -14,6 +14,7 @@ PUBLISH_TASK = "wordpress.publish_due"
 ANNOUNCE_SWEEP_TASK = "announce.sweep"
 DISCOVER_TASK = "announce.discover"
 DELIVER_TASK = "announce.deliver"
+WATCH_TASK = "watch.look"
 
 
 def _no_doorbell(task: str, *arguments: str | int) -> None:

@@ -14,8 +14,16 @@ from worker.app import app
 from worker.ingest.receiving import receive
 from worker.mirror import dispatch
 from worker.mirror.cleanup import clean_up
-from worker.relay import ANNOUNCE_SWEEP_TASK, DELIVER_TASK, DISCOVER_TASK, PUBLISH_TASK, Relay
+from worker.relay import (
+    ANNOUNCE_SWEEP_TASK,
+    DELIVER_TASK,
+    DISCOVER_TASK,
+    PUBLISH_TASK,
+    WATCH_TASK,
+    Relay,
+)
 from worker.runtime.process import current_relay
+from worker.watch.looking import look
 
 log = structlog.get_logger()
 
@@ -93,3 +101,8 @@ def discover(relay: Relay, site: str) -> None:
 @task(DELIVER_TASK)
 def deliver(relay: Relay, channel: str) -> None:
     delivery.deliver_next(relay, channel)
+
+
+@task(WATCH_TASK)
+def watch(relay: Relay) -> None:
+    look(relay)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
@@ -20,6 +20,7 @@ from shared.settings.sections import (
     WorkerSettings,
     service_url,
 )
+from shared.settings.watch import WatchSettings
 
 _SQLITE = "sqlite:///"
 
@@ -33,12 +34,14 @@ SiteName = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
 class Settings(Section):
     database_url: DatabaseUrl = Field(SecretStr(f"{_SQLITE}pressrelay.db"), validate_default=True)
     broker_url: BrokerUrl | None = None
+    log_format: Literal["text", "json"] = "text"
     http: HttpSettings = HttpSettings()
     telegram: TelegramSettings = TelegramSettings()
     max: MaxSettings = MaxSettings()
     sites: dict[SiteName, SiteSettings] = {}
     mirror: tuple[MirrorRoute, ...] = ()
     announce: tuple[AnnounceRoute, ...] = ()
+    watch: WatchSettings = WatchSettings()
     worker: WorkerSettings = WorkerSettings()
 
     @field_validator("database_url")

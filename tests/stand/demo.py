@@ -129,6 +129,7 @@ class Demo:
             ("Site", f"{self.site.url}/", ""),
             ("Channels", f"{self.pages.url}/", ""),
             ("WordPress admin", f"{self.site.url}/wp-admin/", wordpress_login),
+            ("Console", f"{self.relay.url}/", f"admin / {self.password}"),
         ]
         if self.cluster:
             places.append(("Flower", f"{self.roles['flower'].url}/", f"admin / {self.password}"))

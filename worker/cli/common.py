@@ -41,7 +41,7 @@ def read_settings(config: Path | None, *, log_level: int = logging.WARNING) -> "
     from shared.settings.loading import load_settings
 
     settings = load_settings(config_path(config))
-    configure_logging(level=log_level)
+    configure_logging(as_json=settings.log_format == "json", level=log_level)
     return settings
 
 

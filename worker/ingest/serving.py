@@ -28,6 +28,10 @@ def web_app(relay: Relay) -> Starlette:
         Route(NOTICE_PATH, wordpress_webhook, methods=["POST"]),
         Route("/healthz", health),
     ]
+    if relay.settings.http.console_password:
+        from worker.console.web import console_routes
+
+        routes += console_routes()
     app = Starlette(routes=routes)
     app.state.relay = relay
     return app

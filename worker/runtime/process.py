@@ -70,7 +70,7 @@ def require_broker(settings: Settings) -> None:
 
 def start_logging() -> None:
     if not logging.getLogger().handlers:
-        configure_logging()
+        configure_logging(as_json=current_settings().log_format == "json")
 
 
 def begin_work(relay: Relay) -> None:

@@ -1,0 +1,1 @@
+"""Notices trouble and tells the operator: alerts, the heartbeat and pruning."""

@@ -1,0 +1,107 @@
+"""Tells the log and `alert_chat` of each cause once, and once more when it is over."""
+
+from collections.abc import Sequence
+
+import structlog
+
+from shared.errors import RemoteError
+from shared.redaction import redact
+from shared.store.alerts import forget_alert, note_told, track_causes
+from shared.store.leases import Lease
+from shared.store.marks import set_mark
+from shared.store.survey import Survey
+from shared.store.tables import NamedLease
+from shared.store.watch_tables import Alert
+from worker.relay import Relay
+from worker.watch.concern import ALERT_PROBLEM, Concern, Level, look_seconds
+
+log = structlog.get_logger()
+
+_CALM_LOOKS = 4
+"""A cause must stay away this long, so that a retry that fails again makes no messages."""
+_MOST_MESSAGES_PER_LOOK = 5
+_LONGEST_REASON = 600
+_NOT_BEFORE = "watch.alerts_not_before"
+
+
+def raise_alerts(
+    relay: Relay, lease: Lease[NamedLease], survey: Survey, concerns: Sequence[Concern]
+) -> list[Concern]:
+    """Returns the concerns that a person should know of by now."""
+    database, chat = relay.database, _AlertChat(relay, lease, survey)
+    present = {concern.cause: concern for concern in concerns}
+    calm_since = survey.now - _CALM_LOOKS * look_seconds(relay.settings)
+    ripe = []
+    for alert in track_causes(database, {c.cause: c.all_clear for c in concerns}):
+        if alert.gone_at is not None:
+            is_over = alert.gone_at <= calm_since
+            is_owed = chat.exists and alert.is_sent
+            if is_over and (not is_owed or chat.tell(f"✅ {alert.all_clear}")):
+                log.info("alert.over", message=alert.all_clear)
+                forget_alert(database, alert.cause)
+        elif _is_ripe(relay, concern := present[alert.cause], alert, survey.now):
+            ripe.append(concern)
+            if not alert.is_logged:
+                facts = {"reason": concern.reason, "advice": concern.advice}
+                log.warning("alert.raised", problem=concern.headline, **facts)
+                note_told(database, alert.cause, is_sent=False)
+            if chat.exists and not alert.is_sent and chat.tell(_message(relay, concern)):
+                note_told(database, alert.cause, is_sent=True)
+    chat.note_problem()
+    return ripe
+
+
+def _is_ripe(relay: Relay, concern: Concern, alert: Alert, now: float) -> bool:
+    if concern.is_paused:
+        return False
+    lasted = now - min(alert.since, concern.since or now)
+    is_long = lasted >= relay.settings.watch.alert_after_seconds
+    return concern.level is not Level.PASSING or is_long or alert.is_logged
+
+
+def _message(relay: Relay, concern: Concern) -> str:
+    http = relay.settings.http
+    has_console = http.public_url and http.console_password
+    paragraphs = [
+        f"⚠️ {concern.headline}",
+        concern.reason and f"Why: {concern.reason[:_LONGEST_REASON]}",
+        concern.advice.replace("`", '"'),
+        f"{http.public_url}/{concern.page or ''}" if has_console else None,
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+class _AlertChat:
+    """The messages of one look. What is not told now is told at a later one."""
+
+    def __init__(self, relay: Relay, lease: Lease[NamedLease], survey: Survey) -> None:
+        self._relay, self._lease, self._now = relay, lease, survey.now
+        self.exists = relay.settings.telegram.alert_chat is not None
+        self._old_problem = survey.value(ALERT_PROBLEM)
+        self._is_resting = float(survey.value(_NOT_BEFORE) or 0) > survey.now
+        self._problem: str | None = None
+        self._room = 0 if self._is_resting else _MOST_MESSAGES_PER_LOOK
+
+    def tell(self, text: str) -> bool:
+        """Whether there is no need to say it again."""
+        chat = self._relay.settings.telegram.alert_chat
+        if not self._room:
+            return False
+        self._room -= 1
+        self._lease.check()
+        message = {"text": redact(text)[:2000], "link_preview_options": {"is_disabled": True}}
+        try:
+            self._relay.telegram.call("sendMessage", {"chat_id": chat, **message})
+        except RemoteError as error:
+            self._room, self._problem = 0, str(error)
+            if error.retry_after:
+                set_mark(self._relay.database, _NOT_BEFORE, self._now + error.retry_after)
+            # A message whose answer was lost has most likely arrived.
+            return error.maybe_done and error.status is None
+        return True
+
+    def note_problem(self) -> None:
+        if self._problem != self._old_problem and not self._is_resting:
+            set_mark(self._relay.database, ALERT_PROBLEM, self._problem)
+            if self._problem:
+                log.warning("alert.not_sent", reason=self._problem)
