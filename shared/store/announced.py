@@ -28,6 +28,15 @@ def is_announcement(session: Session, chat_id: int, message_id: int, text: str) 
     return session.scalar(union_all(ours.where(by_id), ours.where(by_text)).limit(1)) is not None
 
 
+def may_hold_announcement(session: Session, chat_id: int, message_ids: Collection[int]) -> bool:
+    """False if `is_announcement` is false for all of these messages."""
+    here = Announcement.chat_id == chat_id
+    by_id = Announcement.message_id.in_([str(message_id) for message_id in message_ids])
+    unanswered = Announcement.message_id.is_(None)
+    ours = select(Announcement.id).where(_sent_to_telegram(), (here & by_id) | (here & unanswered))
+    return session.scalar(ours.limit(1)) is not None
+
+
 def text_digest(text: str) -> str:
     """Messengers trim and fold white space, so it does not count."""
     return sha256("".join(text.split()).encode(errors="replace")).hexdigest()[:32]

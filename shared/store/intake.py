@@ -47,7 +47,6 @@ def store_arrival(
     if publication is None:
         publication = new_publication(route, message, now)
         publication.came_as_edit = arrival.is_edit
-        publication.weight = weight_of(message)
         if is_ours := _is_announcement(session, arrival):
             # With this wish, neither an edit nor a retry gives it a post.
             publication.state, publication.wish = State.SKIPPED, Wish.RETIRE
@@ -109,44 +108,54 @@ def store_unread(
 
 
 def new_publication(route: MirrorRoute, message: Message, now: float) -> Publication:
+    return Publication(**publication_values(route, message, now))
+
+
+def publication_values(route: MirrorRoute, message: Message, now: float) -> dict[str, Any]:
     chat, album = message.chat, message.media_group_id
-    return Publication(
-        site=route.site,
-        key=(
+    return {
+        "site": route.site,
+        "key": (
             f"tg-media-group:{chat.id}:{json.dumps(album)[1:-1]}"
             if album
             else f"tg-message:{chat.id}:{message.message_id}"
         ),
-        route=route.key,
-        chat_id=chat.id,
-        chat_username=chat.username,
-        message_id=message.message_id,
-        is_album=bool(album),
-        is_archive=message.date < now - _ARCHIVE_AGE_SECONDS,
-        created_at=now,
-        updated_at=now,
-        state=State.PENDING,
-        title=(message.text or message.caption or "").strip().partition("\n")[0][:100],
-        revision=0,
-    )
+        "route": route.key,
+        "chat_id": chat.id,
+        "chat_username": chat.username,
+        "message_id": message.message_id,
+        "is_album": bool(album),
+        "is_archive": message.date < now - _ARCHIVE_AGE_SECONDS,
+        "created_at": now,
+        "updated_at": now,
+        "state": State.PENDING,
+        "title": (message.text or message.caption or "").strip().partition("\n")[0][:100],
+        "revision": 0,
+        "weight": weight_of(message),
+    }
 
 
 def new_part(publication: Publication, arrival: Arrival) -> Part:
-    part = Part(
-        site=publication.site,
-        chat_id=publication.chat_id,
-        message_id=arrival.message.message_id,
-        publication_id=publication.id,
-    )
-    fill_part(part, arrival)
-    return part
+    return Part(site=publication.site, publication_id=publication.id, **part_values(arrival))
 
 
 def fill_part(part: Part, arrival: Arrival) -> None:
+    for name, value in part_values(arrival).items():
+        if value is not None:
+            setattr(part, name, value)
+
+
+def part_values(arrival: Arrival) -> dict[str, Any]:
     message = arrival.message
-    part.media_group_id = message.media_group_id or part.media_group_id
-    part.version, part.payload = arrival.version, arrival.payload
-    part.has_words, part.weight = message.has_words, weight_of(message)
+    return {
+        "chat_id": message.chat.id,
+        "message_id": message.message_id,
+        "media_group_id": message.media_group_id or None,
+        "version": arrival.version,
+        "payload": arrival.payload,
+        "has_words": message.has_words,
+        "weight": weight_of(message),
+    }
 
 
 def weight_of(message: Message) -> int:

@@ -1,6 +1,7 @@
 """Stores one update. When this returns, the update may be acknowledged."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from shared.errors import BadInputError, DatabaseUnavailableError
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.database import Session
+from shared.store.first_arrivals import store_first_arrivals
 from shared.store.intake import Stored, store_arrival, store_unread
 from shared.telegram.updates import chat_of, message_in, read_arrival
 from worker.relay import PUBLISH_TASK, Relay
@@ -33,6 +35,28 @@ def receive(relay: Relay, update: Mapping[str, Any]) -> list[Stored]:
         if item.changed and not item.publication.is_album:
             relay.ring(PUBLISH_TASK, item.publication.site)
     return stored
+
+
+def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]]) -> set[int]:
+    """Store the plain new posts among these in one commit, and return their positions.
+
+    The others still need `receive`.
+    """
+    deliveries, positions = [], []
+    for position, update in enumerate(updates):
+        if routes := relay.settings.mirror_routes(*chat_of(message_in(update))):
+            with suppress(BadInputError):
+                arrival = read_arrival(update)
+                deliveries += [(route, arrival) for route in routes.values()]
+                positions += [position] * len(routes)
+    if not deliveries:
+        return set()
+    with relay.database.transaction() as session:
+        stored = store_first_arrivals(session, deliveries)
+    for site in {deliveries[index][0].site for index in stored}:
+        relay.ring(PUBLISH_TASK, site)
+    left = {position for index, position in enumerate(positions) if index not in stored}
+    return set(positions) - left
 
 
 def is_ignored(settings: Settings, update: Mapping[str, Any]) -> bool:

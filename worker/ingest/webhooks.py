@@ -2,7 +2,8 @@
 
 import asyncio
 import hmac
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import TypeVar
 
 import structlog
@@ -12,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 
 from shared.errors import BadInputError, DatabaseUnavailableError
 from shared.telegram.updates import MOST_UPDATE_BYTES, parse_object
-from worker.ingest.receiving import receive
+from worker.ingest.group_commit import GroupCommit
 from worker.relay import Relay
 
 log = structlog.get_logger()
@@ -20,6 +21,8 @@ log = structlog.get_logger()
 Result = TypeVar("Result")
 
 _DATABASE_SECONDS = 10
+
+_group_commit = cache(GroupCommit)
 
 
 async def telegram_webhook(request: Request) -> Response:
@@ -34,7 +37,7 @@ async def telegram_webhook(request: Request) -> Response:
         update = parse_object(await read_body(request, MOST_UPDATE_BYTES))
     except BadInputError as error:
         raise HTTPException(400, f"the body is {error}") from None
-    await using_database(lambda: receive(relay, update))
+    await _unless_database_fails(_group_commit(relay).store(update))
     return JSONResponse({"ok": True})
 
 
@@ -60,8 +63,13 @@ async def read_body(request: Request, most_bytes: int) -> bytes:
 
 async def using_database(work: Callable[[], Result]) -> Result:
     """Run blocking work. A database that is down or hangs becomes a 503, so senders try again."""
+    return await _unless_database_fails(asyncio.to_thread(work))
+
+
+async def _unless_database_fails(work: Awaitable[Result]) -> Result:
     try:
-        return await asyncio.wait_for(asyncio.to_thread(work), _DATABASE_SECONDS)
+        async with asyncio.timeout(_DATABASE_SECONDS):
+            return await work
     except (DatabaseUnavailableError, TimeoutError) as error:
         log.warning("database.unavailable", reason=str(error) or "it does not answer")
         raise HTTPException(503, "the database is not available") from None
