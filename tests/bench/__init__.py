@@ -1,0 +1,1 @@
+"""`make bench`: pressrelay against a bare script, on the same real WordPress."""

@@ -1,0 +1,32 @@
+import argparse
+import os
+import platform
+
+from tests.bench import ingest, latency, scale, throughput
+from tests.stand.wordpress import WordPress
+
+MEASURES = {
+    "import": throughput.importing,
+    "backlog": throughput.backlog,
+    "photos": throughput.photos,
+    "latency": latency.webhook_to_post,
+    "requests": latency.requests_per_post,
+    "webhook": ingest.acknowledgements,
+    "workers": throughput.four_workers,
+    "stored": scale.stored_publications,
+    "idle": scale.idle,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make bench ARGS=")
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}; median (least to most)")
+    with WordPress() as wordpress:
+        for name in options.only:
+            MEASURES[name](wordpress, options.rounds)
+
+
+main()

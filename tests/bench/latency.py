@@ -1,0 +1,56 @@
+"""What one live post costs."""
+
+import time
+from itertools import count
+
+from tests.bench.common import WORDS, BareClient, compare, mirror, seconds
+from tests.stand.proxy import FaultProxy
+from tests.stand.waiting import wait_until
+
+_POSTS_PER_ROUND = 10
+_IDLE_SECONDS = 0.3
+
+
+def webhook_to_post(wordpress, rounds):
+    wordpress.reset()
+    client, numbers, mapped = BareClient(wordpress), count(), count(1)
+
+    def bare():
+        time.sleep(_IDLE_SECONDS)
+        return 1000 * seconds(lambda: client.create(next(numbers)))
+
+    def ours():
+        update = channel.post(f"Post {next(numbers)}\n{WORDS}", queue=False)
+        lines = next(mapped)
+        time.sleep(_IDLE_SECONDS)
+
+        def publish():
+            relay.webhook(update).raise_for_status()
+            # The line is logged after the site's answer is stored, so the post was public sooner.
+            wait_until(
+                lambda: process.log.count("wordpress.mapped") == lines,
+                pause=0.002,
+                longest_pause=0.002,
+            )
+
+        return 1000 * seconds(publish)
+
+    with mirror(wordpress) as (relay, channel):
+        relay.use_webhook()
+        process = relay.start()
+        process.wait_for_log("worker.ready")
+        title = "An idle relay, from webhook to public post, against one bare create"
+        compare(title, "ms", "3.5 or less", rounds * _POSTS_PER_ROUND, pressrelay=ours, bare=bare)
+
+
+def requests_per_post(wordpress, _rounds):
+    wordpress.reset()
+    with FaultProxy(wordpress.url) as proxy, mirror(wordpress) as (relay, channel):
+        relay.configure(sites={"blog": {"url": proxy.url}})
+        relay.configure_mirror(sync_tags_from_hashtags=True)
+        relay.start()
+        for title in ("The tags are new", "The tags are known"):
+            proxy.clear_log()
+            channel.post(f"{title}\n{WORDS}\n#sea #ferry")
+            relay.settle()
+        print(f"\nRequests for a live text post, tags known\n  {len(proxy.log)}, target 2 or less")

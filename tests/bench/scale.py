@@ -1,0 +1,125 @@
+"""What a long history costs, and what doing nothing costs."""
+
+import os
+import re
+import statistics
+import time
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import insert, text
+
+from shared.logs import configure_logging
+from shared.settings.loading import load_settings
+from shared.store.claims import claim_due
+from shared.store.mirror_tables import Part, Publication
+from shared.store.schema import migrate
+from shared.store.tables import AttemptRecord
+from tests.bench.common import WORDS, compare, mirror, seconds, spread, text_posts
+from tests.stand.servers import Postgres
+from worker.ingest.receiving import receive
+from worker.mirror.dispatch import sweep
+from worker.mirror.publishing import publish
+from worker.relay import Relay
+
+_POSTS_PER_ROUND = 15
+_SWEEPS_PER_ROUND = 200
+_IDLE_SECONDS = 20
+
+
+def stored_publications(wordpress, rounds):
+    configure_logging(level=40)
+    wordpress.reset()
+    with Postgres() as postgres:
+        for name, new_database in (("SQLite", lambda: None), ("PostgreSQL", postgres.new_database)):
+            with ExitStack() as stack:
+                sides = {
+                    f"{count:,}": _with_history(stack, wordpress, new_database(), count)
+                    for count in (100_000, 10_000)
+                }
+                for what, cost in (
+                    ("a post, the site's time left out", _post),
+                    ("a sweep", _sweep),
+                ):
+                    measures = {side: partial(cost, *sides[side]) for side in sides}
+                    title = f"Cost of {what}, by publications stored in {name}"
+                    compare(title, "ms", "1.3 or less", rounds * 2, **measures)
+            wordpress.reset()
+
+
+def _with_history(stack, wordpress, database_url, count):
+    stand, channel = stack.enter_context(mirror(wordpress, database_url=database_url))
+    relay = Relay(load_settings(stand.config_path))
+    stack.enter_context(closing(relay.database))
+    migrate(relay.database)
+    route, now = relay.settings.mirror[0].key, time.time()
+    numbers = range(10**6, 10**6 + count)
+    where = {"site": "blog", "chat_id": channel.id}
+    publication = where | {"route": route, "created_at": now, "updated_at": now, "state": "mapped"}
+    part = where | {"version": [1], "has_words": True, "weight": 1, "payload": {"text": WORDS}}
+    attempt = {"kind": "publication", "route": route, "ended_at": now, "seconds": 1}
+    for table, row in {
+        Publication: lambda n: (
+            publication | {"id": n, "key": f"old:{n}", "message_id": n, "post_id": n}
+        ),
+        Part: lambda n: part | {"message_id": n, "publication_id": n},
+        AttemptRecord: lambda n: attempt | {"item_id": n, "outcome": "mapped", "reply": ""},
+    }.items():
+        rows = [row(number) for number in numbers]
+        with relay.database.transaction() as session:
+            session.execute(insert(table), rows)
+    if database_url:
+        with relay.database.transaction() as session:
+            # As autovacuum would.
+            session.execute(text("ANALYZE"))
+    # Each side posts under numbers of its own, as they share the site.
+    channel.message_ids = iter(range(count, 2 * count))
+    return relay, channel
+
+
+def _post(relay, channel):
+    http = relay.wordpress("blog").http
+    waited = []
+
+    def timed(*arguments, **options):
+        started = time.perf_counter()
+        reply = type(http).send(http, *arguments, **options)
+        waited.append(time.perf_counter() - started)
+        return reply
+
+    def mirror_one(update):
+        waited.clear()
+        receive(relay, update)
+        (job,) = publish(relay, claim_due(relay.database, relay.settings, "blog"))
+        assert job.outcome == "mapped"
+
+    http.send = timed
+    updates = text_posts(channel, _POSTS_PER_ROUND)
+    return 1000 * statistics.median(seconds(partial(mirror_one, u)) - sum(waited) for u in updates)
+
+
+def _sweep(relay, _channel):
+    return 1000 * statistics.median(seconds(lambda: sweep(relay)) for _ in range(_SWEEPS_PER_ROUND))
+
+
+def idle(wordpress, rounds):
+    wordpress.reset()
+    with mirror(wordpress, http={"console_password": "a-password"}) as (relay, channel):
+        process = relay.start()
+        channel.photo("One post first, so that everything is loaded")
+        relay.settle()
+        proc = Path(f"/proc/{process.pid}")
+
+        def cpu_seconds():
+            user, system = (proc / "stat").read_text().rpartition(")")[2].split()[11:13]
+            return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+        shares = []
+        for _ in range(rounds):
+            before = cpu_seconds()
+            time.sleep(_IDLE_SECONDS)
+            shares.append(100 * (cpu_seconds() - before) / _IDLE_SECONDS)
+        megabytes = int(re.search(r"VmRSS:\s+(\d+)", (proc / "status").read_text())[1]) * 1024e-6
+    print(f"\nIdle run\n  {megabytes:.0f} MB resident, target under 130")
+    print(f"  {spread(shares)} % of a core, target under 2")

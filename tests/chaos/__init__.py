@@ -1,0 +1,1 @@
+"""Seeded runs under faults, judged by what the site and the simulated channels really hold."""

@@ -1,0 +1,38 @@
+"""`make chaos`: prints each run's figures, and fails unless those that must be 0 are."""
+
+import argparse
+import sys
+import time
+
+from tests.chaos import announcing, judge, mirroring
+
+_RUNS = {
+    "cluster": (mirroring.run, 1000, judge.MUST_BE_ZERO),
+    "embedded": (lambda seed, n: mirroring.run(seed, n, embedded=True), 150, judge.MUST_BE_ZERO),
+    "announce": (announcing.run, 300, announcing.MUST_BE_ZERO),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make chaos ARGS=")
+    parser.add_argument("--runs", nargs="+", choices=_RUNS, default=list(_RUNS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--scale", type=float, default=1, help="a share of the usual size")
+    options = parser.parse_args()
+    damaged = False
+    for name in options.runs:
+        run, size, must_be_zero = _RUNS[name]
+        for seed in options.seeds:
+            started = time.monotonic()
+            figures = run(seed, round(size * options.scale))
+            print(f"\n{name}, seed {seed}, {time.monotonic() - started:.0f} s")
+            for label, figure in figures.items():
+                mark = "  <- must be 0" if label in must_be_zero and figure else ""
+                print(f"  {label:<34}{figure:>7}{mark}", flush=True)
+            damaged |= any(figures[label] for label in must_be_zero)
+    print("\nFAILED" if damaged else "\nNo damage.")
+    return int(damaged)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

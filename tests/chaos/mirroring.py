@@ -1,0 +1,148 @@
+"""Mirrors a channel while requests are spoilt, processes die and the servers fail."""
+
+import random
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from tests.chaos.judge import count_damage
+from tests.chaos.script import write_channel
+from tests.stand.proxy import FaultProxy
+from tests.stand.relay import Relay
+from tests.stand.servers import Postgres, Redis
+from tests.stand.telegram import Telegram
+from tests.stand.waiting import wait_until
+from tests.stand.wordpress import WordPress
+
+_LEASE_SECONDS = 3
+_TIMEOUT_SECONDS = 6
+# Less than the recheck's delay of two timeouts, which is where the guarantee for texts ends.
+_LATEST_SECONDS = 6
+_UPDATES_PER_SECOND = 15
+_PATIENCE_SECONDS = 1800
+
+
+def run(seed, count=1000, *, embedded=False):
+    dice = random.Random(seed)
+    with ExitStack() as stack:
+        wordpress = stack.enter_context(WordPress())
+        telegram = stack.enter_context(Telegram())
+        site_proxy = stack.enter_context(FaultProxy(wordpress.url))
+        telegram_proxy = stack.enter_context(FaultProxy(telegram.url))
+        channel = telegram.add_chat("chaos")
+        relay = stack.enter_context(Relay(telegram=telegram))
+        relay.configure(
+            telegram=telegram.settings(url=telegram_proxy.url),
+            sites={"blog": wordpress.settings(url=site_proxy.url)},
+            mirror=[{"chat": channel.id, "site": "blog", "sync_tags_from_hashtags": True}],
+            worker={
+                "publication_lease_seconds": _LEASE_SECONDS,
+                "request_timeout_seconds": _TIMEOUT_SECONDS,
+                "retry_base_seconds": 0.02,
+            },
+        )
+        saboteur = Saboteur(relay, random.Random(seed))
+        if embedded:
+            saboteur.start_embedded()
+        else:
+            saboteur.start_cluster(stack.enter_context(Redis()), stack.enter_context(Postgres()))
+        updates, expected = write_channel(channel, telegram, dice, count)
+        site_proxy.random_faults(seed, late_seconds=_LATEST_SECONDS)
+        telegram_proxy.random_faults(seed)
+
+        with ThreadPoolExecutor(1) as pool:
+            sabotage = pool.submit(saboteur.run)
+            try:
+                for update in updates:
+                    telegram.push(update)
+                    time.sleep(1 / _UPDATES_PER_SECOND)
+                wait_until(
+                    lambda: sabotage.done() or len(wordpress.ever_public()) >= count * 0.98,
+                    "most posts to be public",
+                    timeout=_PATIENCE_SECONDS,
+                    pause=1,
+                )
+            finally:
+                saboteur.stopped.set()
+            sabotage.result()
+        # The last rechecks need several requests in a row, and back off as a real outage would.
+        requests = len(site_proxy.log) + len(telegram_proxy.log)
+        for proxy in (site_proxy, telegram_proxy):
+            proxy.clear_rules()
+        site_proxy.wait_idle()
+        relay.settle(timeout=_PATIENCE_SECONDS)
+        relay.command("cleanup", "--older-than", "0", "--limit", "100000", timeout=600)
+
+        for_review = {item["attachment_id"] for item in relay.list("review")}
+        return count_damage(wordpress, expected, for_review) | {
+            "publications": count,
+            "updates": len(updates),
+            "requests": requests,
+            "requests spoilt": site_proxy.faults.total() + telegram_proxy.faults.total(),
+            "batches": len(site_proxy.requests("POST", "/batch/v1")),
+            "tracebacks logged": relay.logs().count("Traceback (most recent call last)"),
+            **saboteur.done,
+        }
+
+
+class Saboteur:
+    """Does one harm after another to the processes and servers that it has started."""
+
+    def __init__(self, relay, dice):
+        self.stopped = threading.Event()
+        self.done = Counter()
+        self._relay = relay
+        self._dice = dice
+        self._processes = []
+        self._harms = {"kills": self._kill, "freezes": self._freeze}
+        self._round = ["kills", "kills", "freezes"]
+
+    def start_embedded(self):
+        self._start("run")
+
+    def start_cluster(self, redis, postgres):
+        self._relay.configure(broker_url=redis.url, database_url=postgres.new_database())
+        self._relay.use_webhook(register=True)
+        self._relay.command("migrate")
+        for role in ("worker", "worker", "worker", "beat", "ingest"):
+            self._start(role)
+        self._harms |= {
+            "Redis wipes": redis.wipe,
+            "Redis restarts": redis.restart,
+            "PostgreSQL restarts": postgres.restart,
+        }
+        self._round += ["kills", "kills", "freezes", *list(self._harms)[2:]]
+
+    def run(self):
+        while True:
+            for harm in self._dice.sample(self._round, len(self._round)):
+                is_over = self.stopped.wait(self._dice.uniform(2, 6))
+                self._supervise()
+                if is_over:
+                    return
+                self._harms[harm]()
+                self.done[harm] += 1
+
+    def _start(self, role):
+        self._processes.append((role, self._relay.start(role, wait=False)))
+
+    def _supervise(self):
+        """A role may exit only if the database is down as it starts. systemd would restart it."""
+        for role, process in list(self._processes):
+            if not process.alive:
+                assert process.log.startswith("pressrelay: cannot use the database"), process.log
+                self._processes.remove((role, process))
+                self._start(role)
+
+    def _kill(self):
+        role, process = self._processes.pop(self._dice.randrange(len(self._processes)))
+        process.kill()
+        self._start(role)
+
+    def _freeze(self):
+        _, process = self._dice.choice([p for p in self._processes if p[0] in ("worker", "run")])
+        process.freeze()
+        time.sleep(_LEASE_SECONDS * self._dice.uniform(1.2, 2))
+        process.thaw()

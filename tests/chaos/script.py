@@ -1,0 +1,47 @@
+"""Writes a channel for a chaos run, and remembers how each of its posts must end up."""
+
+from dataclasses import dataclass
+
+from tests.stand.telegram_updates import message_of
+
+_SHUFFLE_DISTANCE = 30
+
+
+@dataclass
+class Expected:
+    title: str
+    words: str
+    pictures: list[bytes]
+
+
+def write_channel(channel, telegram, dice, count):
+    """The updates, a little out of order and some of them twice, and what they must lead to."""
+    expected, placed = [], []
+    for number in range(count):
+        post, updates = _publication(channel, telegram, dice, f"Story {number}")
+        expected.append(post)
+        updates += [update for update in updates if dice.random() < 0.15]
+        placed += [(number + dice.uniform(0, _SHUFFLE_DISTANCE), update) for update in updates]
+    return [update for _, update in sorted(placed, key=lambda pair: pair[0])], expected
+
+
+def _publication(channel, telegram, dice, title):
+    def text(version):
+        return f"<b>{title}</b>\nThis is version {version}. #topic{dice.randrange(20)}"
+
+    (kind,) = dice.choices(["text", "photo", "album"], [7, 2, 1])
+    if kind == "album":
+        size = dice.randint(2, 4)
+        captioned = dice.randrange(size)
+        parts = channel.album(text(0), items=size, caption_at=captioned, queue=False)
+    else:
+        captioned = 0
+        parts = [(channel.post if kind == "text" else channel.photo)(text(0), queue=False)]
+    updates = list(parts)
+    (edits,) = dice.choices([0, 1, 2], [7, 2, 1])
+    for version in range(1, edits + 1):
+        swap = channel.attachment("photo") if kind != "text" and dice.random() < 0.4 else {}
+        parts[captioned] = channel.edit(parts[captioned], text(version), queue=False, **swap)
+        updates.append(parts[captioned])
+    pictures = [telegram.file_of(p).read_bytes() for p in parts if "photo" in message_of(p)]
+    return Expected(title, f"This is version {edits}.", pictures), updates
