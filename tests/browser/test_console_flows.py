@@ -109,14 +109,13 @@ def test_an_operator_settles_everything(
     # A flood is dropped in bulk, on a phone in the dark.
     page.set_viewport_size({"width": 320, "height": 640})
     page.emulate_media(color_scheme="dark")
-    press_route = page.get_by_role("button", name="Pause blog")
     page.goto(relay.url)
-    press_route.click()
-    expect(page.get_by_role("status")).to_have_text("The route is paused.")
+    press(page, "Pause all")
+    expect(page.get_by_role("status")).to_have_text("2 routes paused.")
     for number in range(3):
         wordpress.create_post(f"Flood {number}", "Text.")
     reload_until(page, relay.url, "3 announcements held back")
-    press(page, "Resume blog")
+    press(page, "Resume all")
     page.get_by_role("link", name="Review").click()
     page.get_by_label("All 3").check()
     press(page, "Drop")

@@ -76,15 +76,15 @@ def act_on_items(visit: Visit) -> Response:
     return RedirectResponse(address(back, done=action, changed=changed, passed=passed), 303)
 
 
-def act_on_route(visit: Visit) -> Response:
+def act_on_routes(visit: Visit) -> Response:
     check_form(visit.request, visit.text("token"), visit.now())
-    route = routes.all_routes(visit.relay.settings).get(visit.text("route"))
+    known, keys = routes.all_routes(visit.relay.settings), set(visit.fields.getlist("route"))
     action = visit.text("action")
     flow = {"pause": routes.pause, "resume": routes.resume}.get(action)
-    if route is None or flow is None:
+    if not keys or keys - known.keys() or flow is None:
         raise HTTPException(400, "There is no such route or action.")
-    flow(visit.relay, [route])
-    return RedirectResponse(address("./", done=action), 303)
+    flow(visit.relay, [known[key] for key in keys])
+    return RedirectResponse(address("./", done=action, changed=len(keys)), 303)
 
 
 def _was_seen(row: Item, seen_at: float) -> bool:

@@ -40,7 +40,7 @@ def console_routes() -> list[Route]:
         "/console.css": stylesheet,
         "/metrics": metrics,
     }
-    forms = {"/act": actions.act_on_items, "/route": actions.act_on_route}
+    forms = {"/act": actions.act_on_items, "/route": actions.act_on_routes}
     return [
         *(Route(path, _guarded(view)) for path, view in pages.items()),
         *(Route(path, _guarded(view), methods=["POST"]) for path, view in forms.items()),

@@ -69,7 +69,7 @@ def state_name(state: str) -> str:
 def result(action: str, changed: int, passed: int) -> str | None:
     """What an action did, for the page that follows it."""
     if action in _ROUTE_RESULTS:
-        return f"The route is {_ROUTE_RESULTS[action]}."
+        return f"{counted(changed, 'route')} {_ROUTE_RESULTS[action]}."
     if action not in _ITEM_RESULTS:
         return None
     if not (changed or passed):
