@@ -77,19 +77,27 @@ class SiteReader:
 
     def every(self, post_type: str) -> Iterator[list[Article]]:
         """All that are public, page by page."""
-        size, offset, last_id = MOST_IDS_PER_REQUEST, 0, 0
+        size, step, offset = MOST_IDS_PER_REQUEST, MOST_IDS_PER_REQUEST - 1, 0
+        seen: set[int] = set()
+        gaps: set[int] = set()
         while True:
             page = self._list(
                 post_type, _LISTED, orderby="id", order="asc", per_page=size, offset=offset
             )
-            # Pages overlap by one. A gap means that posts were removed and the rest moved up.
-            if offset and not (page and page[0].id <= last_id):
-                offset = max(0, offset - size + 1)
+            ids = {article.id for article in page}
+            # Pages overlap by one. A gap may mean that posts were removed and the rest moved up.
+            if offset and ids.isdisjoint(seen) and offset not in gaps:
+                gaps.add(offset)
+                offset -= step
                 continue
-            yield [article for article in page if article.is_public and article.id > last_id]
-            if len(page) < size:
+            # A plugin may hide posts after paging, so a short page is no end.
+            if ids <= seen and offset + step not in gaps:
+                if len(page) >= size:
+                    raise unexpected_answer("the next page of its articles")
                 return
-            offset, last_id = offset + size - 1, max(last_id, page[-1].id)
+            yield [article for article in page if article.is_public and article.id not in seen]
+            seen |= ids
+            offset += step
 
     def read(self, post_type: str, post_id: int) -> Article | None:
         """The whole article, or None if it is not public."""

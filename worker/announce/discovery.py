@@ -177,7 +177,8 @@ class Look:
             public = {key: article for key, article in unread.items() if article.is_public}
             seen.public |= public
             read |= unread.keys()
-            if len(page) < size or not unread:
+            # A plugin may hide posts after paging, so a short page is no end.
+            if not unread:
                 break
             if place_of(page[-1]) <= last_place and self._are_known(routes, set(public)):
                 break

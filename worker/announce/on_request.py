@@ -10,7 +10,14 @@ from shared.errors import UsageError
 from shared.settings.announce import AnnounceRoute
 from shared.store.announce_tables import MAYBE_SEEN, Announcement, State
 from shared.store.announcements import read_announcements
-from shared.store.channels import Claim, channel_of, channel_states, claim_one, paused_routes
+from shared.store.channels import (
+    Claim,
+    channel_of,
+    channel_states,
+    claim_one,
+    doubt_abandoned_sends,
+    paused_routes,
+)
 from shared.store.database import clock
 from shared.store.feeds import add_announcements, feed_states, lock_feeds, unlisted_types
 from worker.announce.abreast import abreast
@@ -63,6 +70,7 @@ def find_request(relay: Relay, route: AnnounceRoute, post_id: int) -> Request | 
     article = next(filter(None, (reader.read(name, post_id) for name in route.post_types)), None)
     if article is None:
         return None
+    doubt_abandoned_sends(relay.database, relay.settings)
     with relay.database.reading() as session:
         row = known_rows(session, route, [post_id]).get(post_id)
         origin = origins(relay, session, route.site, [post_id]).get(post_id)

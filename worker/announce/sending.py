@@ -70,6 +70,12 @@ class Send:
         turn.lease.check()
         chat_id = turn.chat.id()
         request = self._request_for(parcel)
+        turn.lease.check()
+        # A cover can take minutes, in which an editor may have thought better of it.
+        if cover_id and not turn.reader.among(article.type, [article.id]):
+            with turn.ending() as locked:
+                self._skip(locked, None, NOT_PUBLIC)
+            return None
         turn.keep_pace()
         with turn.saving() as locked:
             may_send = turn.is_untouched(locked.row) and not self._is_paused(locked)
@@ -201,10 +207,13 @@ class Send:
             turn.outcome = Outcome.UNCERTAIN
 
     def _take_back(self, locked: Locked) -> None:
-        """It provably did not go out."""
+        """It provably did not go out. An earlier send still may have, so its traces return."""
         row, claimed = locked.row, self.claimed
         row.state, row.due_at, row.updated_at = claimed.state, claimed.due_at, locked.now
-        row.send_token = row.sent_at = row.words_digest = row.doubt_until = None
+        row.send_token, row.sent_at = claimed.send_token, claimed.sent_at
+        row.link, row.text_digest = claimed.link, claimed.text_digest
+        row.words_digest, row.has_cover = claimed.words_digest, claimed.has_cover
+        row.doubt_until = None
         if locked.channel.lease_token == self.turn.lease.token:
             locked.channel.not_before = locked.now
 

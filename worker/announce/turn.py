@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -174,12 +174,13 @@ class Turn:
         self.outcome = Outcome.FAILED
 
     def _site_answers(self) -> bool:
-        self.lease.check()
-        try:
-            self.reader.newest(self.claimed.post_type, "id", 1)
-        except RemoteError:
-            return False
-        return True
+        """For any of the route's post types, since the article's own may be gone."""
+        for post_type in self.route.post_types:
+            self.lease.check()
+            with suppress(RemoteError):
+                self.reader.newest(post_type, "id", 1)
+                return True
+        return False
 
     def _record(self, locked: Locked) -> None:
         row, now = locked.row, locked.now

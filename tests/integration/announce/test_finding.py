@@ -180,3 +180,38 @@ def test_a_flood_is_held_until_a_person_decides(announcer, wordpress, channel, d
     announcer.settle()
 
     assert titles(channel) == ["Imported 1", "Imported 2", "Imported 3", "Real news"]
+
+
+def test_pages_that_a_plugin_shortens_hide_no_article(announcer, wordpress, channel):
+    wordpress.add_plugin("""
+        add_filter('the_posts', fn($posts) => array_values(
+            array_filter($posts, fn($post) => !preg_match('/ (5|100)$/', $post->post_title))
+        ));
+    """)
+    insert_articles(wordpress, 110)
+    announcer.start(route_to(channel))
+    assert announcer.status()["announcements"] == {"archive": 108}
+
+    insert_articles(wordpress, 12, title="New", date="2024-01-01")
+    announcer.look()
+    assert announcer.status()["announcements"] == {"archive": 108, "pending": 11}
+
+
+def test_a_site_that_repeats_its_first_page_is_not_read_for_ever(announcer, proxy, channel):
+    post = {"status": "publish", "date_gmt": LONG_AGO, "link": "https://example.org/"}
+    proxy.on("GET", "/wp/v2/posts", times=20).answer(200, [post | {"id": n} for n in range(1, 101)])
+    announcer.start(route_to(channel))
+
+    assert len(proxy.log) == 2
+    assert "the next page" in announcer.status()["problems"][0]
+
+
+def test_an_article_that_is_hidden_while_its_cover_loads_is_not_sent(
+    announcer, wordpress, proxy, channel
+):
+    announcer.start(route_to(channel))
+    post = wordpress.create_post("Regretted", featured_media=wordpress.upload().id)
+    proxy.on("GET", "/wp/v2/media/.*").after(lambda _: wordpress.update_post(post.id, password="x"))
+    announcer.settle()
+
+    assert (titles(channel), announcer.states()) == ([], ["skipped"])

@@ -9,10 +9,11 @@ from shared.store.announce_tables import Announcement
 from shared.store.channels import doubt_abandoned_sends, locked_channel
 from shared.store.database import locked_row
 from shared.store.tables import RouteState
-from tests.announcing import insert_articles, route_to, titles
+from tests.announcing import LONG_AGO, insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 from worker.announce import operating
+from worker.announce.on_request import find_request
 from worker.announce.operating import Verdict
 
 SENDS = "/sendMessage|/messages"
@@ -209,3 +210,51 @@ def test_telegram_takes_a_topic_silence_and_a_button(announcer, wordpress, teleg
     [sent] = forum.received
     assert (sent.params["message_thread_id"], sent.params["disable_notification"]) == ("7", "true")
     assert sent.links == [f"{post.link}&utm_source=tg"]
+
+
+def test_max_is_still_searched_after_a_resend_that_did_not_go_out(
+    announcer, wordpress, max_channel, max_proxy
+):
+    announcer.start(route_to(max_channel))
+    late = max_proxy.on("POST", "/messages").deliver_late()
+    max_proxy.on("POST", "/messages").answer(*too_many(0))
+    wordpress.create_post("Late")
+    announcer.look()
+    assert announcer.turn() == ["uncertain"]
+    operating.resolve(announcer.relay, announcer.ids(), Verdict.RESEND)
+    assert announcer.turn() == ["rate_limited"]
+    late.release()
+    late.wait_done()
+
+    announcer.settle()
+
+    assert (titles(max_channel), announcer.states()) == (["Late"], ["sent"])
+
+
+def test_a_post_type_that_is_gone_does_not_stop_its_route(announcer, wordpress, proxy, channel):
+    route = route_to(channel, post_types=["page", "post"])
+    announcer.start(route, worker={"announce_max_attempts": 3})
+    wordpress.create_post("Gone", type="page", date_gmt=LONG_AGO)
+    wordpress.create_post("News")
+    announcer.look()
+    gone = {"code": "rest_no_route", "message": "No route.", "data": {"status": 404}}
+    proxy.on("GET", "/wp/v2/pages", times=ALWAYS).answer(404, gone)
+
+    outcomes = [wait_until(announcer.turn) for _ in range(4)]
+
+    assert outcomes == [["will_retry"], ["will_retry"], ["failed"], ["sent"]]
+    assert titles(channel) == ["News"]
+
+
+def test_a_request_finds_a_dead_workers_send_uncertain(announcer, wordpress, channel):
+    announcer.start(route_to(channel))
+    post = wordpress.create_post()
+    announcer.look()
+    relay, [row_id] = announcer.relay, announcer.ids()
+    [route] = relay.settings.announce
+    with relay.database.transaction() as session:
+        row = session.get(Announcement, row_id)
+        row.state, row.due_at, row.send_token = "sending", None, "dead"
+        locked_channel(session, route.channel).lease_token = "dead"
+
+    assert find_request(relay, route, post.id).row.state == "uncertain"
