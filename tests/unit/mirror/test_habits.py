@@ -170,3 +170,15 @@ def test_a_forward_names_and_links_its_source_once(origin, note, links):
     rendered = post(*(photo(key, forward_origin=origin) for key in "ab"))
     assert rendered.texts("p") == [note]
     assert rendered.values("p a", "href") == links
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_minuses_beside_pluses_are_not_bullets(gap):
+    assert "- slow\n- loud" in body(f"+ light\n+ cheap{gap}- slow\n- loud").words
+
+
+def test_only_youtube_names_its_video_by_a_parameter():
+    url = "https://vimeo.com/123?v=2&share=copy"
+    assert body(url, ("url", url)).texts(".wp-block-embed__wrapper") == [
+        "\nhttps://vimeo.com/123\n"
+    ]

@@ -33,6 +33,13 @@ def test_the_title_leaves_the_body_when_nothing_is_lost(text, marks, title, word
         ("#news | Big day #sea", [], "Big day"),
         ("-5 at night #weather", [], "-5 at night"),
         ("New #Python release", [], "New Python release"),
+        ("Have you been to #Oslo? #travel", [], "Have you been to Oslo?"),
+        ("We love #tea, #jam.", [], "We love tea, jam."),
+        ("#news. Big day", [], "Big day"),
+        ("[#news] Big day (#sea)", [], "Big day"),
+        ("Call f() #code", [], "Call f()"),
+        (f"Read this ({URL})", [("url", URL)], "Read this"),
+        ("Now 100 80 euros", [("strikethrough", "100")], "Now 80 euros"),
         (f"Read this: {URL}", [("url", URL)], "Read this"),
     ],
 )
@@ -135,3 +142,14 @@ def test_a_template_that_fails_on_one_post_is_bad_input():
 def test_struck_words_stay_out_of_the_excerpt():
     rendered = post(message("The boat\nIt leaves at 8:00 7:30", ("strikethrough", "8:00")))
     assert rendered.page.excerpt == "It leaves at 7:30"
+
+
+def test_an_address_leaves_no_empty_brackets_in_the_excerpt():
+    assert body(f"The story ({URL}), at last", ("url", URL)).page.excerpt == "The story, at last"
+
+
+def test_the_hidden_part_of_a_hashtag_stays_out_of_the_title_and_the_alt_text():
+    marks = ("hashtag", "#Tom"), ("spoiler", "Tom")
+    rendered = post(photo("a", "It was #Tom after all", *marks), cover="both")
+    assert rendered.title == "It was … after all"
+    assert "Tom" not in rendered.words_in_sight

@@ -49,10 +49,12 @@ def _prose(lines: list[Text], embed_videos: bool) -> Iterator[Block]:
         for index, line in enumerate(lines)
         if (marker := _marker(line)) and marker[3]
     }
+    # Beside lines that open with a plus, a dash is a minus.
+    has_pluses = any(re.match(r"\s*\+\s+\S", line.string) for line in lines)
     end = 0
     for group in _possible_lists(lines):
         end += len(group)
-        items = _as_list(group, introduction)
+        items = _as_list(group, introduction, has_pluses)
         # A list that goes on after other lines would be cut in two.
         if items and not (items.numbering and _resumes(lines, end, items, last_line_of)):
             yield from _paragraphs(pending, embed_videos)
@@ -104,7 +106,7 @@ def _follows(line: Text, marker: re.Match[str]) -> bool:
     return not marker[3] or int(marker[3]) == int(before[3]) + 1
 
 
-def _as_list(group: list[Text], introduction: str) -> Items | None:
+def _as_list(group: list[Text], introduction: str, has_pluses: bool) -> Items | None:
     marked = [(line, marker) for line in group if (marker := _marker(line))]
     if len(marked) < 2:
         return None
@@ -113,6 +115,8 @@ def _as_list(group: list[Text], introduction: str) -> Items | None:
     bullet, number = marked[0][1].group(2, 3)
     texts = [line[marker.end() :].strip() for line, marker in marked]
     if number and int(number) != 1:
+        return None
+    if bullet and has_pluses and bullet in "-–—":
         return None
     if bullet and _may_be_dialogue(bullet, texts, introduction):
         return None

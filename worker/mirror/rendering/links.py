@@ -82,7 +82,9 @@ def embed_address(url: str) -> str:
     if "&" not in url:
         return url
     query = {name: quote(values[0]) for name, values in parse_qs(urlsplit(url).query).items()}
-    page = f"https://youtu.be/{query['v']}" if "v" in query else re.split("[?&#]", url)[0]
+    page = re.split("[?&#]", url)[0]
+    if page.endswith("youtube.com/watch") and "v" in query:
+        page = f"https://youtu.be/{query['v']}"
     return f"{page}?t={query['t']}" if "t" in query else page
 
 

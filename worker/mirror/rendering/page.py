@@ -103,7 +103,7 @@ def _without_repeats(article: Article, assets: Assets, cover: Media | None) -> t
 
 
 def _linked(article: Article, assets: Assets, form: Format) -> Format:
-    if form.href in article.own_links:
+    if form.href and form.href in article.own_links:
         return form._replace(href=assets.post_urls.get(article.own_links[form.href], form.href))
     if form.hashtag and not form.href:
         return form._replace(href=assets.tag_urls.get(hashtag_key(form.hashtag)))

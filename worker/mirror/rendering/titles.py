@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from shared.hashtags import hashtag_name
 from worker.mirror.rendering import document
 from worker.mirror.rendering.document import Block, Heading, Paragraph
 from worker.mirror.rendering.hashtags import is_hashtag_line
@@ -18,6 +19,7 @@ EXCERPT_LENGTH = 240
 
 _DANGLING = " ,;:|·•/–—-"
 _SENTENCE_END = re.compile(r"[.!?؟](?= )|[。！？]")
+_EMPTY_BRACKETS = re.compile(r" ?(?:\([ ,]*\)|\[[ ,]*\])")
 _NOT_PROSE = (document.Spoiler, document.Code, document.Formula, document.Buttons, document.Table)
 
 
@@ -65,7 +67,7 @@ def write_excerpt(blocks: Iterable[Block]) -> str:
     lines = []
     length = 0
     for line in _lines(body):
-        words = _readable(_without_asides(line)).string
+        words = _without_emptied_brackets(_readable(_without_asides(line)).string, line)
         if not is_hashtag_line(line) and _has_words(words):
             lines.append(words)
             length += len(words)
@@ -106,8 +108,12 @@ def _lines(blocks: Iterable[Block]) -> Iterator[Text]:
 
 
 def _title_of(line: Text) -> str:
+    return _as_title(_without_asides(line)) or _as_title(line)
+
+
+def _as_title(line: Text) -> str:
     words = _without_hashtags(_readable(line))
-    title = _squeeze(words.string)
+    title = _squeeze(_without_emptied_brackets(words.string, line))
     if title != _squeeze(line.strip().string):
         title = _trim(title)
     if len(title) > TITLE_LENGTH:
@@ -151,14 +157,23 @@ def _without_asides(line: Text) -> Text:
 
 
 def _without_hashtags(line: Text) -> Text:
-    """A hashtag between words is a part of the sentence, and stays as a word."""
+    """A hashtag that is a part of the sentence stays as a word."""
     runs = list(line.runs(lambda form: form.hashtag))
     worded = [at for at, (name, run) in enumerate(runs) if not name and _has_words(run.string)]
+    if worded and re.search(r"[\w,] $", runs[worded[-1]][1].string):
+        later = range(worded[-1] + 1, len(runs))
+        worded += [at for at in later if runs[at][1].string[0] in ".!?؟。！？"][:1]
     return Text.join(
-        Text.of(name.replace("_", " "), run.formats[0]) if name else run
+        # Not its name, of which a spoiler may hide a part.
+        Text.of(hashtag_name(run.string).replace("_", " "), run.formats[0]) if name else run
         for at, (name, run) in enumerate(runs)
         if not name or (worded and worded[0] < at < worded[-1])
     ).strip()
+
+
+def _without_emptied_brackets(rest: str, line: Text) -> str:
+    """Those that held an address or a hashtag. The author's own, as in "f()", stay."""
+    return rest if _EMPTY_BRACKETS.search(line.string) else _EMPTY_BRACKETS.sub("", rest)
 
 
 def _has_words(string: str) -> bool:
@@ -167,7 +182,7 @@ def _has_words(string: str) -> bool:
 
 def _trim(string: str) -> str:
     """Without the separators that were left hanging. The sign of "-5" is not one."""
-    return re.sub(f"^[{_DANGLING}]+ ", "", _squeeze(string).rstrip(_DANGLING))
+    return re.sub(f"^[.{_DANGLING}]+ ", "", _squeeze(string).rstrip(_DANGLING))
 
 
 def _squeeze(string: str) -> str:
