@@ -35,9 +35,9 @@ def store(database_url):
         yield relay
 
 
-def take(relay, history, folder):
+def take(relay, history, folder, **options):
     export = open_export(history.write(folder))
-    importer = Importer(relay, export, Options(), pytest.fail, lambda: None)
+    importer = Importer(relay, export, Options(**options), pytest.fail, lambda: None)
     importer.take(routed_chats(relay, export, str))
 
 
@@ -92,3 +92,16 @@ def test_a_filtered_message_waits_for_an_import_whose_route_lets_it_pass(
     take(store, history, tmp_path)
 
     assert posts(store) == posts(store, states=[State.PENDING]) == [[1, 2]]
+
+
+def test_a_filtered_album_stays_filtered_when_its_parts_are_offered_one_by_one(
+    store, database_url, tmp_path
+):
+    history = History()
+    history.album([hashtag("ad")], items=3)
+    strict = new_relay(database_url, exclude_hashtags=["ad"])
+    with closing(strict.database):
+        take(strict, history, tmp_path)
+        take(strict, history, tmp_path, infer_albums=False)
+
+    assert posts(store) == posts(store, states=[State.SKIPPED]) == [[1, 2, 3]]

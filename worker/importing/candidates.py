@@ -32,7 +32,7 @@ class Candidate:
     def is_empty(self) -> bool:
         """Its post would be nothing but links to files in Telegram."""
         return all(
-            item.files.absences and not (item.files.sizes or item.arrival.message.has_words)
+            item.files.absences and not (item.files.sizes or _says_something(item.arrival.message))
             for item in self.items
         )
 
@@ -75,6 +75,10 @@ class Reader:
                 self.skip("It is an announcement that pressrelay sent.")
             else:
                 yield item
+
+
+def _says_something(message: Message) -> bool:
+    return bool(message.has_words or message.poll or message.checklist or message.reply_markup)
 
 
 def _name(given: Any, position: int) -> str:

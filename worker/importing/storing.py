@@ -17,6 +17,7 @@ from shared.telegram.messages import parse_message
 from shared.telegram.updates import Arrival
 from worker.importing.candidates import Candidate
 from worker.importing.tally import Effect, Tally
+from worker.mirror.routing import route_post
 
 # Keeps the export's order among posts that are due at once.
 _TICK_SECONDS = 1e-6
@@ -110,12 +111,14 @@ class _Batch:
 
     def _follow(self, row: Publication, candidate: Candidate) -> None:
         changed = self._merge(row, candidate.items)
-        reason = candidate.routing.skip_reason
         if row.wish == Wish.RETIRE or row.state == State.REMOVED:
             removed = "A person has removed its post from the site."
             self._skip(candidate, (row.state == State.SKIPPED and row.reason) or removed)
         elif row.wish == Wish.UNDO or row.state == State.SKIPPED:
-            if candidate.makes_post:
+            # The export may show only a part of the album, or an older text than is stored.
+            stored = [parse_message(part.payload) for part in self.known.parts[row.id]]
+            reason = route_post(stored, self.storing.route).skip_reason
+            if not (reason or candidate.is_empty):
                 self._revive(row, candidate)
             else:
                 self._skip(candidate, reason or row.reason or "Its import was undone.")

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -44,6 +45,7 @@ class MessageFiles:
     sizes: list[int] = field(default_factory=list)
     """Of each file that can be uploaded."""
     absences: list[Absence] = field(default_factory=list)
+    _places: Counter[str] = field(default_factory=Counter)
 
     def photo(self, fields: Mapping[str, Any]) -> list[Json]:
         photo = self._file(fields, "photo")
@@ -75,6 +77,10 @@ class MessageFiles:
             self.sizes.append(size)
         size = fields.get("file_size" if key == "file" else f"{key}_file_size") or size
         place = repr([self.owner, key, *(str(fields.get(name)) for name in _IDENTIFYING)])
+        self._places[place] += 1
+        # Only their order tells apart the files of a rich message that look alike and have no id.
+        if self._places[place] > 1 and not (fields.get("photo_id") or fields.get("document_id")):
+            place += str(self._places[place])
         identity = f"export-{sha256(place.encode()).hexdigest()[:20]}-{size or 0}"
         return {"file_unique_id": identity, "file_size": size, "export_path": path}
 

@@ -23,10 +23,13 @@ _CLOSINGS = ("end_map", "end_array")
 _CHANNEL_ID_BASE = 10**12
 # Until 2021 an export added this to a channel's id.
 _OLD_CHANNEL_MARK = 2**33
+_TOO_LARGE = "a number is too large"
 _AS_JSON = "export again, and in the export's settings choose the format Machine-readable JSON"
 
 _ESCAPE = re.compile(r"\\(?:x([01][0-9A-F])|.)")
 _UNQUOTED_EMOJI = re.compile(r'"document_id": (?:\w+/|\(File )[^"\n]*(?=\n)')
+# Python reads no longer integer, and the parser does not survive the refusal.
+_ENDLESS_NUMBER = re.compile(r'":(?<!\\":)\s*-?[0-9]{4301}')
 
 Events = Iterator[tuple[str, Any]]
 
@@ -131,6 +134,8 @@ class _Feed:
         if chunk:
             self.chunks += 1
             self.line, self._next_line = self._next_line, self._next_line + chunk.count("\n")
+        if _ENDLESS_NUMBER.search(chunk):
+            raise BadInputError(_TOO_LARGE)
         data = _as_valid_json(chunk).encode(errors="surrogateescape")
         self.held += len(data)
         if self.held > MOST_MESSAGE_BYTES:
@@ -161,7 +166,7 @@ class _Walk:
                     deque(self._events, maxlen=0)
         except OSError as error:
             raise UsageError(f"cannot read {self.file}: {error.strerror}") from None
-        except (ijson.JSONError, ValueError, BadInputError) as error:
+        except (ijson.JSONError, ValueError, ArithmeticError, BadInputError) as error:
             raise BadInputError(f"{self.file}, {self._place(error)}: {_cause(error)}") from None
 
     def _opened(self) -> IO[str]:
@@ -237,7 +242,7 @@ class _Walk:
         if isinstance(error, BadInputError):
             return f"near line {self._feed.line:,}{after}"
         # The parser names no position, so give it the chunk that it refused line by line.
-        with self._opened() as text, suppress(ijson.JSONError, ValueError):
+        with self._opened() as text, suppress(ijson.JSONError, ValueError, ArithmeticError):
             feed = _Feed(text, by_lines_from=self._feed.chunks - 1)
             for _ in _parse(feed):
                 feed.held = 0
@@ -252,6 +257,8 @@ def _parse(feed: _Feed) -> Events:
 def _cause(error: Exception) -> str:
     if isinstance(error, BadInputError):
         return str(error)
+    if isinstance(error, ArithmeticError):
+        return _TOO_LARGE
     said = error.args[0] if error.args else ""
     text = said.decode(errors="replace") if isinstance(said, bytes) else str(error)
     if "premature EOF" in text:

@@ -1,9 +1,12 @@
 import pytest
 
+from shared.settings.mirror import MirrorRoute
+from shared.telegram.export.files import files_in
 from shared.telegram.export.merging import keep_exported_file, merge_exports, shown
 from tests.stand import media
 from tests.stand.exports import History
-from tests.unit.export.exported import read_groups, read_items
+from tests.unit.export.exported import CHAT, read_groups, read_items
+from worker.importing.candidates import Candidate
 
 PHOTO, VIDEO, DOCUMENT = History.photo, History.video, History.document
 
@@ -64,3 +67,26 @@ def test_a_live_edit_keeps_the_exported_file_unless_it_is_another(tmp_path):
 
     assert keep_exported_file(stored, {"video": same}) == {"video": stored["video"]}
     assert keep_exported_file(stored, {"video": other}) == {"video": other}
+
+
+def test_photos_of_a_rich_message_that_look_alike_stay_apart_in_a_newer_export(tmp_path):
+    history = History()
+    photos = [
+        {"type": "photo", **history.photo_fields(media.image() + end)} for end in (b"a", b"b")
+    ]
+    history.post("", rich_message={"blocks": photos})
+    merged = merge_exports(payload(history, tmp_path / "old"), payload(history, tmp_path / "new"))
+
+    assert len({file["file_unique_id"] for file in files_in(merged)}) == 2
+    assert len({file["export_path"] for file in files_in(merged)}) == 2
+
+
+def test_a_poll_or_a_link_button_makes_a_post_without_its_photo(tmp_path):
+    history = History()
+    history.photo(poll={"question": "Which?", "answers": [{"text": "This"}]})
+    history.photo(inline_bot_buttons=[[{"type": "url", "text": "Go", "data": "https://a.test"}]])
+    history.photo()
+    route = MirrorRoute(chat=CHAT["id"], site="blog")
+    items = read_items(history.write(tmp_path, with_files=False))
+
+    assert [Candidate.of([item], route).makes_post for item in items] == [True, True, False]

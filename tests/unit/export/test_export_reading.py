@@ -86,8 +86,10 @@ def test_a_damaged_file_is_refused_with_the_place_and_the_cause(tmp_path, damage
         ("result.json", "[" * 100_000, "not a Telegram Desktop export"),
         ("result.json", "", "ends too early"),
         ("result.json", '{"id": 1, "messages": []} {}', "line 1: this is not valid JSON"),
+        ("result.json", '{"id": 1e' + "9" * 30 + "}", "line 1: a number is too large"),
+        ("result.json", '{"id": ' + "9" * 5000 + "}", "line 1: a number is too large"),
     ],
-    ids=["html", "renamed html", "other messages", "an array", "empty", "two values"],
+    ids=["html", "renamed", "other messages", "an array", "empty", "two values", "1e99", "999"],
 )
 def test_a_foreign_file_is_refused(tmp_path, name, content, cause):
     (tmp_path / name).write_text(content)
