@@ -74,7 +74,6 @@ def upgrade() -> None:
         sa.Column("post_url", sa.Text(), nullable=True),
         sa.Column("post_status", sa.Text(), nullable=True),
         sa.Column("mapped_at", sa.Double(), nullable=True),
-        sa.Column("came_as_edit", sa.Boolean(), nullable=False),
         sa.Column("create_sent", sa.Boolean(), nullable=False),
         sa.Column("written", sa.Text(), nullable=False),
         sa.Column("written_at", sa.Text(), nullable=False),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Select, distinct, func, select
 
@@ -11,6 +11,8 @@ from shared.store.database import Database, Session, clock, locked_row
 from shared.store.leases import Lease
 from shared.store.mirror_tables import FULL_LOAD, Part, Publication, SiteState, Upload
 from shared.store.tables import RouteState
+
+WriteKind = Literal["create", "update", "upload"]
 
 _NEWEST_FIRST = 3
 _FAILURES_TO_GO_ALONE = 2
@@ -60,6 +62,14 @@ class Claim:
     """The site has been failing, so this is its only claim."""
 
 
+@dataclass(frozen=True)
+class Unanswered:
+    """A worker's write whose outcome the database does not know yet."""
+
+    sent_at: float
+    kind: WriteKind
+
+
 def is_unpaused() -> ColumnElement[bool]:
     return Publication.route.not_in(select(RouteState.key).where(RouteState.paused))
 
@@ -80,8 +90,9 @@ def claim_due(
         due = select(Publication).where(Publication.site == site, *_ready(selection, now))
         due = due.with_for_update(skip_locked=True)
         if state.failures:
-            # The probe is the item that has waited longest, so a bad one cannot keep the role.
-            candidates = rows = list(session.scalars(due.order_by(Publication.due_at).limit(1)))
+            # The items that failed may be at fault themselves, so the probe is the freshest one.
+            freshest = (Publication.failures, Publication.is_backlog, Publication.due_at.desc())
+            candidates = rows = list(session.scalars(due.order_by(*freshest).limit(1)))
         else:
             size = 1 if now < state.no_batches_until else state.batch_size
             candidates = _candidates(session, due, size + 1)
@@ -104,7 +115,8 @@ def take(
 def doubt_unanswered(row: Publication, now: float, settings: Settings) -> None:
     """Turn a write that is still in flight into a recheck."""
     if row.in_flight_at is not None:
-        row.doubt(row.in_flight_at, recheck_time(now, settings))
+        is_update = row.post_id is not None and row.in_flight_at in row.written_at.values()
+        row.doubt(row.in_flight_at, recheck_time(now, settings), is_update=is_update)
         row.in_flight_at = None
 
 
@@ -113,14 +125,14 @@ def recheck_time(now: float, settings: Settings) -> float:
 
 
 def ask_for_recheck(
-    database: Database, settings: Settings, publication_id: int, sent_at: float, *, creating: bool
+    database: Database, settings: Settings, publication_id: int, write: Unanswered
 ) -> None:
     """The one thing that a worker may still store after its lease is gone."""
     with database.transaction() as session:
         row = session.get_one(Publication, publication_id, with_for_update=True)
         recheck_at = recheck_time(clock(session), settings)
-        row.doubt(sent_at, recheck_at)
-        row.create_sent |= creating
+        row.doubt(write.sent_at, recheck_at, is_update=write.kind == "update")
+        row.create_sent |= write.kind == "create"
         row.due_at = min(recheck_at, row.due_at or recheck_at)
 
 

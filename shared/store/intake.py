@@ -46,7 +46,6 @@ def store_arrival(
 
     if publication is None:
         publication = new_publication(route, message, now)
-        publication.came_as_edit = arrival.is_edit
         if is_ours := _is_announcement(session, arrival):
             # With this wish, neither an edit nor a retry gives it a post.
             publication.state, publication.wish = State.SKIPPED, Wish.RETIRE

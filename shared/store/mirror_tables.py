@@ -117,8 +117,6 @@ class Publication(Leased):
     post_url: Mapped[str | None] = mapped_column(Words)
     post_status: Mapped[str | None]
     mapped_at: Mapped[float | None]
-    came_as_edit: Mapped[bool] = mapped_column(default=False)
-    """Its original was never seen, so the site may hold its post under another slug."""
     create_sent: Mapped[bool] = mapped_column(default=False)
     """The site may hold a draft whose id we do not know."""
 
@@ -127,7 +125,7 @@ class Publication(Leased):
     written_at: Mapped[dict[str, float]] = mapped_column(Json, default=dict)
     in_flight_at: Mapped[float | None]
     doubt_since: Mapped[float | None]
-    """When the oldest write that may still land was sent."""
+    """When the oldest update that may still land was sent."""
     recheck_at: Mapped[float | None]
 
     own_bodies: Mapped[list[str]] = mapped_column(Json, default=list)
@@ -145,18 +143,25 @@ class Publication(Leased):
             return State.PENDING
         return State.REMOTE_CREATED if self.mapped_at is None else State.MAPPED
 
+    @property
+    def is_idle(self) -> bool:
+        """It has no work waiting, other than a recheck."""
+        return self.due_at is None or self.due_at == self.recheck_at
+
     def make_due(self, at: float, *, backlog: bool = False) -> None:
         """Ask for the post to be brought in line. The row must be locked."""
         self.revision += 1
-        self.is_backlog = backlog and (self.due_at is None or self.is_backlog)
+        self.is_backlog = backlog and (self.is_idle or self.is_backlog)
         self.due_at = at
         self.strikes = 0
         if self.state == State.FAILED:
             self.state = self.progress
 
-    def doubt(self, sent_at: float, recheck_at: float) -> None:
+    def doubt(self, sent_at: float, recheck_at: float, *, is_update: bool) -> None:
         """Note a write that may land later than the ones after it."""
-        self.doubt_since = min(sent_at, self.doubt_since or sent_at)
+        # A late create or upload leaves a stray, but cannot change the post itself.
+        if is_update:
+            self.doubt_since = min(sent_at, self.doubt_since or sent_at)
         self.recheck_at = max(recheck_at, self.recheck_at or recheck_at)
 
 
@@ -178,10 +183,19 @@ class Part(Table):
     publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), index=True)
     media_group_id: Mapped[str | None] = mapped_column(Words)
     version: Mapped[list[int]] = mapped_column(Json)
+    """As `Arrival.version` gives it."""
     has_words: Mapped[bool]
     weight: Mapped[int]
     payload: Mapped[dict[str, Any]] = mapped_column(Json)
     """The message, in the Bot API's shape."""
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.version[0])
+
+    @property
+    def is_edit(self) -> bool:
+        return bool(self.version[2])
 
 
 class Upload(Table):
@@ -196,7 +210,7 @@ class Upload(Table):
     slug: Mapped[str]
     """Unique to this upload, and the stem of its file name."""
     for_update: Mapped[bool]
-    """Its post existed already. Such a file is never deleted automatically."""
+    """Its post existed already, or an edit replaced it: it is never deleted automatically."""
     state: Mapped[str]
     created_at: Mapped[float]
     attachment_id: Mapped[int | None]

@@ -70,4 +70,5 @@ def wake_linkers(database: Database, target_ids: Sequence[int]) -> None:
         following = (State.PENDING, State.STAGED, State.REMOTE_CREATED, State.MAPPED)
         rows = select(Publication).where(Publication.id.in_(ids), Publication.state.in_(following))
         for row in session.scalars(rows.order_by(Publication.id).with_for_update()).all():
-            row.make_due(row.due_at or clock(session), backlog=row.due_at is None or row.is_backlog)
+            due_at = None if row.is_idle else row.due_at
+            row.make_due(due_at or clock(session), backlog=True)

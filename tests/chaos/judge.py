@@ -16,17 +16,18 @@ MUST_BE_ZERO = (
 def count_damage(wordpress, expected, for_review):
     """`for_review` holds the attachment ids that pressrelay lists for a person to look at."""
     posts = wordpress.posts()
-    public = {post.title: post for post in posts if post.status == "publish"}
+    public = {_story(post): post for post in posts if post.status == "publish"}
     library = {attachment.id: attachment.data for attachment in wordpress.media()}
-    titles = {post.id: post.title for post in posts}
-    ever_public = Counter(titles.get(seen.id, seen.title) for seen in wordpress.ever_public())
-    found = [(want, public[want.title]) for want in expected if want.title in public]
+    ever_public = Counter(map(_story, wordpress.ever_public()))
+    found = [(want, public[_story(want)]) for want in expected if _story(want) in public]
     shown = {number for post in public.values() for number in _images(post)}
-    wanted_titles = {want.title for want in expected}
+    wanted = set(map(_story, expected))
     return {
-        "duplicates": sum(n - (title in wanted_titles) for title, n in ever_public.items()),
+        "duplicates": sum(n - (story in wanted) for story, n in ever_public.items()),
         "lost posts": len(expected) - len(found),
-        "stale texts": sum(want.words not in post.content for want, post in found),
+        "stale texts": sum(
+            want.title != post.title or want.words not in post.content for want, post in found
+        ),
         "missing or extra images": sum(
             [library.get(number) for number in _images(post)] != want.pictures
             for want, post in found
@@ -35,6 +36,10 @@ def count_damage(wordpress, expected, for_review):
         "orphans after cleanup": len(library.keys() - shown - for_review),
         "uploads listed for review": len(for_review),
     }
+
+
+def _story(post):
+    return post.title.partition(",")[0]
 
 
 def _images(post):

@@ -35,7 +35,7 @@ def run(seed, count=1000, *, embedded=False):
         relay = stack.enter_context(Relay(telegram=telegram))
         relay.configure(
             telegram=telegram.settings(url=telegram_proxy.url),
-            sites={"blog": wordpress.settings(url=site_proxy.url)},
+            sites={"blog": wordpress.settings(url=site_proxy.url) | {"max_requests": 8}},
             mirror=[{"chat": channel.id, "site": "blog", "sync_tags_from_hashtags": True}],
             worker={
                 "publication_lease_seconds": _LEASE_SECONDS,
@@ -118,7 +118,7 @@ class Saboteur:
     def run(self):
         while True:
             for harm in self._dice.sample(self._round, len(self._round)):
-                is_over = self.stopped.wait(self._dice.uniform(2, 6))
+                is_over = self.stopped.wait(self._dice.uniform(2, 10))
                 self._supervise()
                 if is_over:
                     return

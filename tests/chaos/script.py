@@ -10,6 +10,7 @@ _SHUFFLE_DISTANCE = 30
 @dataclass
 class Expected:
     title: str
+    """Each edit changes it, but not what stands before the comma."""
     words: str
     pictures: list[bytes]
 
@@ -27,7 +28,9 @@ def write_channel(channel, telegram, dice, count):
 
 def _publication(channel, telegram, dice, title):
     def text(version):
-        return f"<b>{title}</b>\nThis is version {version}. #topic{dice.randrange(20)}"
+        return (
+            f"<b>{title}, take {version}</b>\nThis is version {version}. #topic{dice.randrange(20)}"
+        )
 
     (kind,) = dice.choices(["text", "photo", "album"], [7, 2, 1])
     if kind == "album":
@@ -44,4 +47,4 @@ def _publication(channel, telegram, dice, title):
         parts[captioned] = channel.edit(parts[captioned], text(version), queue=False, **swap)
         updates.append(parts[captioned])
     pictures = [telegram.file_of(p).read_bytes() for p in parts if "photo" in message_of(p)]
-    return Expected(title, f"This is version {edits}.", pictures), updates
+    return Expected(f"{title}, take {edits}", f"This is version {edits}.", pictures), updates

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from tests.recovery.scenes import CREATE, the_only_post
+from tests.recovery.scenes import CREATE, UPLOAD, the_only_post
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 
@@ -79,3 +79,20 @@ def test_a_post_that_crashes_the_site_waits_alone(relay, channel, wordpress):
 
     assert sorted(seen.title for seen in wordpress.ever_public()) == sorted(titles)
     assert len(wordpress.posts()) == 10
+
+
+def test_a_new_post_is_the_next_probe_ahead_of_those_that_fail(
+    relay, channel, telegram, proxy, wordpress
+):
+    refusal = {"code": "rest_cannot_create", "message": "No files.", "data": {"status": 403}}
+    uploads = proxy.on(*UPLOAD, times=ALWAYS).answer(403, refusal)
+    relay.submit([channel.photo(f"Photo {number}", queue=False) for number in range(40)], code=1)
+    relay.start()
+
+    telegram.wait_confirmed(channel.post("Only words"))
+    before = len(uploads.hits)
+    wait_until(lambda: proxy.requests(*CREATE), "the new post to be tried")
+
+    created_at = proxy.requests(*CREATE)[0].time
+    assert sum(upload.time < created_at for upload in uploads.hits) - before <= 2
+    assert wordpress.wait_for_posts(1)[0].title == "Only words"

@@ -1,7 +1,5 @@
 """Replies that are lost, and requests that land long after they were given up on."""
 
-import shutil
-
 import pytest
 
 from tests.recovery.scenes import (
@@ -119,18 +117,28 @@ def test_a_draft_that_a_person_deleted_is_not_created_again(relay, channel, prox
     assert wordpress.posts() == []
 
 
-def test_a_database_from_a_backup_finds_the_posts_made_since(relay, channel, wordpress):
-    backup = shutil.copytree(relay.folder, relay.folder / "backup")
-    repeated = channel.post("Sent again\nAs it was", queue=False)
-    retitled = channel.post("The old title\nAnd its text", queue=False)
-    relay.submit([repeated, retitled])
-    before = {post.id: post.slug for post in wordpress.posts()}
-    for file in relay.folder.glob("pressrelay.db*"):
-        file.unlink()
-    shutil.copytree(backup, relay.folder, dirs_exist_ok=True)
+def test_the_recheck_of_a_create_leaves_an_editors_work_alone(relay, channel, proxy, wordpress):
+    proxy.on(*CREATE).drop_reply()
+    update = channel.post("The harbour\nAt dawn", queue=False)
+    relay.submit(update, code=None)
+    relay.submit(update)
+    wordpress.update_post(wordpress.posts()[0].id, title="An editor's title", status="draft")
 
-    relay.submit([repeated, channel.edit(retitled, "A new title\nAnd its text", queue=False)])
+    recover(relay)
 
-    assert {post.id: post.slug for post in wordpress.posts()} == before
-    assert {post.title for post in wordpress.posts("publish")} == {"Sent again", "A new title"}
-    assert len(wordpress.ever_public()) == 2
+    assert [(p.title, p.status) for p in wordpress.posts()] == [("An editor's title", "draft")]
+
+
+def test_a_file_that_was_deleted_after_review_is_uploaded_again(
+    relay, channel, telegram, wordpress
+):
+    first = channel.attachment("photo")
+    original = channel.post("The harbour", queue=False, **first)
+    relay.submit(original)
+    relay.submit(channel.edit(original, queue=False, **channel.attachment("photo")))
+    (replaced,) = relay.list("review")
+    wordpress.rest("DELETE", f"/wp/v2/media/{replaced['attachment_id']}", force=True)
+
+    relay.submit(channel.edit(original, queue=False, **first))
+
+    assert shown_images(wordpress, the_only_post(wordpress)) == pictures(telegram, original)

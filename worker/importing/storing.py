@@ -85,7 +85,7 @@ class _Batch:
     def _has_room(self, owner: int, items: Sequence[Converted], owners: list[int | None]) -> bool:
         parts = self.known.parts[owner]
         # Only a live message can say that it is in no album.
-        if any(_is_live(part) and not part.media_group_id for part in parts):
+        if any(part.is_live and not part.media_group_id for part in parts):
             return False
         joined = {item.id for item, given in zip(items, owners, strict=True) if given == owner}
         return len(joined | {part.message_id for part in parts}) < MOST_ALBUM_ITEMS
@@ -198,7 +198,7 @@ class _Batch:
 
 def _merge_part(row: Publication, part: Part, item: Converted) -> bool:
     stored, offered = part.payload, item.arrival.payload
-    if _is_live(part):
+    if part.is_live:
         merged = part.payload = fill_from_export(stored, offered, row.missing_files)
     elif (merged := merge_exports(stored, offered)) != stored:
         fill_part(part, Arrival(parse_message(merged), merged, is_live=False))
@@ -231,7 +231,3 @@ def _lighten(part: Part) -> None:
         present = [file for file in files if file["export_path"]]
         if all(file in thumbnails for file in present):
             part.weight = min(part.weight, _THUMBNAIL_WEIGHT if present else 1)
-
-
-def _is_live(part: Part) -> bool:
-    return bool(part.version[0])

@@ -12,10 +12,10 @@ from shared.errors import (
     PressrelayError,
     RemoteError,
 )
-from shared.store.claims import Claim, ask_for_recheck
+from shared.store.claims import Claim, Unanswered, WriteKind, ask_for_recheck
 from shared.store.database import Session
 from shared.wordpress.replies import WORDPRESS
-from worker.mirror.job import Job, Unanswered
+from worker.mirror.job import Job
 from worker.relay import Relay
 
 log = structlog.get_logger()
@@ -69,7 +69,8 @@ class Attempt:
             if not isinstance(error, PressrelayError):
                 log.exception("unexpected error", item=" ".join(f"p{job.id}" for job in jobs))
             for job in jobs:
-                job.error = job.error or error
+                if job.is_open:
+                    job.error = error
             if is_site_trouble(error):
                 raise SiteTroubleError from error
 
@@ -104,15 +105,13 @@ class Attempt:
         with suppress(DatabaseUnavailableError):
             for job in self.jobs:
                 if write := job.unanswered:
-                    ask_for_recheck(
-                        self.database, self.settings, job.id, write.sent_at, creating=write.creating
-                    )
+                    ask_for_recheck(self.database, self.settings, job.id, write)
 
 
-def take_off(job: Job, now: float, *, creating: bool = False) -> None:
+def take_off(job: Job, now: float, kind: WriteKind) -> None:
     """Record a write as in flight. Call it while saving, before the request."""
     job.row.in_flight_at = now
-    job.unanswered = Unanswered(now, creating)
+    job.unanswered = Unanswered(now, kind)
 
 
 def land(job: Job) -> None:

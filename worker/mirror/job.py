@@ -6,7 +6,7 @@ from typing import Any, cast
 from shared.errors import BadInputError
 from shared.settings.mirror import MirrorRoute, PostStatus
 from shared.settings.root import Settings
-from shared.store.claims import Snapshot
+from shared.store.claims import Snapshot, Unanswered
 from shared.store.mirror_tables import State, Tag
 from shared.telegram.messages import parse_message
 from shared.wordpress.client import Resource
@@ -36,14 +36,6 @@ def plan_for(settings: Settings, item: Snapshot) -> Plan:
         return Plan(rules, routing, None, "draft")
     status = cast(PostStatus, row.trial_status or routing.status)
     return Plan(rules, routing, compose(messages, rules), status)
-
-
-@dataclass
-class Unanswered:
-    """A write of this worker's that the database does not yet know the outcome of."""
-
-    sent_at: float
-    creating: bool
 
 
 class Job:

@@ -80,7 +80,7 @@ def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
                 created_at=now,
             )
             save_upload(session, upload)
-            take_off(job, now)
+            take_off(job, now, "upload")
         job.uploads.append(upload)
         # A person may trash the post while a big file is on its way.
         job.post = None
@@ -126,7 +126,7 @@ def _give_up(attempt: Attempt, job: Job, file: WantedFile, error: RemoteError) -
     """Record the failure, and say whether the post now goes out without this file."""
     with attempt.saving([job]) as (session, now):
         row = job.row
-        if job.unanswered and not error.maybe_done:
+        if row.in_flight_at is not None and not error.maybe_done:
             land(job)
             drop_upload(session, job.uploads.pop())
         failures = row.file_failures.get(file.key, 0) + _counts_against_file(error)

@@ -29,7 +29,9 @@ def recover_uploads(attempt: Attempt, job: Job) -> None:
     states = {UploadState.SENDING, UploadState.UPLOADED, UploadState.DOOMED}
     if is_recheck_due(attempt, job):
         states.add(UploadState.LOST)
-    uploads = [upload for upload in job.uploads if upload.state in states]
+    # One that was left for review, and is needed again, may have been deleted as advised.
+    returning = [u for u in uploads_in_use(job).values() if u.state == UploadState.REVIEW]
+    uploads = [upload for upload in job.uploads if upload.state in states or upload in returning]
     if not uploads:
         return
     served = {key for key, upload in uploads_in_use(job).items() if upload not in uploads}

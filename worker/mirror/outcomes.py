@@ -103,6 +103,7 @@ def _settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
         if upload.state != state:
             save_upload(session, upload)
             upload.state = state
+            upload.for_update |= state is UploadState.REVIEW
 
 
 def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site: bool) -> None:

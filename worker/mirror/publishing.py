@@ -22,6 +22,7 @@ from worker.mirror.fields import (
     site_value,
     wanted_fields,
 )
+from worker.mirror.forgotten import find_forgotten_posts
 from worker.mirror.job import Job, plan_for
 from worker.mirror.media import attachment_of, next_to_upload, upload_files, uploads_in_use
 from worker.mirror.orphans import recover_uploads
@@ -41,7 +42,7 @@ def publish(relay: Relay, claim: Claim) -> list[Job]:
     attempt = Attempt(relay, claim)
     try:
         with attempt.under_lease():
-            with suppress(SiteTroubleError):
+            with suppress(SiteTroubleError), attempt.blaming(attempt.jobs):
                 _recover(attempt)
                 _prepare(attempt)
                 _create_drafts(attempt)
@@ -57,7 +58,7 @@ def publish(relay: Relay, claim: Claim) -> list[Job]:
 def _recover(attempt: Attempt) -> None:
     attempt.each(_plan)
     reconcile.find_lost_posts(attempt)
-    attempt.each(reconcile.find_post_by_date)
+    find_forgotten_posts(attempt)
     attempt.each(recover_uploads)
     attempt.each(reconcile.finish_recheck)
     attempt.each(withdraw, filter(is_withdrawn, attempt.jobs))

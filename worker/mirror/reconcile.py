@@ -1,19 +1,18 @@
 """Finds out what earlier writes did: for recovery, for the recheck and for cleanup."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from shared.store.mirror_tables import State
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt, land
+from worker.mirror.fields import digest
 from worker.mirror.job import Job
-from worker.mirror.slugs import key_hash, slug_variants
+from worker.mirror.slugs import slug_variants
 
 EVERY_STATUS = "any,trash"
 _FOUND_FIELDS = ("id", "slug", "status", "featured_media")
 # Web servers refuse long addresses, and each job adds a dozen slugs.
 _JOBS_PER_LOOK_UP = 4
-_DATE_MARGIN_SECONDS = 61
 
 
 def find_lost_posts(attempt: Attempt) -> None:
@@ -27,23 +26,7 @@ def find_lost_posts(attempt: Attempt) -> None:
             group = jobs[start : start + _JOBS_PER_LOOK_UP]
             with attempt.blaming(group):
                 for job, copies in _look_up(attempt, group).items():
-                    _adopt_best(attempt, job, copies)
-
-
-def find_post_by_date(attempt: Attempt, job: Job) -> None:
-    """An unknown message that arrives as an edit may have a post under its earlier title."""
-    if job.row.post_id is not None or not job.row.came_as_edit:
-        return
-    date = int(job.item.parts[0].payload["date"])
-    after, before = (
-        datetime.fromtimestamp(date + sign * _DATE_MARGIN_SECONDS, UTC).isoformat()
-        for sign in (-1, 1)
-    )
-    posts = attempt.site.find(
-        attempt.route_of(job), _FOUND_FIELDS, status=EVERY_STATUS, after=after, before=before
-    )
-    ours = [post for post in posts if key_hash(job.row.key) in post.get("slug", "")]
-    _adopt_best(attempt, job, ours)
+                    adopt_best(attempt, job, copies)
 
 
 def settle_taken_slug(attempt: Attempt, job: Job) -> None:
@@ -52,7 +35,7 @@ def settle_taken_slug(attempt: Attempt, job: Job) -> None:
     if draft is None or job.row.post_id is not None:
         return
     copies = {copy["id"]: copy for copy in _look_up(attempt, [job])[job]}
-    _adopt_best(attempt, job, list((copies | {draft["id"]: draft}).values()))
+    adopt_best(attempt, job, list((copies | {draft["id"]: draft}).values()))
 
 
 def own_posts(attempt: Attempt, job: Job) -> list[Resource]:
@@ -75,8 +58,9 @@ def finish_recheck(attempt: Attempt, job: Job) -> None:
         _delete_spare_drafts(attempt, job, _look_up(attempt, [job])[job])
     with attempt.saving([job]):
         row = job.row
-        doubted = [name for name, at in row.written_at.items() if at >= (row.doubt_since or 0)]
-        row.written = row.written | dict.fromkeys(doubted)
+        if (since := row.doubt_since) is not None:
+            doubted = [name for name, at in row.written_at.items() if at >= since]
+            row.written = row.written | dict.fromkeys(doubted)
         # Unless a stale worker has asked for another one since the claim.
         if row.recheck_at == job.recheck_at:
             row.recheck_at = row.doubt_since = None
@@ -94,7 +78,7 @@ def _look_up(attempt: Attempt, jobs: Sequence[Job]) -> dict[Job, list[Resource]]
     return copies
 
 
-def _adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
+def adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
     if not copies:
         return
     best = min(copies, key=_rank)
@@ -105,6 +89,9 @@ def _adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
         row.slug = row.slug or best["slug"].partition("__trashed")[0]
         row.post_id, row.state = best["id"], State.REMOTE_CREATED
         row.written = dict.fromkeys(row.written)
+        if best["status"] in ("private", "pending") and job.plan.status == "publish":
+            # A person has taken it down, since we create only drafts.
+            row.written = row.written | {"status": digest(job.plan.status)}
     job.post = None
     _delete_spare_drafts(attempt, job, copies)
     if job.unanswered:

@@ -1,5 +1,6 @@
 """Slugs by which our posts and uploads can be found again."""
 
+import re
 import secrets
 from hashlib import sha256
 
@@ -15,6 +16,11 @@ def key_hash(key: str) -> str:
 
 def post_slug(title: str, key: str) -> str:
     return f"{_stem(title) or 'post'}-{key_hash(key)}"
+
+
+def is_slug_for(slug: str, title: str) -> bool:
+    """Whether it is `post_slug` of this title and any key."""
+    return bool(re.fullmatch(rf"{_stem(title) or 'post'}-[0-9a-f]{{10}}(__trashed)?", slug))
 
 
 def slug_variants(slug: str) -> list[str]:

@@ -26,7 +26,7 @@ def write_posts(
     with attempt.saving(list(changes)) as (_, now):
         for job, fields in changes.items():
             creating = job.row.post_id is None
-            take_off(job, now, creating=creating)
+            take_off(job, now, "create" if creating else "update")
             note_sending(job.row, fields, now)
             if creating:
                 _note_creating(job)
