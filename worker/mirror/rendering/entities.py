@@ -18,6 +18,8 @@ STYLES = frozenset(
 
 def read_entities(string: str, entities: Sequence[Entity]) -> Text:
     """Entities may nest and overlap in any way. Of two links, the one that starts later wins."""
+    if not entities:
+        return Text.of(string)
     index_of_unit = [
         index for index, char in enumerate(string) for _ in range(2 if char > "\uffff" else 1)
     ]

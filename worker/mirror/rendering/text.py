@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 Key = TypeVar("Key")
@@ -66,6 +67,8 @@ class Text:
     def join(cls, parts: Iterable["Text"], separator: str = "") -> "Text":
         gap = cls.of(separator)
         pieces = [piece for part in parts for piece in (gap, part)][1:]
+        if len(pieces) == 1:
+            return pieces[0]
         return cls(
             "".join(piece.string for piece in pieces),
             tuple(chain.from_iterable(piece.formats for piece in pieces)),
@@ -94,9 +97,14 @@ class Text:
 
     def runs(self, key: Callable[[Format], Key]) -> Iterator[tuple[Key, "Text"]]:
         """The longest stretches over which `key` stays the same."""
+        # Asking `key` once for each stretch of one format is far quicker than for each character.
+        stretches = [(key(form), len(list(same))) for form, same in groupby(self.formats)]
+        if len(stretches) == 1:
+            yield stretches[0][0], self
+            return
         start = 0
-        for value, formats in groupby(self.formats, key):
-            end = start + len(list(formats))
+        for value, alike in groupby(stretches, itemgetter(0)):
+            end = start + sum(length for _, length in alike)
             yield value, self[start:end]
             start = end
 
@@ -105,7 +113,7 @@ class Text:
         return Text(self.string, tuple(map(changed.__getitem__, self.formats)))
 
     def visible_formats(self) -> set[Format]:
-        return {self.formats[found.start()] for found in _VISIBLE.finditer(self.string)}
+        return {form for form, run in self.runs(lambda form: form) if not run.is_blank}
 
 
 EMPTY = Text()
