@@ -17,9 +17,11 @@ from shared.store.publications import (
     site_states,
     waiting_reasons,
 )
+from shared.store.survey import take_survey
 from shared.telegram.messages import message_url
 from worker.announce import reporting
 from worker.relay import Relay
+from worker.watch.concerns import own_concerns
 from worker.watch.reception import reception_problems
 
 Item = dict[str, Any]
@@ -41,6 +43,12 @@ def status_report(relay: Relay) -> dict[str, Any]:
             *reporting.problems(relay.database, relay.settings, announcements),
         ],
     }
+
+
+def stoppage(relay: Relay) -> str | None:
+    """Why no waiting work is being taken up, if none is."""
+    concerns = own_concerns(relay.settings, take_survey(relay.database))
+    return next((f"{c.headline}. {c.advice}" for c in concerns if c.stops_all), None)
 
 
 def list_items(relay: Relay, state: str | None) -> Iterator[Item]:

@@ -41,6 +41,8 @@ class Survey:
     stopped: list[Group]
     """Those that only a person can move on, oldest first."""
     retrying: list[Group]
+    last_uncertain: dict[str, float | None]
+    """By route, when the newest send began that is uncertain and stopped."""
 
     def is_paused(self, route: str) -> bool:
         return route in self.routes and self.routes[route].paused
@@ -79,6 +81,7 @@ def take_survey(database: Database) -> Survey:
                 for kind, table in TABLES.items()
                 for group in _groups(session, kind, _has_work(kind), table.failures > 0)
             ],
+            last_uncertain=_last_sends(session, stops, Announcement.state == State.UNCERTAIN),
         )
 
 
@@ -115,6 +118,11 @@ def _waiting(session: Session) -> dict[str, int]:
             select(table.route, func.count()).where(_has_work(kind)).group_by(table.route)
         )
     }
+
+
+def _last_sends(session: Session, *conditions: ColumnElement[bool]) -> dict[str, float | None]:
+    query = select(Announcement.route, func.max(Announcement.sent_at)).where(*conditions)
+    return {row[0]: row[1] for row in session.execute(query.group_by(Announcement.route))}
 
 
 def _groups(session: Session, kind: str, *conditions: ColumnElement[bool]) -> list[Group]:

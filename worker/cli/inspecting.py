@@ -14,9 +14,9 @@ PANEL = "Operating"
 @commands.command(rich_help_panel=PANEL)
 def status(as_json: AsJson = False, config: Config = None) -> None:
     """Count the items by state, and say why any wait."""
-    from worker.overview import status_report
+    from worker.overview import status_report, stoppage
 
-    report = status_report(open_relay(config))
+    report = status_report(relay := open_relay(config))
     if as_json:
         print_json(report)
         return
@@ -26,6 +26,8 @@ def status(as_json: AsJson = False, config: Config = None) -> None:
         say(f"{kind.capitalize()}: {counts or 'none'}")
     for problem in report["problems"]:
         say(problem)
+    if report["pending"] and (reason := stoppage(relay)):
+        say(reason)
 
 
 @commands.command("list", rich_help_panel=PANEL)

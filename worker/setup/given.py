@@ -70,9 +70,14 @@ def secret(flag: str, value: str | None, file: Path | None = None) -> str | None
     return _read_secret(file) if file else (value or "").strip() or None
 
 
+def typed_path(path: Path | str) -> Path:
+    # Path.expanduser raises for a slip such as ~Downloads, where this gives a missing file.
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+
+
 def _read_secret(path: Path) -> str:
     try:
-        with path.expanduser().open(encoding="utf-8-sig") as file:
+        with typed_path(path).open(encoding="utf-8-sig") as file:
             text = file.read(_MOST_SECRET_CHARACTERS + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None

@@ -1,14 +1,13 @@
 """What `init` asks about MAX."""
 
 import re
-from pathlib import Path
 
 from shared.errors import UsageError
 from shared.max.client import MaxClient
 from shared.settings.sections import MaxSettings
 from worker.setup import max_checks
 from worker.setup.findings import CHECK_SECONDS, FoundChat
-from worker.setup.given import Given
+from worker.setup.given import Given, typed_path
 from worker.setup.listening import FIND, find_max_chat
 from worker.setup.max_checks import MaxBot, UntrustedError
 from worker.setup.questions import Question, until_it_works, validated
@@ -27,7 +26,7 @@ def ask_bot(given: Given) -> tuple[MaxSettings, MaxBot]:
             "max",
             token=token.answer(),
             api_url=given.max_api_url,
-            ca_file=Path(root.answer()).expanduser().absolute() if asks_for_root else None,
+            ca_file=typed_path(root.answer()) if asks_for_root else None,
         )
         try:
             bot = max_checks.identify_bot(MaxClient(settings, timeout=CHECK_SECONDS))

@@ -9,7 +9,9 @@ from shared.settings.root import Settings
 from shared.store.database import Database, clock
 from shared.store.marks import TELEGRAM_PROBLEM, get_mark, presence_mark
 from shared.store.schema import SchemaError, is_current
+from shared.store.survey import Survey, take_survey
 from worker.setup.findings import CheckFailedError, Finding, Report, failure, note, ok
+from worker.watch.reception import polling_silence
 
 _ROLES = ("worker", "beat")
 
@@ -19,11 +21,11 @@ Silences = dict[str, float | None]
 
 def check_relay(settings: Settings, report: Report) -> bool:
     """Adds the findings, and says whether the relay is running."""
-    silences = problem = None
+    silences = survey = None
     with report.checking(), closing(Database(settings, dry_run=True)) as database:
         if _check_database(database, settings, report):
             silences = {role: _silence(database, role) for role in _ROLES}
-            problem = get_mark(database, TELEGRAM_PROBLEM)
+            survey = take_survey(database)
         elif not _sqlite_file(settings).exists():
             silences = dict.fromkeys(_ROLES)
     if settings.broker_url:
@@ -32,11 +34,20 @@ def check_relay(settings: Settings, report: Report) -> bool:
     if silences is None:
         return False
     is_running = _check_processes(settings, silences, report)
-    if is_running and settings.mirror and problem and problem.value:
-        text = f"the relay gets no updates: {problem.value}"
-        hint = "It keeps trying. After a change to the settings, restart it."
-        report.add(failure(CheckFailedError(text, hint)))
+    if is_running and settings.mirror and survey:
+        with report.checking():
+            _check_updates(settings, survey)
     return is_running
+
+
+def _check_updates(settings: Settings, survey: Survey) -> None:
+    if problem := survey.value(TELEGRAM_PROBLEM):
+        hint = "It keeps trying. After a change to the settings, restart it."
+    elif problem := polling_silence(settings, survey):
+        hint = f"Start `pressrelay {'ingest' if settings.broker_url else 'run'}`, and read its log."
+    else:
+        return
+    raise CheckFailedError(f"the relay gets no updates: {problem}", hint)
 
 
 def _check_database(database: Database, settings: Settings, report: Report) -> bool:

@@ -146,6 +146,8 @@ def _look_up(bot: Bot, chat: int | str, purpose: Purpose) -> Any:
             hints = [f"A bot cannot write first: open {bot.name} in Telegram and press Start."]
         elif error.status == 403:
             del hints[1]
+        elif isinstance(chat, str) and purpose is Purpose.ALERT:
+            hints.insert(0, "A bot cannot find a person by @name: give the id, which is a number.")
         if isinstance(error.data, dict) and (moved := error.data.get("migrate_to_chat_id")):
             hints = [f"The group has a new id: use {moved}."]
         raise CheckFailedError(f"the bot cannot {purpose} {chat}: {error.code}", *hints) from None

@@ -22,6 +22,7 @@ _CALM_LOOKS = 4
 _MOST_MESSAGES_PER_LOOK = 5
 _LONGEST_REASON = 600
 _NOT_BEFORE = "watch.alerts_not_before"
+_NEWEST_TOLD = "watch.newest_told:"
 
 
 def raise_alerts(
@@ -41,11 +42,15 @@ def raise_alerts(
                 forget_alert(database, alert.cause)
         elif _is_ripe(relay, concern := present[alert.cause], alert, survey.now):
             ripe.append(concern)
-            if not alert.is_logged:
+            is_news = not alert.is_logged or _has_grown(relay, concern, survey)
+            if is_news:
                 facts = {"reason": concern.reason, "advice": concern.advice}
                 log.warning("alert.raised", problem=concern.headline, **facts)
                 note_told(database, alert.cause, is_sent=False)
-            if chat.exists and not alert.is_sent and chat.tell(_message(relay, concern)):
+                if concern.newest_at:
+                    set_mark(database, _NEWEST_TOLD + concern.cause, concern.newest_at)
+            is_owed = chat.exists and (is_news or not alert.is_sent)
+            if is_owed and chat.tell(_message(relay, concern)):
                 note_told(database, alert.cause, is_sent=True)
     chat.note_problem()
     return ripe
@@ -57,6 +62,14 @@ def _is_ripe(relay: Relay, concern: Concern, alert: Alert, now: float) -> bool:
     lasted = now - min(alert.since, concern.since or now)
     is_long = lasted >= relay.settings.watch.alert_after_seconds
     return concern.level is not Level.PASSING or is_long or alert.is_logged
+
+
+def _has_grown(relay: Relay, concern: Concern, survey: Survey) -> bool:
+    """One unsettled case must not silence later ones, nor a run of them make a message each."""
+    told = survey.marks.get(_NEWEST_TOLD + concern.cause)
+    if told is None or (concern.newest_at or 0) <= told.value:
+        return False
+    return survey.now - told.set_at >= relay.settings.watch.alert_after_seconds
 
 
 def _message(relay: Relay, concern: Concern) -> str:

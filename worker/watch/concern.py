@@ -31,6 +31,8 @@ class Concern:
     advice: str
     all_clear: str
     since: float | None = None
+    newest_at: float | None = None
+    """The time of its newest case, if each needs a decision of its own, and so is news."""
     routes: tuple[str, ...] = ()
     is_paused: bool = False
     """All that it holds up is paused: it is not over, but nobody needs to hear of it."""

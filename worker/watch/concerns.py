@@ -25,8 +25,8 @@ _STOPS = {
     ),
     "uncertain": (
         "may or may not have arrived",
-        "Look in the channel, then settle it in the console or with `pressrelay resolve`. "
-        "Nothing is sent again unasked.",
+        "`pressrelay list --state uncertain` names the articles. Look in the channel, then settle "
+        "each in the console or with `pressrelay resolve`. Nothing is sent again unasked.",
     ),
     "held": (
         "held back",
@@ -44,7 +44,7 @@ def find_concerns(settings: Settings, survey: Survey) -> list[Concern]:
     ]
     explained = {route for concern in found if concern.page for route in concern.routes}
     found += _retrying([g for g in survey.retrying if g.route not in explained], survey)
-    found += [*_stopped(survey.stopped), *_lost_routes(settings, survey)]
+    found += [*_stopped(survey), *_lost_routes(settings, survey)]
     return sorted(found, key=lambda concern: -concern.level)
 
 
@@ -164,9 +164,9 @@ def _retrying(groups: Sequence[Group], survey: Survey) -> Iterator[Concern]:
         )
 
 
-def _stopped(groups: Sequence[Group]) -> Iterator[Concern]:
+def _stopped(survey: Survey) -> Iterator[Concern]:
     by_stop: dict[tuple[str, str], dict[str, list[Group]]] = {}
-    for group in groups:
+    for group in survey.stopped:
         causes = by_stop.setdefault((group.route, group.state), {})
         gist = _gist(group.reason or "") if group.state == "failed" else ""
         # Reasons that differ for each item must not become a message each.
@@ -185,6 +185,7 @@ def _stopped(groups: Sequence[Group]) -> Iterator[Concern]:
                 reason=first.reason,
                 advice=advice,
                 all_clear=f"No {state} {_NOUNS[first.kind]} is left ({label}){why}",
+                newest_at=survey.last_uncertain.get(route) if state == "uncertain" else None,
                 routes=(route,),
                 page=_page(first.kind, route, state),
             )

@@ -75,9 +75,14 @@ def _problem(settings: Settings, survey: Survey) -> str | None:
         return problem
     if settings.telegram.webhook_secret:
         return survey.value(WEBHOOK_PROBLEM)
-    if (survey.age(TELEGRAM_CONTACT) or 0) > _SHORTEST_SILENCE:
+    return polling_silence(settings, survey)
+
+
+def polling_silence(settings: Settings, survey: Survey) -> str | None:
+    polls = settings.telegram.token and not settings.telegram.webhook_secret
+    if polls and (survey.age(TELEGRAM_CONTACT) or 0) > _SHORTEST_SILENCE:
         last = moment(survey.marks[TELEGRAM_CONTACT].set_at)
-        return f"nothing has polled it since {last}; `run` or `ingest` does that"
+        return f"nothing has polled Telegram since {last}; `run` or `ingest` does that"
     return None
 
 

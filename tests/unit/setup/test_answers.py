@@ -1,5 +1,6 @@
 import re
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -112,6 +113,11 @@ def test_a_place_that_cannot_take_the_file_is_refused(tmp_path):
         require_writable(tmp_path)
     with pytest.raises(UsageError, match="missing or read-only"):
         require_writable(tmp_path / "absent" / "pressrelay.toml")
+
+
+def test_a_slip_after_a_tilde_is_a_missing_file():
+    with pytest.raises(UsageError, match=r"cannot read ~Downloads/token: No such file"):
+        secret("--max-token", None, Path("~Downloads/token"))
 
 
 def test_a_flag_outranks_the_environment(tmp_path, monkeypatch):
