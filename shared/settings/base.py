@@ -1,5 +1,6 @@
 """What the sections of the settings share."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,9 +24,10 @@ from shared.redaction import hide
 _MOST_SECONDS = 10**9
 
 
-def _beside_settings(path: Path, info: ValidationInfo) -> Path:
+def beside_settings(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    # Path.expanduser raises for a slip such as ~Data, where this gives a missing file.
+    return folder / os.path.expanduser(path)  # noqa: PTH111
 
 
 class Section(BaseModel):
@@ -52,7 +54,7 @@ class Section(BaseModel):
                 continue
             if name in values:
                 raise ValueError(f"set {name} or {name}_file, not both")
-            path = _beside_settings(Path(str(given)), info)
+            path = beside_settings(Path(str(given)), info)
             try:
                 values[name] = path.read_text(encoding="utf-8-sig")
             except OSError as error:
@@ -103,7 +105,7 @@ def _not_boolean(value: object) -> object:
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Chat = Annotated[int | str, PlainValidator(_chat)]
-NearbyPath = Annotated[Path, AfterValidator(_beside_settings)]
+NearbyPath = Annotated[Path, AfterValidator(beside_settings)]
 Seconds = Annotated[float, Field(gt=0, le=_MOST_SECONDS), BeforeValidator(_not_boolean)]
 SecondsOrZero = Annotated[float, Field(ge=0, le=_MOST_SECONDS), BeforeValidator(_not_boolean)]
 Count = Annotated[int, Field(gt=0, lt=2**63), BeforeValidator(_not_boolean)]

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from shared.settings.announce import AnnounceRoute
-from shared.settings.base import Section
+from shared.settings.base import Section, beside_settings
 from shared.settings.mirror import MirrorRoute
 from shared.settings.sections import (
     HttpSettings,
@@ -53,8 +53,7 @@ class Settings(Section):
         file = url.removeprefix(_SQLITE)
         if file in (url, "", ":memory:"):
             raise ValueError(f'must name a file, such as "{_SQLITE}pressrelay.db"')
-        folder: Path = (info.context or {}).get("folder", Path())
-        return SecretStr(f"{_SQLITE}{folder / Path(file).expanduser()}")
+        return SecretStr(f"{_SQLITE}{beside_settings(Path(file), info)}")
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:

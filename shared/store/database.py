@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
@@ -37,6 +37,9 @@ class Database:
         elif dry_run and not Path(str(url.database)).exists():
             self.engine = _sqlite("sqlite://", poolclass=StaticPool)
         else:
+            # It holds private channels' text. If this fails, opening it says why.
+            with suppress(OSError):
+                Path(str(url.database)).touch(mode=0o600, exist_ok=False)
             self.engine = _sqlite(url, pool_size=4, max_overflow=-1)
         # SQLite makes a waiting writer sleep and try again; a lock hands over at once.
         self._one_writer: AbstractContextManager[object] = (

@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 import shared.store
+from shared.errors import DatabaseUnavailableError
 from shared.settings.loading import check_settings
 from shared.store.database import Database
 from shared.store.schema import SchemaError, known_revisions, migrate, require_current
@@ -54,3 +55,17 @@ def test_many_processes_may_create_the_database_at_once(make_relay, database_url
 
     assert [process.wait() for process in processes] == [0] * 5
     assert relay.status()["pending"] == 0
+
+
+def test_a_new_sqlite_file_is_for_its_owner_alone(tmp_path):
+    with closing(Database(check_settings({}, folder=tmp_path, source="a test"))) as database:
+        migrate(database)
+        assert {file.stat().st_mode & 0o077 for file in tmp_path.glob("pressrelay.db*")} == {0}
+
+
+def test_a_slip_in_the_files_path_is_named(tmp_path):
+    values = {"database_url": "sqlite:///~Data/relay.db"}
+    database = Database(check_settings(values, folder=tmp_path, source="a test"))
+
+    with pytest.raises(DatabaseUnavailableError, match="~Data"):
+        migrate(database)

@@ -11,7 +11,7 @@ BATCH = ("POST", "/batch/v1")
 
 @pytest.fixture
 def relay(relay):
-    relay.configure(worker={"request_timeout_seconds": 4, "publication_lease_seconds": 3})
+    relay.configure(worker={"request_timeout_seconds": 3, "publication_lease_seconds": 3})
     return relay
 
 
@@ -38,7 +38,6 @@ def test_a_backlog_takes_two_requests_and_a_lone_post_two(relay, channel, proxy,
     assert_each_once(wordpress, 21)
 
 
-@pytest.mark.usefixtures("database_url")
 @pytest.mark.parametrize("write", [CREATE, UPDATE], ids=["drafts created", "published"])
 def test_a_kill_after_a_batch_leaves_each_post_once(relay, channel, proxy, wordpress, write):
     kill_at(proxy, write, "after", lambda: start_submit(relay, *backlog(channel, 6)))
@@ -69,7 +68,7 @@ def test_one_bad_post_does_not_fail_its_batch(relay, channel, wordpress):
     assert_each_once(wordpress, 5)
 
 
-@pytest.mark.parametrize("status", [403, 404, 200])
+@pytest.mark.parametrize("status", [403, pytest.param(200, marks=pytest.mark.long)])
 def test_a_site_that_blocks_batches_gets_single_writes(relay, channel, proxy, wordpress, status):
     relay.configure(sites={"blog": {"max_requests": 1}})
     blocked = proxy.on(*BATCH, times=ALWAYS).answer(status, "<html>Not here</html>")

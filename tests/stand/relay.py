@@ -167,28 +167,19 @@ class Relay(Part):
             self._telegram.updates.webhook or any(poller.alive for poller in self._pollers)
         ):
             self._telegram.wait_confirmed()
+        # What `status --json` prints, without the second that a new process costs.
+        relay = ProductRelay(load_settings(self.config_path))
         status = {}
 
         def idle():
-            status.update(self._status_in_process())
-            return status["pending"] == 0
+            with suppress(DatabaseUnavailableError):
+                if is_current(relay.database):
+                    status.update(status_report(relay))
+            return status.get("pending") == 0
 
-        wait_until(
-            idle,
-            lambda: f"nothing pending in {status}",
-            timeout=timeout,
-            pause=0.1,
-            longest_pause=0.5,
-        )
+        with closing(relay.database):
+            wait_until(idle, lambda: f"nothing pending in {status}", timeout=timeout, pause=0.1)
         return status
-
-    def _status_in_process(self):
-        """What `status --json` prints, without the second that a new process costs."""
-        relay = ProductRelay(load_settings(self.config_path))
-        with closing(relay.database), suppress(DatabaseUnavailableError):
-            if is_current(relay.database):
-                return status_report(relay)
-        return {"pending": "unknown, for the database is not ready"}
 
     def logs(self, most_characters=None):
         """What every process has printed so far; of each, the end."""

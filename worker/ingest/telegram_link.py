@@ -25,12 +25,14 @@ _POLL_SECONDS = 25
 _CONTACT_MARK_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 30
 _STOP_CHECK_SECONDS = 0.25
+_RIVAL = "other getUpdates"
+_RIVAL_RETRIES = 24
 _CONFLICT_HINTS = {
     "webhook is active": (
         "Set telegram.webhook_secret to use the webhook. Or, if nothing else needs it, "
         "open https://api.telegram.org/bot<token>/deleteWebhook"
     ),
-    "other getUpdates": "Another program polls with this token; give each its own bot",
+    _RIVAL: "Another program polls with this token; give each its own bot",
 }
 
 
@@ -41,6 +43,7 @@ class TelegramLink:
         self._failures = 0
         self._problem: str | None = None
         self._contact_marked_at: float | None = None
+        self._rival_until = 0.0
 
     def run(self) -> None:
         settings = self._relay.settings
@@ -80,7 +83,7 @@ class TelegramLink:
             if lease is None:
                 self._stopped.wait(worker.heartbeat_for(worker.publication_lease_seconds) / 2)
                 return
-            if not self._failures:
+            if self._problem is None:
                 log.info("telegram.polling")
             offset = None
             # The first look does not wait, so that a problem is known to be over at once.
@@ -120,11 +123,13 @@ class TelegramLink:
 
     def _all_is_well(self) -> None:
         last = self._contact_marked_at
-        if self._problem is not None:
-            log.info("telegram.recovered")
-        if self._problem is not None or last is None:
-            self._mark(TELEGRAM_PROBLEM, None)
-        self._failures, self._problem = 0, None
+        self._failures = 0
+        if time.monotonic() >= self._rival_until:
+            if self._problem is not None:
+                log.info("telegram.recovered")
+            if self._problem is not None or last is None:
+                self._mark(TELEGRAM_PROBLEM, None)
+            self._problem = None
         if last is None or time.monotonic() - last > _CONTACT_MARK_SECONDS:
             with suppress(DatabaseUnavailableError):
                 note_contact(self._relay.database)
@@ -139,7 +144,11 @@ class TelegramLink:
             log.warning("telegram.not_receiving", reason=problem)
             self._mark(TELEGRAM_PROBLEM, problem)
         self._failures, self._problem = self._failures + 1, problem
-        base = min(1, self._relay.settings.worker.retry_base_seconds)
+        retry_base = self._relay.settings.worker.retry_base_seconds
+        if _RIVAL in problem:
+            # Two pollers take turns, so one answered poll does not show that the other has gone.
+            self._rival_until = time.monotonic() + retry_base * _RIVAL_RETRIES
+        base = min(1, retry_base)
         pause = backoff_seconds(self._failures, base, base * _LONGEST_PAUSE_SECONDS)
         asked = error.retry_after if isinstance(error, RemoteError) else None
         self._stopped.wait(max(pause, asked or 0))
