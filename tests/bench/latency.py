@@ -3,7 +3,7 @@
 import time
 from itertools import count
 
-from tests.bench.common import WORDS, BareClient, compare, mirror, seconds
+from tests.bench.common import WORDS, BareClient, compare, empty_site, mirror, seconds
 from tests.stand.proxy import FaultProxy
 from tests.stand.waiting import wait_until
 
@@ -12,7 +12,7 @@ _IDLE_SECONDS = 0.3
 
 
 def webhook_to_post(wordpress, rounds):
-    wordpress.reset()
+    empty_site(wordpress)
     client, numbers, mapped = BareClient(wordpress), count(), count(1)
 
     def bare():
@@ -44,7 +44,7 @@ def webhook_to_post(wordpress, rounds):
 
 
 def requests_per_post(wordpress, _rounds):
-    wordpress.reset()
+    empty_site(wordpress)
     with FaultProxy(wordpress.url) as proxy, mirror(wordpress) as (relay, channel):
         relay.configure(sites={"blog": {"url": proxy.url}})
         relay.configure_mirror(sync_tags_from_hashtags=True)

@@ -16,7 +16,7 @@ from shared.store.claims import claim_due
 from shared.store.mirror_tables import Part, Publication
 from shared.store.schema import migrate
 from shared.store.tables import AttemptRecord
-from tests.bench.common import WORDS, compare, mirror, seconds, spread, text_posts
+from tests.bench.common import WORDS, compare, empty_site, mirror, seconds, spread, text_posts
 from tests.stand.servers import Postgres
 from worker.ingest.receiving import receive
 from worker.mirror.dispatch import sweep
@@ -30,7 +30,7 @@ _IDLE_SECONDS = 20
 
 def stored_publications(wordpress, rounds):
     configure_logging(level=40)
-    wordpress.reset()
+    empty_site(wordpress)
     with Postgres() as postgres:
         for name, new_database in (("SQLite", lambda: None), ("PostgreSQL", postgres.new_database)):
             with ExitStack() as stack:
@@ -45,7 +45,7 @@ def stored_publications(wordpress, rounds):
                     measures = {side: partial(cost, *sides[side]) for side in sides}
                     title = f"Cost of {what}, by publications stored in {name}"
                     compare(title, "ms", "1.3 or less", rounds * 2, **measures)
-            wordpress.reset()
+            empty_site(wordpress)
 
 
 def _with_history(stack, wordpress, database_url, count):
@@ -104,7 +104,7 @@ def _sweep(relay, _channel):
 
 
 def idle(wordpress, rounds):
-    wordpress.reset()
+    empty_site(wordpress)
     with mirror(wordpress, http={"console_password": "a-password"}) as (relay, channel):
         process = relay.start()
         channel.photo("One post first, so that everything is loaded")

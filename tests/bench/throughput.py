@@ -9,6 +9,7 @@ from tests.bench.common import (
     BareClient,
     baseline_rate,
     compare,
+    empty_site,
     mirror,
     seconds,
     text_posts,
@@ -23,7 +24,7 @@ PHOTOS = 100
 
 
 def _text_baseline(wordpress):
-    wordpress.reset()
+    empty_site(wordpress)
     return baseline_rate(BareClient(wordpress).create, TEXTS)
 
 
@@ -42,7 +43,7 @@ def _store_during_outage(relay, updates):
 
 def importing(wordpress, rounds):
     def ours():
-        wordpress.reset()
+        empty_site(wordpress)
         with mirror(wordpress) as (relay, channel):
             history = History(channel.id)
             for number in range(TEXTS):
@@ -57,7 +58,7 @@ def importing(wordpress, rounds):
 
 def backlog(wordpress, rounds):
     def ours():
-        wordpress.reset()
+        empty_site(wordpress)
         with mirror(wordpress) as (relay, channel):
             _store_during_outage(relay, text_posts(channel, TEXTS))
             return _rate(wordpress, TEXTS, lambda: (relay.start(), wait_drained(relay)))
@@ -71,7 +72,7 @@ def photos(wordpress, rounds):
     pictures = [media.image(1280, 960) for _ in range(PHOTOS)]
 
     def ours():
-        wordpress.reset()
+        empty_site(wordpress)
         with mirror(wordpress) as (relay, channel):
             updates = [
                 channel.photo(f"Post {number}\n{WORDS}", picture, queue=False)
@@ -80,7 +81,7 @@ def photos(wordpress, rounds):
             return _rate(wordpress, PHOTOS, lambda: relay.submit(updates))
 
     def baseline():
-        wordpress.reset()
+        empty_site(wordpress)
         client = BareClient(wordpress)
         return baseline_rate(lambda n: client.upload_and_create(n, pictures[n]), PHOTOS)
 
@@ -97,7 +98,7 @@ _NO_BATCHES = """add_filter('rest_endpoints', function ($routes) {
 
 def four_workers(wordpress, rounds):
     def rate(workers, plugin, posts_per_worker):
-        wordpress.reset()
+        empty_site(wordpress)
         count = posts_per_worker * workers
         cluster = {"database_url": postgres.new_database(), "broker_url": redis.url}
         with mirror(wordpress, worker={"concurrency": 1}, **cluster) as (relay, channel):

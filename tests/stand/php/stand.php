@@ -11,12 +11,13 @@ add_action('transition_post_status', function ($status, $old_status, $post) {
 }, PHP_INT_MIN, 3);
 
 // A request that began before the last reset ends at its next query.
-add_filter('query', function ($query) {
+add_filter('query', 'stand_end_stale_request');
+function stand_end_stale_request($query) {
     if (json_decode(file_get_contents(STAND_STATE))->generation !== STAND_GENERATION) {
         exit;
     }
     return $query;
-});
+}
 
 // A browser would fetch emoji pictures from wordpress.org.
 remove_action('wp_head', 'print_emoji_detection_script', 7);
