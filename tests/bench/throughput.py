@@ -18,6 +18,7 @@ from tests.bench.common import (
 from tests.stand import media
 from tests.stand.exports import History
 from tests.stand.servers import Postgres, Redis
+from tests.stand.waiting import wait_until
 
 TEXTS = 1000
 PHOTOS = 100
@@ -78,14 +79,21 @@ def photos(wordpress, rounds):
                 channel.photo(f"Post {number}\n{WORDS}", picture, queue=False)
                 for number, picture in enumerate(pictures)
             ]
-            return _rate(wordpress, PHOTOS, lambda: relay.submit(updates))
+            relay.start().wait_for_log("worker.ready")
+
+            def post_all():
+                for update in updates:
+                    channel.repeat(update)
+                wait_until(lambda: len(wordpress.ever_public()) == PHOTOS, longest_pause=0.1)
+
+            return _rate(wordpress, PHOTOS, post_all)
 
     def baseline():
         empty_site(wordpress)
         client = BareClient(wordpress)
         return baseline_rate(lambda n: client.upload_and_create(n, pictures[n]), PHOTOS)
 
-    title = f"submit of {PHOTOS} posts with a 1280x960 photo, the whole process"
+    title = f"{PHOTOS} posts with a 1280x960 photo, from the channel through a running relay"
     compare(title, "posts/s", "0.8 or more", rounds, pressrelay=ours, baseline=baseline)
 
 

@@ -41,6 +41,8 @@ def run(seed, count=1000, *, embedded=False):
                 "publication_lease_seconds": _LEASE_SECONDS,
                 "request_timeout_seconds": _TIMEOUT_SECONDS,
                 "retry_base_seconds": 0.02,
+                "sweep_seconds": 1,
+                "media_group_wait_seconds": 1,
             },
         )
         saboteur = Saboteur(relay, random.Random(seed))

@@ -22,11 +22,12 @@ def has_rtl(string: str) -> bool:
 
 def direction_of(text: Text) -> Direction | None:
     """Right to left if the first word is, or most are. None for a text without words."""
-    votes = [
-        is_rtl_letter(word[1])
+    initials = (
+        word[1]
         for word in _NEUTRAL_OR_WORD.finditer(text.string)
         if word[1] and not text.formats[word.start()].is_code
-    ]
-    if not votes:
-        return "rtl" if has_rtl(text.string) else None
-    return "rtl" if votes[0] or 2 * sum(votes) > len(votes) else "ltr"
+    )
+    if not has_rtl(text.string):
+        return "ltr" if any(initials) else None
+    votes = list(map(is_rtl_letter, initials))
+    return "rtl" if not votes or votes[0] or 2 * sum(votes) > len(votes) else "ltr"

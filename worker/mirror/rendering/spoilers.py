@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from worker.mirror.rendering.document import Block, Media, Paragraph, Spoiler, retext, walk
-from worker.mirror.rendering.text import Text
+from worker.mirror.rendering.text import Format, Text
 
 _MASK = "▒▒▒▒▒"
 
@@ -17,9 +17,13 @@ def mask(text: Text, by: str = "…") -> Text:
     return Text.join(Text.of(by) if is_hidden else run for is_hidden, run in _stretches(text))
 
 
+def _is_hidden(form: Format) -> bool:
+    return form.is_hidden
+
+
 def has_spoilers(blocks: Iterable[Block]) -> bool:
     return any(
-        isinstance(block, Spoiler) or any(form.is_hidden for form in block.text.formats)
+        isinstance(block, Spoiler) or any(hidden for hidden, _ in block.text.runs(_is_hidden))
         for block in walk(blocks)
     )
 
@@ -54,5 +58,5 @@ def _is_all_hidden(block: Block) -> bool:
 
 
 def _stretches(text: Text) -> Iterator[tuple[bool, Text]]:
-    for is_hidden, run in text.runs(lambda form: form.is_hidden):
+    for is_hidden, run in text.runs(_is_hidden):
         yield is_hidden and not run.is_blank, run
