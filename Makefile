@@ -26,7 +26,7 @@ cluster: install ## The demo on Redis and PostgreSQL, with three workers and Flo
 test: install ## Run the tests; T=path picks some
 	$(STAND) --browser
 	deploy/install-validators.sh
-	$(BIN)/pytest -q --numprocesses 5 --dist worksteal $(T)
+	$(BIN)/pytest -q --numprocesses 4 --dist worksteal $(T)
 
 lint: install ## Check style, types and import rules
 	$(BIN)/ruff check .

@@ -96,6 +96,7 @@ def test_roles_without_a_usable_broker_url_say_what_to_set(make_relay, redis):
             assert f"broker_url {advice}" in process.log
 
 
+@pytest.mark.long
 def test_redis_over_tls_needs_a_trusted_certificate(make_relay):
     with Redis(tls=True) as redis:
         relay = make_relay()

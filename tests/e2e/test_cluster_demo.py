@@ -46,6 +46,7 @@ def is_running(pid):
         return False
 
 
+@pytest.mark.long
 def test_the_demo_plays_and_exits(start_demo, scratch):
     demo = start_demo("--exit")
 

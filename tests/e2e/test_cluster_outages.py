@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 from celery import Celery
 
 from tests.e2e.cluster_roles import (  # noqa: F401
@@ -99,6 +100,7 @@ def test_a_failed_acknowledgement_does_not_cost_the_worker_its_slot(
     assert public_titles(wordpress) == ["After", "Before"]
 
 
+@pytest.mark.long
 def test_roles_start_and_stop_while_redis_is_down(cluster, redis):
     redis.stop()
     worker = launch(cluster, "worker")

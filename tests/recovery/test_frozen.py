@@ -34,7 +34,6 @@ def test_its_draft_is_never_published(relay, channel, proxy, wordpress):
     assert proxy.requests(*UPDATE) == []
 
 
-@pytest.mark.usefixtures("database_url")
 def test_its_late_write_is_corrected_although_the_first_recheck_is_over(
     relay, channel, proxy, wordpress
 ):

@@ -129,6 +129,7 @@ def test_a_day_without_contact_is_told_everywhere_until_an_import(relay, owner):
     assert "All is well" in get(relay, "").text
 
 
+@pytest.mark.long
 def test_a_quiet_webhook_is_contact_and_one_that_leads_elsewhere_is_not(relay, owner, telegram):
     relay.use_webhook(register=True)
     relay.configure(watch={"alert_after_seconds": 0})

@@ -1,10 +1,13 @@
 """What the front page and the alerts make of trouble on announce routes."""
 
+import pytest
+
 from tests.announcing import route_to, start_announcing
 from tests.operating import PASSWORD, get, wait_for_looks
 from tests.stand.waiting import wait_until
 
 
+@pytest.mark.long
 def test_a_site_behind_two_routes_is_one_cause_and_a_paused_outage_is_not_told(
     relay, telegram, channel, max_api, max_channel, proxy, wordpress
 ):
