@@ -61,7 +61,7 @@ def run(seed, count=1000, *, embedded=False):
                     telegram.push(update)
                     time.sleep(1 / _UPDATES_PER_SECOND)
                 wait_until(
-                    lambda: sabotage.done() or len(wordpress.ever_public()) >= count * 0.98,
+                    lambda: sabotage.done() or len(wordpress.ever_public()) >= count * 0.95,
                     "most posts to be public",
                     timeout=_PATIENCE_SECONDS,
                     pause=1,

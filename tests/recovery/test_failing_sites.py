@@ -1,7 +1,10 @@
 """A site that is slow, down or choosy is spared, and holds up nothing else."""
 
-from itertools import pairwise
+from itertools import count, pairwise
 
+from shared.settings.loading import load_settings
+from shared.store.database import Database
+from shared.store.publications import each_publication
 from tests.recovery.scenes import CREATE, UPLOAD, the_only_post
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
@@ -96,3 +99,16 @@ def test_a_new_post_is_the_next_probe_ahead_of_those_that_fail(
     created_at = proxy.requests(*CREATE)[0].time
     assert sum(upload.time < created_at for upload in uploads.hits) - before <= 2
     assert wordpress.wait_for_posts(1)[0].title == "Only words"
+
+
+def test_an_album_that_gets_further_at_each_try_does_not_wait_longer(relay, channel, proxy):
+    relay.configure(worker={"retry_base_seconds": 100, "media_group_wait_seconds": 0})
+    calls = count()
+    proxy.on(*UPLOAD, where=lambda _: next(calls) % 2, times=ALWAYS).answer(502)
+    album = channel.album("The harbour", items=4, queue=False)
+
+    for _ in range(2):
+        relay.submit(album, code=1)
+
+    (row,) = each_publication(Database(load_settings(relay.config_path)))
+    assert (len(proxy.requests(*UPLOAD)), row.failures) == (4, 1)

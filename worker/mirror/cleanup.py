@@ -62,7 +62,7 @@ def _clean_publication(attempt: Attempt, slugs: set[str]) -> list[Finding]:
     try:
         if attempt.database.dry_run:
             with suppress(SiteTroubleError), attempt.blaming([job]):
-                verdicts = judge(attempt, job, uploads)
+                verdicts = dict(judge(attempt, job, uploads))
         else:
             verdicts = _settle(attempt, uploads)
     except LeaseLostError as error:
@@ -84,7 +84,7 @@ def _settle(attempt: Attempt, uploads: list[Upload]) -> dict[Upload, Verdict]:
     verdicts: dict[Upload, Verdict] = {}
     with attempt.under_lease():
         with suppress(SiteTroubleError), attempt.blaming([job]):
-            verdicts = judge(attempt, job, uploads)
+            verdicts = dict(judge(attempt, job, uploads))
             carry_out(attempt, job, verdicts, forget_absent=job.recheck_at is None)
         with attempt.saving([job]):
             attempt.lease.release(job.row)

@@ -80,6 +80,8 @@ class Notes:
     """The ledger rows that `fields` uses."""
     body_kept: bool = False
     wrote: bool = False
+    moved_files: bool = False
+    """An upload or a delete was completed."""
     again: bool = False
 
 

@@ -99,6 +99,7 @@ def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
         note_attachment(upload, attachment)
         upload.state = UploadState.UPLOADED
         land(job)
+    job.notes.moved_files = True
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Settles the ledger rows that an interrupted attempt left behind."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
 
@@ -36,32 +36,32 @@ def recover_uploads(attempt: Attempt, job: Job) -> None:
         return
     served = {key for key, upload in uploads_in_use(job).items() if upload not in uploads}
     needed = {file.key for file in needed_files(job)} - served
-    carry_out(attempt, job, judge(attempt, job, uploads, needed), forget_absent=False)
+    # One by one, so that a failed request does not cost what was found out before it.
+    for upload, verdict in judge(attempt, job, uploads, needed):
+        carry_out(attempt, job, {upload: verdict}, forget_absent=False)
 
 
 def judge(
     attempt: Attempt, job: Job, uploads: Sequence[Upload], needed: Collection[str] = ()
-) -> dict[Upload, Verdict]:
+) -> Iterator[tuple[Upload, Verdict]]:
     """What to do with each upload. Only reads."""
     attachments = _look_up(attempt, uploads)
     wanted = set(needed)
-    verdicts = {}
     for upload in uploads:
         attachment = attachments.get(upload.slug)
         if attachment is None:
-            verdicts[upload] = Verdict.ABSENT
+            yield upload, Verdict.ABSENT
             continue
         note_attachment(upload, attachment)
         if upload.state == UploadState.DOOMED:
-            verdicts[upload] = Verdict.DELETE
+            yield upload, Verdict.DELETE
         elif upload.file_key in wanted:
             wanted.remove(upload.file_key)
-            verdicts[upload] = Verdict.REUSE
+            yield upload, Verdict.REUSE
         elif attachment.get("post") or _is_used(attempt, job, upload):
-            verdicts[upload] = Verdict.IN_USE
+            yield upload, Verdict.IN_USE
         else:
-            verdicts[upload] = Verdict.REVIEW if upload.for_update else Verdict.DELETE
-    return verdicts
+            yield upload, Verdict.REVIEW if upload.for_update else Verdict.DELETE
 
 
 def carry_out(
@@ -90,6 +90,7 @@ def carry_out(
             with attempt.saving([job]) as (session, _):
                 drop_upload(session, upload)
             job.uploads.remove(upload)
+            job.notes.moved_files = True
 
 
 def _look_up(attempt: Attempt, uploads: Sequence[Upload]) -> dict[str, Resource]:

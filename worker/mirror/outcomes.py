@@ -110,7 +110,8 @@ def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site
     row = job.row
     row.updated_at = now
     row.reason = _explain(error)
-    row.failures += 1
+    # An item that gets further each time must not wait longer each time.
+    row.failures = 1 if job.notes.wrote or job.notes.moved_files else row.failures + 1
     row.failing_since = row.failing_since or now
     remote = error if isinstance(error, RemoteError) else None
     if remote is None or remote.fault in (Fault.ITEM, Fault.FILE):

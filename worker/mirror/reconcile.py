@@ -47,6 +47,10 @@ def own_posts(attempt: Attempt, job: Job) -> list[Resource]:
 
 
 def is_recheck_due(attempt: Attempt, job: Job) -> bool:
+    row = job.row
+    # On a flaky site each further request lowers a post's chance, so strays wait until it is out.
+    if row.mapped_at is None and row.failures and not row.strikes:
+        return False
     return job.recheck_at is not None and job.recheck_at <= attempt.claim.claimed_at
 
 
