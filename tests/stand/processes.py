@@ -18,6 +18,9 @@ from tests.stand.waiting import PATIENCE, wait_until
 
 _reaper_lock = threading.Lock()
 
+# A shell's background job ignores Ctrl-C, and its children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 @cache
 def _reaper():
