@@ -18,7 +18,8 @@ from worker.mirror.attempt import Attempt, land, take_off
 from worker.mirror.job import Job
 from worker.mirror.slugs import upload_slug
 
-MEDIA_FIELDS = ("id", "slug", "post", "source_url", "media_details.sizes.large.source_url")
+# WordPress 6.1 leaves `media_details` out if only a part of it is asked for.
+MEDIA_FIELDS = ("id", "slug", "post", "source_url", "media_details")
 
 _USABLE = (UploadState.UPLOADED, UploadState.ATTACHED, UploadState.REVIEW)
 _TRIES_AT_TELEGRAM = 3

@@ -39,6 +39,7 @@ def test_each_kind_of_file_becomes_its_block_and_is_uploaded_once(
             address = re.search(r'(?:src|href)="([^"]+/uploads/[^"]+)"', post.content)[1]
             assert wordpress.page(address).status_code == 200
     assert files[telegram.file_of(sent["image"][0]).read_bytes()].alt_text == "A lake at dawn"
+    assert re.search(r'src="[^"]+-1024x658\.jpg"', by_title(wordpress)["A lake at dawn"].content)
 
     for number, update in enumerate(update for updates in sent.values() for update in updates):
         channel.edit(update, f"Edited {number}")
