@@ -142,3 +142,15 @@ def test_a_file_that_was_deleted_after_review_is_uploaded_again(
     relay.submit(channel.edit(original, queue=False, **first))
 
     assert shown_images(wordpress, the_only_post(wordpress)) == pictures(telegram, original)
+
+
+def test_an_upload_whose_slug_was_changed_is_still_reused(relay, channel, proxy, wordpress):
+    wordpress.add_plugin("""
+        add_filter('wp_insert_attachment_data', fn ($file) => ['post_name' => uniqid()] + $file);
+    """)
+    proxy.on(*CREATE).answer(503)
+    channel.photo("The harbour")
+
+    recover(relay)
+
+    assert [file.id for file in wordpress.media()] == [the_only_post(wordpress).featured_media]

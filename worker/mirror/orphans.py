@@ -99,6 +99,12 @@ def _look_up(attempt: Attempt, uploads: Sequence[Upload]) -> dict[str, Resource]
         slugs = ",".join(upload.slug for upload in uploads[start : start + _SLUGS_PER_LOOK_UP])
         for attachment in attempt.site.find("/wp/v2/media", MEDIA_FIELDS, slug=slugs):
             found[attachment["slug"]] = attachment
+    # A person or a plugin may have changed the slug of one whose id is known.
+    for upload in uploads:
+        if upload.attachment_id and upload.slug not in found:
+            renamed = attempt.site.get(f"/wp/v2/media/{upload.attachment_id}", MEDIA_FIELDS)
+            if renamed and renamed.get("source_url") == upload.url:
+                found[upload.slug] = renamed
     return found
 
 
