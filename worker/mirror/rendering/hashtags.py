@@ -24,6 +24,8 @@ def mark_hashtags(text: Text) -> Text:
 
     An export drops the entity of a hashtag that stands inside bold text or a quote.
     """
+    if "#" not in text.string and not any(name for name, _ in text.runs(lambda f: f.hashtag)):
+        return text
     formats = [
         form if not name or name == name_of_hashtag(run.string) else form._replace(hashtag=None)
         for name, run in text.runs(lambda form: form.hashtag)

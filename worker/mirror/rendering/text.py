@@ -97,11 +97,11 @@ class Text:
 
     def runs(self, key: Callable[[Format], Key]) -> Iterator[tuple[Key, "Text"]]:
         """The longest stretches over which `key` stays the same."""
+        if self.formats and self.formats.count(self.formats[0]) == len(self.formats):
+            yield key(self.formats[0]), self
+            return
         # Asking `key` once for each stretch of one format is far quicker than for each character.
         stretches = [(key(form), len(list(same))) for form, same in groupby(self.formats)]
-        if len(stretches) == 1:
-            yield stretches[0][0], self
-            return
         start = 0
         for value, alike in groupby(stretches, itemgetter(0)):
             end = start + sum(length for _, length in alike)
