@@ -97,7 +97,7 @@ def claim_due(
             size = 1 if now < state.no_batches_until else state.batch_size
             candidates = _candidates(session, due, size + 1)
             rows = _load(candidates[:size])
-        if not rows:
+        if not rows or (free == 1 < allowed and _is_long_bulk_work(rows[0])):
             return None
         take(lease, rows, now, settings)
         more = free > 1 and len(candidates) > len(rows)
@@ -204,6 +204,11 @@ def _candidates(session: Session, due: Select[Any], most: int) -> list[Publicati
         backlog = due.where(Publication.is_backlog.is_(True)).order_by(Publication.due_at)
         rows += session.scalars(backlog.limit(most - len(rows)))
     return rows
+
+
+def _is_long_bulk_work(row: Publication) -> bool:
+    """It may take minutes, so it leaves a site's last request free for live posts."""
+    return row.is_backlog and row.weight >= FULL_LOAD
 
 
 def _load(candidates: Sequence[Publication]) -> list[Publication]:

@@ -2,11 +2,13 @@
 
 import pytest
 
-from tests.recovery.scenes import CREATE, UPDATE, kill_at, recover, start_submit
+from tests.recovery.scenes import CREATE, LOOK_UP, UPDATE, UPLOAD, kill_at, recover, start_submit
+from tests.stand.exports import History
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 
 BATCH = ("POST", "/batch/v1")
+PATIENT = {"request_timeout_seconds": 60, "publication_lease_seconds": 30}
 
 
 @pytest.fixture
@@ -26,7 +28,7 @@ def assert_each_once(wordpress, count):
 
 
 def test_a_backlog_takes_two_requests_and_a_lone_post_two(relay, channel, proxy, wordpress):
-    relay.configure(worker={"request_timeout_seconds": 60, "publication_lease_seconds": 30})
+    relay.configure(worker=PATIENT)
     *many, lone = backlog(channel, 21)
 
     relay.submit(many)
@@ -81,20 +83,69 @@ def test_a_site_that_blocks_batches_gets_single_writes(relay, channel, proxy, wo
     assert_each_once(wordpress, 30)
 
 
-def test_batches_shrink_when_they_time_out(relay, channel, proxy, wordpress):
-    too_big = proxy.on(*BATCH, where=lambda batch: len(batch.calls) > 6, times=ALWAYS).answer(504)
-    relay.submit(backlog(channel, 30), code=1)
+def batch_sizes(proxy):
+    return [len(batch.calls) for batch in proxy.requests(*BATCH)]
+
+
+def test_batches_that_time_out_together_halve_once_and_then_grow_again(
+    relay, channel, proxy, wordpress
+):
+    relay.configure(sites={"blog": {"max_requests": 2}}, worker=PATIENT)
+    timed_out = proxy.on(*BATCH, times=2).hold().answer(504)
+    process = start_submit(relay, *backlog(channel, 50))
+    timed_out.wait_held(2)
+    timed_out.release()
+    process.wait()
+    relay.start()
+    wordpress.wait_for_posts(50)
+
+    assert batch_sizes(proxy)[:3] == [25, 25, 12]
+    assert max(batch_sizes(proxy)[3:]) > 12
+    assert_each_once(wordpress, 50)
+
+
+def test_a_slow_batch_makes_the_next_one_smaller(relay, channel, proxy, wordpress):
+    slow_after_two_seconds = PATIENT | {"request_timeout_seconds": 8}
+    relay.configure(sites={"blog": {"max_requests": 1}}, worker=slow_after_two_seconds)
+    proxy.on(*BATCH).delay(2.1)
+    relay.submit(backlog(channel, 40))
+
+    assert batch_sizes(proxy)[:4] == [25, 25, 12, 12]
+    assert_each_once(wordpress, 40)
+
+
+def test_a_worker_frozen_with_a_batch_publishes_none_of_it(relay, channel, proxy, wordpress):
+    relay.configure(worker={"request_timeout_seconds": 600})
+    drafts = proxy.on(*BATCH).hold()
+    sleeper = start_submit(relay, *backlog(channel, 4))
+    drafts.wait_held()
+    sleeper.freeze()
+    relay.configure(worker={"request_timeout_seconds": 2})
     recover(relay)
 
-    assert too_big.hits
-    assert [batch for batch in proxy.requests(*BATCH) if batch.status == 207]
+    drafts.release()
+    drafts.wait_done()
+    sleeper.thaw()
+    sleeper.wait()
+
+    assert len(wordpress.posts("draft")) == 4
+    assert sorted(seen.title for seen in wordpress.ever_public()) == [f"Post {n}" for n in range(4)]
+
+
+def test_an_import_asks_once_whether_its_posts_exist(relay, channel, proxy, wordpress, tmp_path):
+    relay.configure(sites={"blog": {"max_requests": 1}}, worker=PATIENT)
+    history = History(channel.id)
+    for number in range(30):
+        history.post(f"Post {number}\nIts text")
+    relay.command("import", history.write(tmp_path / "export"))
+
+    assert (len(proxy.requests(*LOOK_UP)), batch_sizes(proxy)) == (1, [25, 25, 5, 5])
     assert_each_once(wordpress, 30)
 
 
 @pytest.mark.usefixtures("database_url")
 def test_requests_to_a_site_are_capped_across_processes(relay, channel, proxy, wordpress):
-    patient = {"request_timeout_seconds": 60, "publication_lease_seconds": 30}
-    relay.configure(sites={"blog": {"max_requests": 2}}, worker=patient)
+    relay.configure(sites={"blog": {"max_requests": 2}}, worker=PATIENT)
     proxy.on(times=ALWAYS).delay(0.05)
     for number in range(12):
         channel.document(f"Post {number}")
@@ -106,8 +157,7 @@ def test_requests_to_a_site_are_capped_across_processes(relay, channel, proxy, w
 
 
 def test_a_live_post_overtakes_a_backlog(relay, channel, telegram, proxy, wordpress):
-    patient = {"request_timeout_seconds": 60, "publication_lease_seconds": 30}
-    relay.configure(sites={"blog": {"max_requests": 1}}, worker=patient)
+    relay.configure(sites={"blog": {"max_requests": 1}}, worker=PATIENT)
     proxy.down()
     relay.submit(backlog(channel, 90), code=1)
     proxy.up()
@@ -120,3 +170,19 @@ def test_a_live_post_overtakes_a_backlog(relay, channel, telegram, proxy, wordpr
     wait_until(lambda: len(wordpress.ever_public()) == 91, "the backlog to drain")
 
     assert [seen.title for seen in wordpress.ever_public()].index("Breaking news") < 52
+
+
+def test_an_imports_long_uploads_leave_room_for_a_live_post(
+    relay, channel, proxy, wordpress, tmp_path
+):
+    relay.configure(sites={"blog": {"max_requests": 2}}, worker=PATIENT)
+    history = History(channel.id)
+    for number in range(3):
+        history.video(f"Film {number}", id=1000 + number)
+    uploads = proxy.on(*UPLOAD, times=ALWAYS).hold()
+    relay.start("import", history.write(tmp_path / "export"))
+    uploads.wait_held()
+
+    relay.submit(channel.post("Breaking news", queue=False))
+
+    assert [post.title for post in wordpress.wait_for_posts()] == ["Breaking news"]

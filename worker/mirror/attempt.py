@@ -42,6 +42,8 @@ class Attempt:
         self.lease = claim.lease
         self.site = relay.wordpress(claim.site)
         self.jobs = [Job(item) for item in claim.items]
+        self.batch_size = 0
+        """The most writes that it has sent in one request."""
         self.batch_seconds: list[float] = []
         self.batch_failed = False
         self.batch_refused = False

@@ -14,10 +14,11 @@ from shared.wordpress.client import Resource
 from worker.mirror.article import Page
 from worker.mirror.job import Job
 
+_BRIEF_REPLY_FIELDS = ("id", "slug", "status", "link", "content.raw")
 # Without the excerpt, for which WordPress would render the whole post.
 REPLY_FIELDS = (
-    *("id", "slug", "status", "link", "modified_gmt"),
-    *("title.raw", "content.raw", "featured_media", "categories", "tags"),
+    *_BRIEF_REPLY_FIELDS,
+    *("modified_gmt", "title.raw", "featured_media", "categories", "tags"),
 )
 READ_FIELDS = (*REPLY_FIELDS, "excerpt.raw", "date_gmt", "author", "comment_status")
 BODY_FIELDS = ("content", "excerpt", "featured_media")
@@ -48,6 +49,13 @@ def wanted_fields(job: Job, page: Page) -> dict[str, Any]:
         for name, value in fields.items()
         if value or (value is not None and name in job.row.written)
     }
+
+
+def draft_reply_fields(job: Job) -> tuple[str, ...]:
+    """Terms and the cover are a tenth of a write's cost, so they wait for the last reply."""
+    if job.notes.fields["status"] == "draft":
+        return REPLY_FIELDS
+    return (*_BRIEF_REPLY_FIELDS, "tags") if job.notes.fields.get("tags") else _BRIEF_REPLY_FIELDS
 
 
 def changed_fields(job: Job) -> dict[str, Any]:
@@ -86,7 +94,8 @@ def note_written(row: Publication, fields: Mapping[str, Any], post: Resource) ->
 
 def note_seen(row: Publication, post: Resource) -> None:
     row.post_url, row.post_status = post.get("link"), site_value(post, "status")
-    row.post_digest = _post_digest(post)
+    # A draft's brief reply shows too little to tell a person's changes by.
+    row.post_digest = _post_digest(post) if "modified_gmt" in post else None
 
 
 def body_changed_on_site(row: Publication, post: Resource) -> bool:

@@ -1,7 +1,6 @@
 """Finds posts that the database has no record of, as after it was restored or lost."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from itertools import islice
 
 from shared.store.announced import mirrored_posts
@@ -10,6 +9,7 @@ from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
 from worker.mirror.reconcile import EVERY_STATUS, adopt_best
 from worker.mirror.slugs import is_slug_for, key_hash
+from worker.mirror.survey import iso_date, survey_of
 
 _FIELDS = ("id", "slug", "status", "date_gmt")
 _MARGIN_SECONDS = 61
@@ -23,15 +23,26 @@ def find_forgotten_posts(attempt: Attempt) -> None:
         if job.row.post_id is None and any(p.is_edit or not p.is_live for p in job.item.parts):
             by_route.setdefault(attempt.route_of(job), []).append(job)
     for route, jobs in by_route.items():
-        _search(attempt, route, sorted(jobs, key=_date))
+        jobs.sort(key=_date)
+        with attempt.blaming(jobs):
+            if doubtful := _not_ruled_out(attempt, route, jobs):
+                _search(attempt, route, doubtful)
+
+
+def _not_ruled_out(attempt: Attempt, route: str, jobs: Sequence[Job]) -> Sequence[Job]:
+    # A survey pays only when more claims follow in the order of their dates.
+    if not jobs[0].row.is_backlog:
+        return jobs
+    survey = survey_of(attempt.site, route, *_span(jobs))
+    return [job for job in jobs if not survey.rules_out(*_span([job]))]
 
 
 def _search(attempt: Attempt, route: str, jobs: Sequence[Job]) -> None:
     """One request for all of their dates, unless the site has too much between them."""
     with attempt.blaming(jobs):
-        after, before = _date(jobs[0]) - _MARGIN_SECONDS, _date(jobs[-1]) + _MARGIN_SECONDS
+        after, before = _span(jobs)
         found = attempt.site.find(
-            route, _FIELDS, status=EVERY_STATUS, after=_iso(after), before=_iso(before)
+            route, _FIELDS, status=EVERY_STATUS, after=iso_date(after), before=iso_date(before)
         )
         can_split = before - after > 4 * _MARGIN_SECONDS
         posts = list(islice(found, _ONE_PAGE if can_split else None))
@@ -54,7 +65,7 @@ def _same_album(attempt: Attempt, job: Job, posts: Sequence[Resource]) -> list[R
         post
         for post in posts
         if post["status"] != "draft"
-        and f"{post.get('date_gmt')}+00:00" == _iso(_date(job))
+        and f"{post.get('date_gmt')}+00:00" == iso_date(_date(job))
         and is_slug_for(post.get("slug", ""), article.title)
     ]
     if not alike:
@@ -64,9 +75,9 @@ def _same_album(attempt: Attempt, job: Job, posts: Sequence[Resource]) -> list[R
     return [post for post in alike if post["id"] not in taken]
 
 
+def _span(jobs: Sequence[Job]) -> tuple[int, int]:
+    return _date(jobs[0]) - _MARGIN_SECONDS, _date(jobs[-1]) + _MARGIN_SECONDS
+
+
 def _date(job: Job) -> int:
     return min(int(part.payload["date"]) for part in job.item.parts)
-
-
-def _iso(seconds: int) -> str:
-    return datetime.fromtimestamp(max(seconds, 0), UTC).isoformat()

@@ -61,9 +61,10 @@ def _size_batches(attempt: Attempt, site: SiteState, now: float) -> None:
     is_slow = slowest > slow
     # A site that refuses single writes too has another problem.
     refused = attempt.batch_refused and any(j.notes.wrote or j.unanswered for j in attempt.jobs)
-    if refused or ((attempt.batch_failed or is_slow) and site.batch_size <= 2):
+    if refused or ((attempt.batch_failed or is_slow) and attempt.batch_size <= 2):
         site.no_batches_until = now + worker.retry_base_seconds * _BATCH_PAUSE
     elif attempt.batch_failed or is_slow:
-        site.batch_size = max(2, site.batch_size // 2)
+        # Half of what was sent, so that claims that fail together halve it once.
+        site.batch_size = min(site.batch_size, max(2, attempt.batch_size // 2))
     elif attempt.batch_seconds and slowest < slow / 2:
         site.batch_size = min(FULL_LOAD, site.batch_size + site.batch_size // 2)

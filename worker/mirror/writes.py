@@ -7,7 +7,7 @@ from typing import Any
 from shared.errors import Fault, RemoteError
 from shared.wordpress.client import Resource, Write
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble, land, take_off
-from worker.mirror.fields import REPLY_FIELDS, note_sending
+from worker.mirror.fields import REPLY_FIELDS, draft_reply_fields, note_sending
 from worker.mirror.job import Job
 from worker.mirror.slugs import post_slug
 
@@ -61,7 +61,8 @@ def _note_creating(job: Job) -> None:
 
 def _write(attempt: Attempt, job: Job, fields: Mapping[str, Any]) -> Write:
     if job.row.post_id is None:
-        return Write(attempt.route_of(job), {**fields, "slug": job.row.slug}, REPLY_FIELDS)
+        draft = {**fields, "slug": job.row.slug}
+        return Write(attempt.route_of(job), draft, draft_reply_fields(job))
     return Write(f"{attempt.route_of(job)}/{job.row.post_id}", fields, REPLY_FIELDS)
 
 
@@ -84,6 +85,7 @@ def _send(attempt: Attempt, writes: Mapping[Job, Write]) -> dict[Job, Answer]:
 def _send_batch(attempt: Attempt, writes: Mapping[Job, Write]) -> dict[Job, Answer]:
     """Leaves out the jobs that the site will only take singly."""
     attempt.lease.check()
+    attempt.batch_size = max(attempt.batch_size, len(writes))
     started = time.monotonic()
     try:
         answers = dict(zip(writes, attempt.site.write_batch(list(writes.values())), strict=True))
