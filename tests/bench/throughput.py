@@ -30,8 +30,9 @@ def _text_baseline(wordpress):
 
 
 def _rate(wordpress, count, work):
+    before = len(wordpress.ever_public())
     rate = count / seconds(work)
-    assert len(wordpress.ever_public()) == count
+    assert len(wordpress.ever_public()) == before + count
     return rate
 
 
@@ -70,7 +71,7 @@ def backlog(wordpress, rounds):
 
 
 def photos(wordpress, rounds):
-    pictures = [media.image(1280, 960) for _ in range(PHOTOS)]
+    pictures = [media.photograph(1280, 960) for _ in range(PHOTOS)]
 
     def ours():
         empty_site(wordpress)
@@ -105,16 +106,17 @@ _NO_BATCHES = """add_filter('rest_endpoints', function ($routes) {
 
 
 def four_workers(wordpress, rounds):
-    def rate(workers, plugin, posts_per_worker):
+    def rate(workers, plugin, count):
         empty_site(wordpress)
-        count = posts_per_worker * workers
         cluster = {"database_url": postgres.new_database(), "broker_url": redis.url}
         with mirror(wordpress, worker={"concurrency": 1}, **cluster) as (relay, channel):
             redis.wipe()
             relay.command("migrate")
+            wordpress.add_plugin(plugin)
+            # From these the relay learns whether the site takes batches.
+            relay.submit(text_posts(channel, 2))
             relay.command("pause", route := f"mirror:blog:{channel.id}")
             relay.submit(text_posts(channel, count))
-            wordpress.add_plugin(plugin)
             for process in [relay.start("worker") for _ in range(workers)]:
                 process.wait_for_log("worker.ready")
             relay.command("resume", route)
@@ -123,8 +125,8 @@ def four_workers(wordpress, rounds):
 
     with Postgres() as postgres, Redis() as redis, Celery(broker=redis.url) as celery:
         for title, plugin, posts in (
-            ("single writes", _SLOW_SITE + _NO_BATCHES, 25),
-            ("batches", _SLOW_SITE, 150),
+            ("single writes", _SLOW_SITE + _NO_BATCHES, 100),
+            ("batches", _SLOW_SITE, 400),
         ):
             compare(
                 f"Workers of one thread on a site slowed by 300 ms a request, {title}",

@@ -77,13 +77,15 @@ def run(seed, count=1000, *, embedded=False):
         relay.settle(timeout=_PATIENCE_SECONDS)
         relay.command("cleanup", "--older-than", "0", "--limit", "100000", timeout=600)
 
+        batches = len(site_proxy.requests("POST", "/batch/v1"))
+        assert batches, "the run was too small to make a backlog, so it says nothing of batches"
         for_review = {item["attachment_id"] for item in relay.list("review")}
         return count_damage(wordpress, expected, for_review) | {
             "publications": count,
             "updates": len(updates),
             "requests": requests,
             "requests spoilt": site_proxy.faults.total() + telegram_proxy.faults.total(),
-            "batches": len(site_proxy.requests("POST", "/batch/v1")),
+            "batches": batches,
             "tracebacks logged": relay.logs().count("Traceback (most recent call last)"),
             **saboteur.done,
         }

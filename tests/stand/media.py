@@ -24,6 +24,14 @@ def image(width=96, height=64, format="JPEG", *, mode="RGB", label=None):
     return file.getvalue()
 
 
+def photograph(width, height):
+    """With grain, so that it weighs and resizes like a real one."""
+    grain = Image.effect_noise((width, height), 40).convert("RGB")
+    file = BytesIO()
+    Image.blend(Image.open(BytesIO(image(width, height))), grain, 0.3).save(file, "JPEG")
+    return file.getvalue()
+
+
 def video(size=256):
     """An MP4 container without tracks. Zeros appended up to `size` bytes belong to its data."""
     head = struct.pack(">I4s4sI8s", 24, b"ftyp", b"isom", 512, b"isommp41")
