@@ -45,6 +45,8 @@ class BareClient:
 def empty_site(wordpress):
     """Also takes off the stand's check at each SQL query, which no real site pays for."""
     wordpress.reset()
+    # First uploads race to create this folder, and the baseline never tries again.
+    (wordpress.folder / "wp-content/uploads" / time.strftime("%Y/%m")).mkdir(parents=True)
     wordpress.add_plugin("remove_filter('query', 'stand_end_stale_request');")
 
 

@@ -57,7 +57,7 @@ def upload_files(attempt: Attempt, job: Job) -> None:
         try:
             _upload(attempt, job, file)
         except RemoteError as error:
-            if not _give_up(attempt, job, file, error):
+            if not _goes_on_after(attempt, job, file, error):
                 raise
 
 
@@ -124,8 +124,8 @@ def _open_exported(path: str | None) -> IO[bytes]:
     raise RemoteError(reason, service=TELEGRAM, fault=Fault.FILE)
 
 
-def _give_up(attempt: Attempt, job: Job, file: WantedFile, error: RemoteError) -> bool:
-    """Record the failure, and say whether the post now goes out without this file."""
+def _goes_on_after(attempt: Attempt, job: Job, file: WantedFile, error: RemoteError) -> bool:
+    """Record the failure. An attempt that goes on sends the file again, or does without it."""
     with attempt.saving([job]) as (session, now):
         row = job.row
         if row.in_flight_at is not None and not error.maybe_done:
@@ -133,12 +133,19 @@ def _give_up(attempt: Attempt, job: Job, file: WantedFile, error: RemoteError) -
             drop_upload(session, job.uploads.pop())
         failures = row.file_failures.get(file.key, 0) + _counts_against_file(error)
         row.file_failures = row.file_failures | {file.key: failures}
+        if _may_be_a_slip(error) and failures == 1:
+            return True
         tries = _TRIES_AT_TELEGRAM if error.service == TELEGRAM else _TRIES_AT_SITE
         if error.fault is not Fault.FILE and failures < tries:
             return False
         row.missing_files = row.missing_files | {file.key: f"{file.name} is not shown: {error}"}
         doubt_unanswered(row, now, attempt.settings)
         return True
+
+
+def _may_be_a_slip(error: RemoteError) -> bool:
+    """A refused type, or a lost race to create the month's folder: only translated words differ."""
+    return error.fault is Fault.FILE and error.status == 500
 
 
 def _counts_against_file(error: RemoteError) -> bool:
@@ -149,4 +156,4 @@ def _counts_against_file(error: RemoteError) -> bool:
     crashed = error.maybe_done and error.status != 503
     # A firewall's page, unlike WordPress's own refusal, may be about this one file.
     blocked = error.status in (403, 406, 415) and not error.code
-    return crashed or blocked or error.fault is Fault.ITEM
+    return crashed or blocked or error.fault in (Fault.ITEM, Fault.FILE)

@@ -97,6 +97,19 @@ def test_a_file_that_cannot_be_had_leaves_a_link_and_a_warning(relay, telegram, 
     assert wordpress.media()[-1].data == telegram.file_of(heavy).read_bytes()
 
 
+def test_a_file_that_the_site_fails_to_save_once_is_shown(relay, channel, wordpress):
+    # As when two first uploads of a month both create its folder.
+    wordpress.add_plugin("""add_filter('wp_handle_sideload_prefilter', function ($file) {
+        return add_option('slipped', 1) ? ['error' => 'Unable to create directory'] + $file : $file;
+    });""")
+    channel.photo("First of the month", picture := media.image())
+    relay.start().wait_for_log("wordpress.mapped")
+
+    [post], [file] = wordpress.posts(), wordpress.media()
+    assert (post.featured_media, file.data) == (file.id, picture)
+    assert [item["warnings"] for item in items(relay)] == [[]]
+
+
 def test_a_download_that_fails_for_a_while_is_waited_for(relay, telegram_proxy, channel, wordpress):
     relay.configure(worker={"retry_base_seconds": 0.02})
     telegram_proxy.on("GET", "/file/.*", times=3).answer(502, "Bad Gateway")
