@@ -1,9 +1,10 @@
 """Where the two directions meet: what keeps each from repeating the other."""
 
 from collections.abc import Collection
+from functools import cache
 from hashlib import sha256
 
-from sqlalchemy import ColumnElement, and_, select, union_all
+from sqlalchemy import ColumnElement, Executable, and_, bindparam, select, union_all
 
 from shared.store.announce_tables import MAYBE_SEEN, Announcement
 from shared.store.database import Session
@@ -30,11 +31,17 @@ def is_announcement(session: Session, chat_id: int, message_id: int, text: str) 
 
 def may_hold_announcement(session: Session, chat_id: int, message_ids: Collection[int]) -> bool:
     """False if `is_announcement` is false for all of these messages."""
-    here = Announcement.chat_id == chat_id
-    by_id = Announcement.message_id.in_([str(message_id) for message_id in message_ids])
+    asked = {"chat_id": chat_id, "message_ids": [str(number) for number in message_ids]}
+    return session.connection().scalar(_possible_announcement(), asked) is not None
+
+
+@cache
+def _possible_announcement() -> Executable:
+    here = Announcement.chat_id == bindparam("chat_id")
+    by_id = Announcement.message_id.in_(bindparam("message_ids", expanding=True))
     unanswered = Announcement.message_id.is_(None)
     ours = select(Announcement.id).where(_sent_to_telegram(), (here & by_id) | (here & unanswered))
-    return session.scalar(ours.limit(1)) is not None
+    return ours.limit(1)
 
 
 def text_digest(text: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
-from sqlalchemy import Engine, StaticPool, create_engine, event, exc, func, make_url, select, text
+from sqlalchemy import Engine, StaticPool, create_engine, event, exc, make_url, text
 from sqlalchemy.orm import Session
 
 from shared.errors import DatabaseUnavailableError
@@ -22,6 +22,7 @@ Row = TypeVar("Row", bound=Table)
 
 _BUSY_SECONDS = 30
 _CLOCK = text("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS double precision)")
+_LOCK = text("SELECT pg_advisory_xact_lock(CAST(:key AS bigint))")
 
 
 class Database:
@@ -97,7 +98,7 @@ def clock(session: Session) -> float:
 def lock_name(session: Session, name: str) -> None:
     """Make transactions that lock the same name take turns. On SQLite all writers do."""
     if not _is_sqlite(session):
-        session.execute(select(func.pg_advisory_xact_lock(crc32(name.encode()))))
+        session.execute(_LOCK, {"key": crc32(name.encode())})
 
 
 def locked_row(session: Session, table: type[Row], **key: Any) -> Row:

@@ -18,13 +18,15 @@ _KNOWN = select(Part.message_id).where(
     Part.site == bindparam("site"),
     Part.chat_id == bindparam("chat_id"),
     Part.message_id.in_(bindparam("message_ids", expanding=True)),
-)
-_IDS = select(Publication.site, Publication.key, Publication.id).where(
-    Publication.site.in_(bindparam("site", expanding=True)),
-    Publication.key.in_(bindparam("key", expanding=True)),
+    # Until it has statistics, PostgreSQL answers a bare IN by reading the whole chat.
+    Part.message_id.between(bindparam("least"), bindparam("most")),
 )
 _ADD_PUBLICATION = insert(Publication).inline()
-_ADD_PART = insert(Part)
+_ADD_PART = insert(Part).values(
+    publication_id=select(Publication.id)
+    .where(Publication.site == bindparam("owner_site"), Publication.key == bindparam("owner_key"))
+    .scalar_subquery()
+)
 
 
 def store_first_arrivals(session: Session, deliveries: Sequence[Delivery]) -> set[int]:
@@ -42,6 +44,7 @@ def store_first_arrivals(session: Session, deliveries: Sequence[Delivery]) -> se
     for (chat_id, site), positions in sorted(by_chat.items()):
         lock_chat(session, chat_id)
         asked = {"site": site, "chat_id": chat_id, "message_ids": list(positions)}
+        asked |= {"least": min(positions), "most": max(positions)}
         known = set(session.connection().scalars(_KNOWN, asked))
         if not may_hold_announcement(session, chat_id, positions):
             new |= {at for message_id, at in positions.items() if message_id not in known}
@@ -59,10 +62,9 @@ def _insert(session: Session, deliveries: Sequence[Delivery]) -> None:
     ]
     # Without RETURNING, for which a statement would be built and parsed anew for each group.
     connection.execute(_ADD_PUBLICATION, publications)
-    asked = {name: list({row[name] for row in publications}) for name in ("site", "key")}
-    ids = {(site, key): number for site, key, number in connection.execute(_IDS, asked)}
     parts = [
-        part_values(arrival) | {"site": row["site"], "publication_id": ids[row["site"], row["key"]]}
+        part_values(arrival)
+        | {"site": row["site"], "owner_site": row["site"], "owner_key": row["key"]}
         for row, (_, arrival) in zip(publications, deliveries, strict=True)
     ]
     connection.execute(_ADD_PART, parts)

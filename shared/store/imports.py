@@ -48,7 +48,11 @@ def list_imports(database: Database) -> list[tuple[Import, int]]:
 def lock_known(session: Session, site: str, chat_id: int, message_ids: Collection[int]) -> Known:
     lock_chat(session, chat_id)
     owners = select(Part.publication_id).where(
-        Part.site == site, Part.chat_id == chat_id, Part.message_id.in_(message_ids)
+        Part.site == site,
+        Part.chat_id == chat_id,
+        Part.message_id.in_(message_ids),
+        # Until it has statistics, PostgreSQL answers a bare IN by reading the whole chat.
+        Part.message_id.between(min(message_ids, default=0), max(message_ids, default=0)),
     )
     rows, now = locked_publications(session, set(session.scalars(owners)))
     known = Known({row.id: row for row in rows}, {row.id: [] for row in rows}, now)

@@ -4,15 +4,19 @@ import asyncio
 from contextlib import closing
 from pathlib import Path
 
+from sqlalchemy import text
+
 from shared.settings.loading import check_settings
 from shared.store.claims import snapshots
+from shared.store.imports import lock_known
 from shared.store.publications import each_publication
 from shared.store.schema import migrate
 from worker.ingest.group_commit import GroupCommit
+from worker.ingest.receiving import receive_new
 from worker.relay import Relay
 
 
-def test_a_mixed_group_is_stored_whole_and_once(database_url, telegram, channel):
+def two_site_relay(database_url, telegram, channel):
     site = {"url": "http://127.0.0.1", "username": "relay", "application_password": "a password"}
     values = {
         "database_url": database_url,
@@ -20,8 +24,12 @@ def test_a_mixed_group_is_stored_whole_and_once(database_url, telegram, channel)
         "sites": {"one": site, "two": site},
         "mirror": [{"chat": channel.id, "site": name} for name in ("one", "two")],
     }
-    relay = Relay(check_settings(values, folder=Path(), source="a test"))
-    first, second = (channel.post(text, queue=False) for text in ("First", "Second"))
+    return Relay(check_settings(values, folder=Path(), source="a test"))
+
+
+def test_a_mixed_group_is_stored_whole_and_once(database_url, telegram, channel):
+    relay = two_site_relay(database_url, telegram, channel)
+    first, second = (channel.post(words, queue=False) for words in ("First", "Second"))
     together = [
         channel.edit(second, "Second, edited", queue=False),
         first,
@@ -53,3 +61,21 @@ def test_a_mixed_group_is_stored_whole_and_once(database_url, telegram, channel)
         [("one", "failed", []), *((name, *post) for name in ("one", "two") for post in posts)]
     )
     assert all(row.due_at for row in rows if row.state != "failed")
+
+
+def test_a_new_database_is_not_read_whole_for_each_group(postgres_url, telegram, channel):
+    relay = two_site_relay(postgres_url, telegram, channel)
+    rows_read = """SELECT sum(pg_stat_get_tuples_returned(oid)) FROM pg_class
+        WHERE relname LIKE 'parts%' OR relname LIKE 'publications%'"""
+    with closing(relay.database):
+        migrate(relay.database)
+        for _ in range(50):
+            group = [channel.post("Words", queue=False) for _ in range(20)]
+            with relay.database.transaction() as session:
+                ids = [update["channel_post"]["message_id"] for update in group]
+                lock_known(session, "one", channel.id, ids)
+            assert len(receive_new(relay, group)) == 20
+        with relay.database.reading() as session:
+            session.execute(text("SELECT pg_stat_force_next_flush()"))
+        with relay.database.reading() as session:
+            assert 2000 <= session.scalar(text(rows_read)) <= 4 * 2000
