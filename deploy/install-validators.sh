@@ -23,6 +23,7 @@ uv=$(PATH="$PATH:$PWD/.tools/bin" command -v uv) || {
 # Rattler is conda's installer as a Python library, so the machine needs no conda.
 "$uv" run --quiet --no-project --with py-rattler==0.30.0 python - <<'PYTHON'
 import asyncio
+import os
 from pathlib import Path
 
 from rattler import VirtualPackage, install, solve
@@ -35,4 +36,6 @@ async def main():
 
 
 asyncio.run(main())
+# Rattler's threads can crash an interpreter that is shutting down, so skip the shutdown.
+os._exit(0)
 PYTHON
