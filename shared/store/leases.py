@@ -65,7 +65,8 @@ class Lease(Generic[Row]):
     def check(self, transfer_seconds: float = 0) -> None:
         """Call before each remote step: raises if the lease is over, else allows it its time."""
         now = time.monotonic()
-        if now >= self._live_until:
+        # A dry run's claim is rolled back, so it has no lease to renew or to lose.
+        if now >= self._live_until and not self._database.dry_run:
             raise LeaseLostError("the lease ran out before it could be renewed")
         self._hung_after = now + self._step_seconds + transfer_seconds
 

@@ -3,6 +3,7 @@
 from tests.recovery.scenes import (
     CREATE,
     DELETE_MEDIA,
+    LOOK_UP_MEDIA,
     UPDATE,
     pictures,
     recover,
@@ -39,6 +40,15 @@ def test_age_limit_and_dry_run_bound_what_is_deleted(relay, channel, proxy, word
     relay.configure(worker={"orphan_media_cleanup_after_seconds": 0})
     assert "deleted" in relay.command("flush", code=None).stdout.splitlines()[0]
     assert foreign.id in {attachment.id for attachment in wordpress.media()}
+
+
+def test_a_dry_run_may_take_longer_than_a_lease(relay, channel, proxy):
+    strand_uploads(relay, channel, proxy, 2)
+    proxy.on(*LOOK_UP_MEDIA).delay(0.3)
+
+    result = relay.command("cleanup", *NOW, "--dry-run", "--lease", "0.1")
+
+    assert result.stdout.count("would be marked as deleted") == 2
 
 
 def test_files_that_people_have_put_in_other_posts_are_spared(relay, channel, proxy, wordpress):
