@@ -1,17 +1,13 @@
-from contextlib import closing
-
 import pytest
 
-from shared.settings.loading import load_settings
-from shared.store.database import Database
 from shared.store.schema import migrate
-from tests.recovery.scenes import QUICK
+from tests.recovery.scenes import QUICK, database_of
 
 
 @pytest.fixture
 def relay(relay):
     """Migrated, with a short lease and a recheck that comes soon."""
     relay.configure(worker=QUICK)
-    with closing(Database(load_settings(relay.config_path))) as database:
+    with database_of(relay) as database:
         migrate(database)
     return relay

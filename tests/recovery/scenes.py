@@ -2,7 +2,14 @@
 
 import json
 import re
+import time
+from contextlib import closing
 
+from sqlalchemy import select
+
+from shared.settings.loading import load_settings
+from shared.store.database import Database
+from shared.store.mirror_tables import Publication
 from tests.stand.telegram_updates import message_of
 from tests.stand.waiting import wait_until
 
@@ -17,6 +24,12 @@ LOOK_UP_MEDIA = ("GET", "/wp/v2/media")
 DELETE_MEDIA = ("DELETE", r"/wp/v2/media/\d+")
 
 QUICK = {"publication_lease_seconds": 1.5, "request_timeout_seconds": 2}
+PATIENT = {"request_timeout_seconds": 600}
+"""No request times out, and no recheck comes by itself, however slow the machine is."""
+
+
+def database_of(relay):
+    return closing(Database(load_settings(relay.config_path)))
 
 
 def start_submit(relay, *updates):
@@ -45,6 +58,32 @@ def kill_at(proxy, request, moment, start, **options):
 def recover(relay):
     relay.start()
     return relay.settle()
+
+
+def recover_with_recheck_after(relay, *late_requests):
+    """For a PATIENT relay: once the requests have landed, skip the wait for the rechecks."""
+    relay.start()
+    for request in late_requests:
+        request.wait_done()
+
+    def skip_the_wait():
+        with database.transaction() as session:
+            ahead = select(Publication).where(Publication.recheck_at > time.time())
+            rows = session.scalars(ahead.with_for_update()).all()
+            for row in rows:
+                if row.is_idle and row.lease_token is None:
+                    row.due_at = row.recheck_at = time.time()
+            return not rows
+
+    with database_of(relay) as database:
+        wait_until(skip_the_wait)
+    return relay.settle()
+
+
+def freeze_between_transactions(relay, process):
+    """Frozen in a heartbeat, it would keep SQLite's lock and stop every other process."""
+    with database_of(relay) as database, database.transaction():
+        process.freeze()
 
 
 def shown_images(wordpress, post):

@@ -2,13 +2,24 @@
 
 import pytest
 
-from tests.recovery.scenes import CREATE, LOOK_UP, UPDATE, UPLOAD, kill_at, recover, start_submit
+from tests.recovery.scenes import (
+    CREATE,
+    LOOK_UP,
+    PATIENT,
+    UPDATE,
+    UPLOAD,
+    freeze_between_transactions,
+    kill_at,
+    recover,
+    recover_with_recheck_after,
+    start_submit,
+)
 from tests.stand.exports import History
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 
 BATCH = ("POST", "/batch/v1")
-PATIENT = {"request_timeout_seconds": 60, "publication_lease_seconds": 30}
+LONG_LEASE = PATIENT | {"publication_lease_seconds": 30}
 
 
 @pytest.fixture
@@ -28,7 +39,7 @@ def assert_each_once(wordpress, count):
 
 
 def test_a_backlog_takes_two_requests_and_a_lone_post_two(relay, channel, proxy, wordpress):
-    relay.configure(worker=PATIENT)
+    relay.configure(worker=LONG_LEASE)
     *many, lone = backlog(channel, 21)
 
     relay.submit(many)
@@ -49,11 +60,12 @@ def test_a_kill_after_a_batch_leaves_each_post_once(relay, channel, proxy, wordp
 
 
 def test_a_batch_that_lands_late_leaves_each_post_once(relay, channel, proxy, wordpress):
+    relay.configure(worker=PATIENT)
     late = proxy.on(*BATCH).deliver_late()
     relay.submit(backlog(channel, 6), code=1)
     proxy.on(*UPDATE).after(lambda _: (late.release(), late.wait_done()))
 
-    recover(relay)
+    recover_with_recheck_after(relay, late)
 
     assert late.hits[0].reply.status == 207
     assert_each_once(wordpress, 6)
@@ -90,7 +102,7 @@ def batch_sizes(proxy):
 def test_batches_that_time_out_together_halve_once_and_then_grow_again(
     relay, channel, proxy, wordpress
 ):
-    relay.configure(sites={"blog": {"max_requests": 2}}, worker=PATIENT)
+    relay.configure(sites={"blog": {"max_requests": 2}}, worker=LONG_LEASE)
     timed_out = proxy.on(*BATCH, times=2).hold().answer(504)
     process = start_submit(relay, *backlog(channel, 50))
     timed_out.wait_held(2)
@@ -105,7 +117,7 @@ def test_batches_that_time_out_together_halve_once_and_then_grow_again(
 
 
 def test_a_slow_batch_makes_the_next_one_smaller(relay, channel, proxy, wordpress):
-    slow_after_two_seconds = PATIENT | {"request_timeout_seconds": 8}
+    slow_after_two_seconds = LONG_LEASE | {"request_timeout_seconds": 8}
     relay.configure(sites={"blog": {"max_requests": 1}}, worker=slow_after_two_seconds)
     proxy.on(*BATCH).delay(2.1)
     relay.submit(backlog(channel, 40))
@@ -115,11 +127,11 @@ def test_a_slow_batch_makes_the_next_one_smaller(relay, channel, proxy, wordpres
 
 
 def test_a_worker_frozen_with_a_batch_publishes_none_of_it(relay, channel, proxy, wordpress):
-    relay.configure(worker={"request_timeout_seconds": 600})
+    relay.configure(worker=PATIENT)
     drafts = proxy.on(*BATCH).hold()
     sleeper = start_submit(relay, *backlog(channel, 4))
     drafts.wait_held()
-    sleeper.freeze()
+    freeze_between_transactions(relay, sleeper)
     relay.configure(worker={"request_timeout_seconds": 2})
     recover(relay)
 
@@ -133,7 +145,7 @@ def test_a_worker_frozen_with_a_batch_publishes_none_of_it(relay, channel, proxy
 
 
 def test_an_import_asks_once_whether_its_posts_exist(relay, channel, proxy, wordpress, tmp_path):
-    relay.configure(sites={"blog": {"max_requests": 1}}, worker=PATIENT)
+    relay.configure(sites={"blog": {"max_requests": 1}}, worker=LONG_LEASE)
     history = History(channel.id)
     for number in range(30):
         history.post(f"Post {number}\nIts text")
@@ -145,7 +157,7 @@ def test_an_import_asks_once_whether_its_posts_exist(relay, channel, proxy, word
 
 @pytest.mark.usefixtures("database_url")
 def test_requests_to_a_site_are_capped_across_processes(relay, channel, proxy, wordpress):
-    relay.configure(sites={"blog": {"max_requests": 2}}, worker=PATIENT)
+    relay.configure(sites={"blog": {"max_requests": 2}}, worker=LONG_LEASE)
     proxy.on(times=ALWAYS).delay(0.05)
     for number in range(12):
         channel.document(f"Post {number}")
@@ -157,7 +169,7 @@ def test_requests_to_a_site_are_capped_across_processes(relay, channel, proxy, w
 
 
 def test_a_live_post_overtakes_a_backlog(relay, channel, telegram, proxy, wordpress):
-    relay.configure(sites={"blog": {"max_requests": 1}}, worker=PATIENT)
+    relay.configure(sites={"blog": {"max_requests": 1}}, worker=LONG_LEASE)
     proxy.down()
     relay.submit(backlog(channel, 90), code=1)
     proxy.up()
@@ -175,7 +187,7 @@ def test_a_live_post_overtakes_a_backlog(relay, channel, telegram, proxy, wordpr
 def test_an_imports_long_uploads_leave_room_for_a_live_post(
     relay, channel, proxy, wordpress, tmp_path
 ):
-    relay.configure(sites={"blog": {"max_requests": 2}}, worker=PATIENT)
+    relay.configure(sites={"blog": {"max_requests": 2}}, worker=LONG_LEASE)
     history = History(channel.id)
     for number in range(3):
         history.video(f"Film {number}", id=1000 + number)

@@ -6,24 +6,30 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from tests.recovery.scenes import CREATE, UPDATE, recover, start_submit, the_only_post
+from tests.recovery.scenes import (
+    CREATE,
+    PATIENT,
+    UPDATE,
+    freeze_between_transactions,
+    recover,
+    start_submit,
+    the_only_post,
+)
 from tests.stand.waiting import wait_until
 
 
 @pytest.mark.usefixtures("database_url")
 def test_its_draft_is_never_published(relay, channel, proxy, wordpress):
     relay.configure_mirror(exclude_hashtags=["oops"])
-    # Long enough for the frozen worker to get its reply rather than a timeout.
-    patient = {"request_timeout_seconds": 600}
-    relay.configure(worker=patient)
+    relay.configure(worker=PATIENT)
     update = channel.post("Too early\nNot for readers", queue=False)
     create = proxy.on(*CREATE).hold()
     sleeper = start_submit(relay, update)
     create.wait_held()
-    sleeper.freeze()
+    freeze_between_transactions(relay, sleeper)
 
     relay.configure(worker={"request_timeout_seconds": 2})
-    channel.edit(update, "Too early\nNot for readers #oops")
+    relay.submit(channel.edit(update, "Too early\nNot for readers #oops", queue=False), code=None)
     assert recover(relay)["publications"] == {"skipped": 1}
     create.release()
     create.wait_done()
@@ -42,7 +48,7 @@ def test_its_late_write_is_corrected_although_the_first_recheck_is_over(
     write = proxy.on(*UPDATE).hold()
     sleeper = start_submit(relay, channel.edit(update, "The harbour\nSecond", queue=False))
     write.wait_held()
-    sleeper.freeze()
+    freeze_between_transactions(relay, sleeper)
 
     channel.edit(update, "The harbour\nThird")
     recover(relay)

@@ -6,10 +6,12 @@ from tests.recovery.scenes import (
     CREATE,
     DELETE_MEDIA,
     LOOK_UP,
+    PATIENT,
     UPDATE,
     UPLOAD,
     pictures,
     recover,
+    recover_with_recheck_after,
     shown_images,
     the_only_post,
 )
@@ -24,11 +26,12 @@ def land(late):
 def test_a_late_create_and_a_late_upload_are_deleted_unseen(
     relay, channel, telegram, proxy, wordpress
 ):
+    relay.configure(worker=PATIENT)
     upload, create = proxy.on(*UPLOAD).deliver_late(), proxy.on(*CREATE).deliver_late()
     proxy.on(*UPDATE).after(lambda _: (land(upload), land(create)))
     photo = channel.photo("The harbour")
 
-    recover(relay)
+    recover_with_recheck_after(relay, upload, create)
 
     assert upload.hits[0].reply.status == create.hits[0].reply.status == 201
     assert shown_images(wordpress, the_only_post(wordpress)) == pictures(telegram, photo)
@@ -36,6 +39,7 @@ def test_a_late_create_and_a_late_upload_are_deleted_unseen(
 
 
 def test_a_late_edit_does_not_outlast_a_newer_one(relay, channel, proxy, wordpress):
+    relay.configure(worker=PATIENT)
     update = channel.post("The harbour\nFirst", queue=False)
     relay.submit(update)
     late = proxy.on(*UPDATE).deliver_late()
@@ -44,19 +48,20 @@ def test_a_late_edit_does_not_outlast_a_newer_one(relay, channel, proxy, wordpre
     relay.submit(channel.edit(update, "The harbour\nThird", queue=False))
     assert "Second" in the_only_post(wordpress).content
 
-    recover(relay)
+    recover_with_recheck_after(relay, late)
 
     assert "Third" in the_only_post(wordpress).content
 
 
 def test_a_late_upload_for_an_edit_is_listed_and_never_deleted(relay, channel, proxy, wordpress):
+    relay.configure(worker=PATIENT)
     update = channel.post("The harbour", queue=False)
     relay.submit(update)
     late = proxy.on(*UPLOAD).deliver_late()
     proxy.on(*UPDATE).after(lambda _: land(late))
     channel.edit(update, "The harbour", text=None, **channel.attachment("photo"))
 
-    recover(relay)
+    recover_with_recheck_after(relay, late)
     relay.command("cleanup", "--older-than", "0")
 
     (listed,) = relay.list("review")
