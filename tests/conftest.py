@@ -145,7 +145,7 @@ def make_relay(request):
     """Makes a `Relay` from settings. It is closed, and its logs checked, after the test."""
 
     def make(settings=None, **options):
-        relay = Relay(settings, **options).__enter__()
+        relay = Relay(settings, warm=True, **options).__enter__()
         request.addfinalizer(relay.__exit__)
         request.addfinalizer(relay.assert_no_secret_logged)
         request.node.stash.setdefault(_RELAYS, []).append(relay)

@@ -10,11 +10,12 @@ import sys
 import tempfile
 import threading
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from tests.stand import reaper
 from tests.stand.waiting import PATIENCE, wait_until
+from tests.stand.warm_start import WarmChild
 
 _reaper_lock = threading.Lock()
 
@@ -61,14 +62,13 @@ def accepts_connections(address):
 class Process:
     """A running program with its output in a file. Signals reach its children too."""
 
-    def __init__(self, command, log_path, *, end_signal=signal.SIGKILL, **options):
+    def __init__(self, command, log_path, *, end_signal=signal.SIGKILL, warm=False, **options):
         self.log_path = log_path
         self._end_signal = end_signal
         with log_path.open("ab") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self._child = subprocess.Popen(
-                [str(word) for word in command], start_new_session=True, **streams | options
-            )
+            start = WarmChild if warm else partial(subprocess.Popen, start_new_session=True)
+            self._child = start([str(word) for word in command], **streams | options)
         self.pid = self._child.pid
         _tell_reaper("process", self.pid, int(end_signal))
 

@@ -28,6 +28,7 @@ FAST_TIMINGS = {
     "sweep_seconds": 0.2,
     "poll_site_seconds": 0.5,
 }
+_EXECUTABLE = Path(sys.executable).with_name("pressrelay")
 _SHORTEST_SECRET = 8
 """A shorter one could be any word of a message."""
 
@@ -48,9 +49,10 @@ class Result:
 
 
 class Relay(Part):
-    def __init__(self, settings=None, *, executable=None, telegram=None):
+    def __init__(self, settings=None, *, executable=None, telegram=None, warm=False):
         """Given the `telegram` simulator, `settle` also waits for its queue to be taken."""
-        self.executable = executable or Path(sys.executable).with_name("pressrelay")
+        self.executable = executable or _EXECUTABLE
+        self.warm = warm
         self.env = {}
         self.processes = []
         self.secrets = set()
@@ -207,11 +209,15 @@ class Relay(Part):
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)
         plain_output = {"NO_COLOR": "1", "COLUMNS": "200", "PYTHONUNBUFFERED": "1"}
         name = next((word for word in map(str, words) if word.isalpha()), "pressrelay")
+        env = self.env | (env or {})
+        # Python and the libraries read other variables only as they start.
+        only_settings = all(variable.startswith("PRESSRELAY_") for variable in env)
         return self._spawn(
             [self.executable, *words],
             self._logs / f"{number:03}-{name}.log",
             cwd=self.folder,
-            env=inherited | plain_output | self.env | (env or {}),
+            env=inherited | plain_output | env,
+            warm=self.warm and only_settings and self.executable == _EXECUTABLE,
             **streams,
         )
 

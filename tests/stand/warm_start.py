@@ -1,0 +1,78 @@
+"""Starts `pressrelay` as a fork of a process that has done the imports already.
+
+Importing is most of a short command's time, and the tests start hundreds. The fork is a process
+like any other, with its own id, session, folder, environment and streams.
+"""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+from multiprocessing.connection import wait
+
+_context = multiprocessing.get_context("forkserver")
+# None of these may read the environment or the settings as it is imported.
+_context.set_forkserver_preload(
+    [
+        __name__,
+        "alembic.command",
+        "celery.apps.worker",
+        "celery.beat",
+        "httpcore",
+        "psycopg",
+        "sqlalchemy.dialects.postgresql",
+        "sqlalchemy.dialects.sqlite",
+        "uvicorn",
+        "worker.cli.main",
+        "worker.ingest.submitting",
+        "worker.mirror.draining",
+        "worker.overview",
+        "worker.relay",
+    ]
+)
+# Starting a child polls the others, and an exit code can be read only once.
+_polling = threading.Lock()
+
+
+class WarmChild:
+    """As much of `subprocess.Popen` as the stand uses. The streams are open files or DEVNULL."""
+
+    def __init__(self, command, *, cwd, env, stdin, stdout, stderr):
+        self.returncode = None
+        self._command = command
+        paths = [getattr(stream, "name", os.devnull) for stream in (stdin, stdout, stderr)]
+        self._process = _context.Process(target=_run, args=(command, cwd, env, paths))
+        with _polling:
+            self._process.start()
+        self.pid = self._process.pid
+
+    def poll(self):
+        with _polling:
+            self.returncode = self._process.exitcode
+        return self.returncode
+
+    def wait(self, timeout):
+        if self.poll() is None and not wait([self._process.sentinel], timeout):
+            raise subprocess.TimeoutExpired(self._command, timeout)
+        return self.poll()
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            os.kill(self.pid, number)
+
+
+def _run(command, cwd, env, paths):
+    from worker.cli.main import main
+
+    os.setsid()
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    for number, path in enumerate(paths):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
+    sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(write_through=True, line_buffering=True)
+    sys.argv = command
+    main()
