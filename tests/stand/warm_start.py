@@ -19,16 +19,22 @@ _context.set_forkserver_preload(
         "alembic.command",
         "celery.apps.worker",
         "celery.beat",
+        "celery.worker.consumer",
         "httpcore",
         "psycopg",
         "sqlalchemy.dialects.postgresql",
         "sqlalchemy.dialects.sqlite",
         "uvicorn",
+        "worker.announce.delivery",
+        "worker.cli.announce_results",
+        "worker.cli.import_flows",
         "worker.cli.main",
+        "worker.console.web",
+        "worker.ingest.serving",
         "worker.ingest.submitting",
         "worker.mirror.draining",
         "worker.overview",
-        "worker.relay",
+        "worker.watch.looking",
     ]
 )
 # Starting a child polls the others, and an exit code can be read only once.
