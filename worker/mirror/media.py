@@ -133,7 +133,8 @@ def _goes_on_after(attempt: Attempt, job: Job, file: WantedFile, error: RemoteEr
             drop_upload(session, job.uploads.pop())
         failures = row.file_failures.get(file.key, 0) + _counts_against_file(error)
         row.file_failures = row.file_failures | {file.key: failures}
-        if _may_be_a_slip(error) and failures == 1:
+        if _may_be_a_slip(error) and (slip := f"slip:{file.key}") not in row.file_failures:
+            row.file_failures = row.file_failures | {slip: 1}
             return True
         tries = _TRIES_AT_TELEGRAM if error.service == TELEGRAM else _TRIES_AT_SITE
         if error.fault is not Fault.FILE and failures < tries:

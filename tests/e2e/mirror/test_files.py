@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.e2e.mirror.looking import blocks, by_title, items, links, pictures
 from tests.stand import media
 
@@ -97,7 +99,12 @@ def test_a_file_that_cannot_be_had_leaves_a_link_and_a_warning(relay, telegram, 
     assert wordpress.media()[-1].data == telegram.file_of(heavy).read_bytes()
 
 
-def test_a_file_that_the_site_fails_to_save_once_is_shown(relay, channel, wordpress):
+@pytest.mark.parametrize("after_a_lost_upload", [False, True])
+def test_a_file_that_the_site_fails_to_save_once_is_shown(
+    relay, channel, wordpress, proxy, after_a_lost_upload
+):
+    if after_a_lost_upload:
+        proxy.on("POST", "/wp/v2/media").drop_request()
     # As when two first uploads of a month both create its folder.
     wordpress.add_plugin("""add_filter('wp_handle_sideload_prefilter', function ($file) {
         return add_option('slipped', 1) ? ['error' => 'Unable to create directory'] + $file : $file;
