@@ -16,6 +16,7 @@ from tests.stand.servers import Redis
 
 
 def test_two_of_every_role_publish_each_post_once(cluster, channel, wordpress):
+    cluster.warm = False  # The exit codes must cover Python's shutdown.
     roles = ["ingest", "ingest", "beat", "beat", "worker", "celery worker"]
     first_ingest, second_ingest, *others = start_roles(cluster, *roles)
     texts = [channel.post(f"Post {number}\nFirst words") for number in range(8)]

@@ -71,7 +71,7 @@ def recover_with_recheck_after(relay, *late_requests):
             ahead = select(Publication).where(Publication.recheck_at > time.time())
             rows = session.scalars(ahead.with_for_update()).all()
             for row in rows:
-                if row.is_idle and row.lease_token is None:
+                if row.due_at == row.recheck_at and row.lease_token is None:
                     row.due_at = row.recheck_at = time.time()
             return not rows
 
@@ -84,6 +84,7 @@ def freeze_between_transactions(relay, process):
     """Frozen in a heartbeat, it would keep SQLite's lock and stop every other process."""
     with database_of(relay) as database, database.transaction():
         process.freeze()
+        wait_until(lambda: process.is_frozen, "every thread to stop")
 
 
 def shown_images(wordpress, post):

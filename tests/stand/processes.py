@@ -87,6 +87,11 @@ class Process:
     def alive(self):
         return self.code is None
 
+    @property
+    def is_frozen(self):
+        threads = Path(f"/proc/{self.pid}/task").glob("*/status")
+        return all("(stopped)" in thread.read_text() for thread in threads)
+
     def wait(self, timeout=PATIENCE):
         self._child.wait(timeout)
         return self.code

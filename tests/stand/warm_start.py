@@ -1,7 +1,7 @@
 """Starts `pressrelay` as a fork of a process that has done the imports already.
 
-Importing is most of a short command's time, and the tests start hundreds. The fork is a process
-like any other, with its own id, session, folder, environment and streams.
+Importing is most of a short command's time, and the tests start hundreds. The fork has its own id,
+session, folder, environment and streams. It shares the hash seed, and skips Python's shutdown.
 """
 
 import multiprocessing
@@ -10,6 +10,8 @@ import subprocess
 import sys
 import threading
 from multiprocessing.connection import wait
+
+from tests.stand.waiting import wait_until
 
 _context = multiprocessing.get_context("forkserver")
 # None of these may read the environment or the settings as it is imported.
@@ -52,6 +54,8 @@ class WarmChild:
         with _polling:
             self._process.start()
         self.pid = self._process.pid
+        # Signals go to its group, which must exist by then.
+        wait_until(self._has_left_our_group, pause=0.002)
 
     def poll(self):
         with _polling:
@@ -66,6 +70,12 @@ class WarmChild:
     def send_signal(self, number):
         if self.poll() is None:
             os.kill(self.pid, number)
+
+    def _has_left_our_group(self):
+        try:
+            return os.getpgid(self.pid) == self.pid
+        except ProcessLookupError:
+            return True
 
 
 def _run(command, cwd, env, paths):
