@@ -18,10 +18,16 @@ def count_damage(wordpress, expected, for_review):
     posts = wordpress.posts()
     public = {_story(post): post for post in posts if post.status == "publish"}
     library = {attachment.id: attachment.data for attachment in wordpress.media()}
-    ever_public = Counter(map(_story, wordpress.ever_public()))
+    # An album whose caption was held up is public under another title at first, so go by its last.
+    by_id = {post.id: post for post in posts}
+    seen = [(first, by_id.get(first.id, first)) for first in wordpress.ever_public()]
+    ever_public = Counter(_story(last) for _, last in seen)
     found = [(want, public[_story(want)]) for want in expected if _story(want) in public]
     shown = {number for post in public.values() for number in _images(post)}
     wanted = set(map(_story, expected))
+    for first, last in seen:
+        if ever_public[_story(last)] > (_story(last) in wanted):
+            print(f"duplicate: {first}, now {last.title!r}")
     return {
         "duplicates": sum(n - (story in wanted) for story, n in ever_public.items()),
         "lost posts": len(expected) - len(found),
@@ -35,6 +41,9 @@ def count_damage(wordpress, expected, for_review):
         "stray drafts": sum(post.status != "publish" for post in posts),
         "orphans after cleanup": len(library.keys() - shown - for_review),
         "uploads listed for review": len(for_review),
+        "albums public before a caption": sum(
+            _story(first) not in wanted and _story(last) in wanted for first, last in seen
+        ),
     }
 
 
