@@ -9,7 +9,8 @@ from shared.store.announce_tables import Announcement
 from shared.store.announcements import OUTDATED, count_announcements, each_announcement
 from shared.store.channels import paused_routes
 from shared.store.ledger import uploads_for_review
-from shared.store.mirror_tables import Publication, State, Upload, UploadState
+from shared.store.ledger_tables import Upload, UploadState
+from shared.store.mirror_tables import Publication, State
 from shared.store.publications import (
     count_by_state,
     each_publication,

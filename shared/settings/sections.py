@@ -135,6 +135,7 @@ class WorkerSettings(Section):
     publication_heartbeat_seconds: Seconds | None = None
     publication_wait_seconds: SecondsOrZero = 2
     media_group_wait_seconds: SecondsOrZero = 3
+    article_wait_seconds: SecondsOrZero = 5
     orphan_media_cleanup_after_seconds: SecondsOrZero = 86400
     orphan_media_cleanup_limit: Count = 50
     request_timeout_seconds: Seconds = 60

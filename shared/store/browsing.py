@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, func, or_, select
 from shared.store.announce_tables import Announcement
 from shared.store.announcements import OUTDATED
 from shared.store.database import Session
-from shared.store.mirror_tables import Publication, Upload, UploadState
+from shared.store.ledger_tables import Upload, UploadState
+from shared.store.mirror_tables import Publication
 
 Item = Publication | Announcement
 

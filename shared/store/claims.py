@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Select, distinct, func, select
 from shared.settings.root import Settings
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.leases import Lease
-from shared.store.mirror_tables import FULL_LOAD, Part, Publication, SiteState, Upload
+from shared.store.ledger_tables import Upload
+from shared.store.mirror_tables import FULL_LOAD, Part, Publication, SiteState
 from shared.store.tables import RouteState
 
 WriteKind = Literal["create", "update", "upload"]

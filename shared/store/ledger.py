@@ -8,7 +8,8 @@ from shared.settings.root import Settings
 from shared.store.claims import Claim, snapshots, take
 from shared.store.database import Database, Session, clock
 from shared.store.leases import Lease
-from shared.store.mirror_tables import Publication, SiteState, Upload, UploadState
+from shared.store.ledger_tables import Upload, UploadState
+from shared.store.mirror_tables import Publication, SiteState
 
 UNSETTLED = (UploadState.SENDING, UploadState.UPLOADED, UploadState.LOST, UploadState.DOOMED)
 

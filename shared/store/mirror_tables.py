@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from shared.store.tables import Json, Leased, RowId, Table, Words
+from shared.store.tables import Json, Leased, Table, Words
 
 FULL_LOAD = 25
 """The weight that one claim may hold: this many text posts, or fewer with files."""
@@ -26,6 +26,8 @@ class State(StrEnum):
     """A person trashed or deleted its post."""
     RETIRED = "retired"
     UNDONE = "undone"
+    HELD = "held"
+    """It came from a chat that has taken over a route's @name, and waits for a person."""
     FAILED = "failed"
 
 
@@ -35,18 +37,6 @@ class Wish(StrEnum):
     RETIRE = "retire"
     UNDO = "undo"
     RESTORE = "restore"
-
-
-class UploadState(StrEnum):
-    SENDING = "sending"
-    UPLOADED = "uploaded"
-    ATTACHED = "attached"
-    LOST = "lost"
-    """Looked for and not found. It may still land, and then belongs to no post."""
-    DOOMED = "doomed"
-    """Its delete may be under way, so it is never used again."""
-    REVIEW = "review"
-    """Its post does not show it, but only a person may delete it."""
 
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
@@ -197,26 +187,6 @@ class Part(Table):
     @property
     def is_edit(self) -> bool:
         return bool(self.version[2])
-
-
-class Upload(Table):
-    """The media ledger: a row is written before its file is sent."""
-
-    __tablename__ = "uploads"
-    __table_args__ = (Index(None, "state", "created_at"),)
-
-    id: Mapped[int] = mapped_column(RowId, primary_key=True)
-    publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), index=True)
-    file_key: Mapped[str] = mapped_column(Words)
-    slug: Mapped[str]
-    """Unique to this upload, and the stem of its file name."""
-    for_update: Mapped[bool]
-    """Its post existed already, or an edit replaced it: it is never deleted automatically."""
-    state: Mapped[str]
-    created_at: Mapped[float]
-    attachment_id: Mapped[int | None]
-    url: Mapped[str | None] = mapped_column(Words)
-    large_url: Mapped[str | None] = mapped_column(Words)
 
 
 class SiteState(Table):

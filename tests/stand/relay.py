@@ -23,6 +23,7 @@ FAST_TIMINGS = {
     "publication_lease_seconds": 3,
     "publication_wait_seconds": 0.5,
     "media_group_wait_seconds": 0.3,
+    "article_wait_seconds": 0,
     "request_timeout_seconds": 10,
     "retry_base_seconds": 0.2,
     "sweep_seconds": 0.2,

@@ -42,6 +42,8 @@ class Article:
     excerpt: str = field(default="", repr=False)
     cover_id: int = 0
     author_id: int = 0
+    read_with_login: bool = False
+    """The site turned visitors away, so its texts may hold more than they see."""
 
     @property
     def terms(self) -> str:
@@ -153,19 +155,24 @@ class SiteReader:
         if post_type not in ("post", "page") and "excerpt" not in fields:
             # A custom type may have no text to be marked as protected.
             fields = (*fields, "excerpt.protected")
-        posts = self._page(self._route(post_type), fields, **query)
+        posts, client = self._page_from(self._route(post_type), fields, **query)
         try:
-            return [_article(post, post_type) for post in posts]
+            return [_article(post, post_type, client is self.member) for post in posts]
         except (KeyError, TypeError, ValueError, AttributeError):
             raise unexpected_answer("articles with their dates and links") from None
 
     def _page(self, route: str, fields: Sequence[str], **query: Any) -> list[Resource]:
+        return self._page_from(route, fields, **query)[0]
+
+    def _page_from(
+        self, route: str, fields: Sequence[str], **query: Any
+    ) -> tuple[list[Resource], WordPressClient]:
         try:
-            return self.visitor.page(route, fields, **query)
+            return self.visitor.page(route, fields, **query), self.visitor
         except RemoteError as error:
             if error.status not in _REFUSED or self.member is None:
                 raise
-        return self.member.page(route, fields, **query)
+        return self.member.page(route, fields, **query), self.member
 
     def _route(self, post_type: str) -> str:
         try:
@@ -183,7 +190,7 @@ def site_reader(relay: Relay, site: str) -> SiteReader:
 _reader = cache(SiteReader)
 
 
-def _article(post: Resource, post_type: str) -> Article:
+def _article(post: Resource, post_type: str, read_with_login: bool) -> Article:
     def rendered(name: str) -> str:
         return str((post.get(name) or {}).get("rendered") or "")
 
@@ -202,6 +209,7 @@ def _article(post: Resource, post_type: str) -> Article:
         excerpt=rendered("excerpt"),
         cover_id=post.get("featured_media") or 0,
         author_id=post.get("author") or 0,
+        read_with_login=read_with_login,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from shared.errors import LeaseLostError
 from shared.store.ledger import UNSETTLED, claim_for_cleanup, orphan_candidates
-from shared.store.mirror_tables import Upload
+from shared.store.ledger_tables import Upload
 from shared.store.publications import site_states
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble
 from worker.mirror.orphans import Verdict, carry_out, judge

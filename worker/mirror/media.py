@@ -9,8 +9,9 @@ from typing import IO
 from shared.errors import Fault, RemoteError
 from shared.http import transfer_seconds
 from shared.store.claims import doubt_unanswered
+from shared.store.database import Session
 from shared.store.ledger import drop_upload, save_upload
-from shared.store.mirror_tables import Upload, UploadState
+from shared.store.ledger_tables import Upload, UploadState
 from shared.telegram.client import TELEGRAM
 from shared.wordpress.client import Resource
 from worker.mirror.article import Attachment, WantedFile
@@ -66,6 +67,23 @@ def note_attachment(upload: Upload, attachment: Resource) -> None:
     sizes = (attachment.get("media_details") or {}).get("sizes") or {}
     upload.attachment_id, upload.url = attachment["id"], attachment.get("source_url")
     upload.large_url = sizes.get("large", {}).get("source_url")
+
+
+def settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
+    # A body that a person has taken over may show any of them.
+    if job.notes.body_kept:
+        return
+    for upload in job.uploads:
+        if upload.id in shown:
+            state = UploadState.ATTACHED
+        elif upload.state in (UploadState.UPLOADED, UploadState.ATTACHED):
+            state = UploadState.REVIEW
+        else:
+            continue
+        if upload.state != state:
+            save_upload(session, upload)
+            upload.state = state
+            upload.for_update |= state is UploadState.REVIEW
 
 
 def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from shared.store.ledger import drop_upload, save_upload
-from shared.store.mirror_tables import Upload, UploadState
+from shared.store.ledger_tables import Upload, UploadState
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job

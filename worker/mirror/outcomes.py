@@ -7,13 +7,13 @@ from shared.errors import Fault, PressrelayError, RemoteError
 from shared.store.claims import doubt_unanswered
 from shared.store.database import Session, locked_row
 from shared.store.history import record_attempts, record_success
-from shared.store.ledger import save_upload
-from shared.store.mirror_tables import SiteState, State, UploadState, Wish
+from shared.store.mirror_tables import SiteState, State, Wish
 from shared.store.post_links import wake_linkers
 from shared.store.tables import AttemptRecord
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import BODY_FIELDS, changed_fields
 from worker.mirror.job import Job, public_address
+from worker.mirror.media import settle_uploads
 from worker.mirror.site_health import update_site
 
 log = structlog.get_logger()
@@ -83,27 +83,10 @@ def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
         if outcome is State.MAPPED and job.notes.shown_uploads is not None:
             row.mapped_at = row.mapped_at or now
             row.body_kept = job.notes.body_kept and bool(changed_fields(job).keys() & BODY_FIELDS)
-            _settle_uploads(session, job, job.notes.shown_uploads)
+            settle_uploads(session, job, job.notes.shown_uploads)
             missing = [row.missing_files.get(file.key) for file in article.files]
             warnings = filter(None, [*missing, _BODY_KEPT if row.body_kept else None])
             row.warnings = "\n".join(warnings) or None
-
-
-def _settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
-    # A body that a person has taken over may show any of them.
-    if job.notes.body_kept:
-        return
-    for upload in job.uploads:
-        if upload.id in shown:
-            state = UploadState.ATTACHED
-        elif upload.state in (UploadState.UPLOADED, UploadState.ATTACHED):
-            state = UploadState.REVIEW
-        else:
-            continue
-        if upload.state != state:
-            save_upload(session, upload)
-            upload.state = state
-            upload.for_update |= state is UploadState.REVIEW
 
 
 def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site: bool) -> None:

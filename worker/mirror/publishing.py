@@ -1,25 +1,19 @@
 """The one flow that makes WordPress agree with the parts, for one post or for a batch."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 import structlog
 
-from shared.errors import LeaseLostError, RemoteError
+from shared.errors import LeaseLostError
 from shared.store.claims import Claim
 from shared.store.mirror_tables import State
 from shared.store.post_links import note_links, public_urls
-from shared.store.tags import forget_tags
-from shared.wordpress.client import Resource, is_gone
+from shared.wordpress.client import Resource
 from worker.mirror import reconcile
 from worker.mirror.article import Assets
 from worker.mirror.attempt import Attempt, SiteTroubleError, land
 from worker.mirror.fields import (
-    BODY_FIELDS,
-    changed_fields,
     note_written,
-    site_value,
     wanted_fields,
 )
 from worker.mirror.forgotten import find_forgotten_posts
@@ -30,6 +24,7 @@ from worker.mirror.outcomes import record_outcomes
 from worker.mirror.reading import read_posts
 from worker.mirror.rendering import render
 from worker.mirror.tags import recall_tags, resolve_tags, unknown_tags
+from worker.mirror.updates import notice_deleted_tags, update_posts
 from worker.mirror.withdrawing import is_withdrawn, prepare_restore, withdraw
 from worker.mirror.writes import write_posts
 from worker.relay import Relay
@@ -46,7 +41,7 @@ def publish(relay: Relay, claim: Claim) -> list[Job]:
                 _recover(attempt)
                 _prepare(attempt)
                 _create_drafts(attempt)
-                _update_posts(attempt)
+                update_posts(attempt)
             record_outcomes(attempt)
     except LeaseLostError as error:
         items = " ".join(f"p{job.id}" for job in attempt.jobs)
@@ -120,56 +115,4 @@ def _create_drafts(attempt: Attempt) -> None:
 
     write_posts(attempt, drafts, record)
     attempt.each(reconcile.settle_taken_slug, drafts)
-    attempt.each(_notice_deleted_tags, drafts)
-
-
-def _update_posts(attempt: Attempt) -> None:
-    """Send what differs from the last write. For a new draft, that is its status."""
-    read_posts(attempt, (job for job in attempt.open_jobs() if changed_fields(job)))
-    changes = {job: _changes(job) for job in attempt.open_jobs()}
-    _accept_what_is_there(attempt, changes)
-    changes = {job: fields for job in changes if (fields := _changes(job))}
-
-    def record(job: Job, post: Resource) -> None:
-        note_written(job.row, changes[job], post)
-        land(job)
-
-    try:
-        write_posts(attempt, changes, record)
-        attempt.each(_notice_deleted_tags, (job for job in changes if "tags" in changes[job]))
-    finally:
-        for job in attempt.jobs:
-            if isinstance(job.error, RemoteError) and is_gone(job.error):
-                job.error, job.outcome = None, State.REMOVED
-            elif job.is_open and not _changes(job):
-                job.outcome = State.MAPPED if job.plan.article else State.RETRACTED
-
-
-def _changes(job: Job) -> dict[str, Any]:
-    held = BODY_FIELDS if job.notes.body_kept else ()
-    return {name: value for name, value in changed_fields(job).items() if name not in held}
-
-
-def _accept_what_is_there(attempt: Attempt, changes: Mapping[Job, Mapping[str, Any]]) -> None:
-    """A write whose reply was lost has often worked, and then need not be sent again."""
-    agreed = {
-        job: (job.post, same)
-        for job, fields in changes.items()
-        if job.post and (same := {k: v for k, v in fields.items() if site_value(job.post, k) == v})
-    }
-    if agreed:
-        with attempt.saving(list(agreed)) as (_, now):
-            for job, (post, fields) in agreed.items():
-                # It counts as written now: a late write may yet change it.
-                job.row.written_at = job.row.written_at | dict.fromkeys(fields, now)
-                note_written(job.row, fields, post)
-
-
-def _notice_deleted_tags(attempt: Attempt, job: Job) -> None:
-    """WordPress drops an unknown tag id in silence, so its reply is the only sign."""
-    if job.post is None or "tags" not in job.post:
-        return
-    dropped = set(job.notes.fields.get("tags", ())) - set(job.post["tags"])
-    if stale := dropped & job.notes.remembered_tag_ids:
-        forget_tags(attempt.database, attempt.claim.site, stale)
-        job.notes.again = True
+    attempt.each(notice_deleted_tags, drafts)

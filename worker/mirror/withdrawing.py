@@ -2,7 +2,8 @@
 
 from shared.errors import BadInputError, RemoteError
 from shared.store.ledger import save_upload
-from shared.store.mirror_tables import State, UploadState, Wish
+from shared.store.ledger_tables import UploadState
+from shared.store.mirror_tables import State, Wish
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import changed_on_site
