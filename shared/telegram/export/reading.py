@@ -26,7 +26,9 @@ _OLD_CHANNEL_MARK = 2**33
 _TOO_LARGE = "a number is too large"
 _AS_JSON = "export again, and in the export's settings choose the format Machine-readable JSON"
 
-_ESCAPE = re.compile(r"\\(?:x([01][0-9A-F])|.)")
+# After the escape of U+2028 or U+2029 come the last two bytes of its UTF-8, which decode so.
+_ESCAPE = re.compile(r"\\x([01][0-9A-F])|(\\u202[89])\udc80[\udca8\udca9]|(\\.)")
+_LONGEST_ESCAPE = 8
 _UNQUOTED_EMOJI = re.compile(r'"document_id": (?:\w+/|\(File )[^"\n]*(?=\n)')
 # Python reads no longer integer, and the parser does not survive the refusal.
 _ENDLESS_NUMBER = re.compile(r'":(?<!\\":)\s*-?[0-9]{4301}')
@@ -124,13 +126,17 @@ class _Feed:
         self.chunks = 0
         self.line = 1
         self._next_line = 1
+        self._cut_escape = ""
         self.held = 0
 
     def read(self, size: int) -> bytes:
         if size == 0:
             return b""
         by_lines = self._by_lines_from is not None and self.chunks >= self._by_lines_from
-        chunk = ("" if by_lines else self._text.read(size)) + self._text.readline(size)
+        chunk = self._cut_escape + ("" if by_lines else self._text.read(size))
+        chunk += (rest := self._text.readline(size))
+        end = _before_last_escape(chunk) if len(rest) == size else len(chunk)
+        chunk, self._cut_escape = chunk[:end], chunk[end:]
         if chunk:
             self.chunks += 1
             self.line, self._next_line = self._next_line, self._next_line + chunk.count("\n")
@@ -143,10 +149,17 @@ class _Feed:
         return data
 
 
+def _before_last_escape(chunk: str) -> int:
+    """Where to end a chunk that stops inside a long line, so that no escape is cut in two."""
+    last = chunk.rfind("\\", 1 - _LONGEST_ESCAPE)
+    backslashes = last + 1 - len(chunk[: last + 1].rstrip("\\"))
+    return last if backslashes % 2 else len(chunk)
+
+
 def _as_valid_json(lines: str) -> str:
-    """Mends the two faults that releases of Telegram Desktop are known to write."""
-    if "\\x" in lines:
-        lines = _ESCAPE.sub(lambda found: f"\\u00{found[1]}" if found[1] else found[0], lines)
+    """Mends the three faults that releases of Telegram Desktop are known to write."""
+    if "\\x" in lines or "\udc80" in lines:
+        lines = _ESCAPE.sub(lambda found: found[2] or found[3] or f"\\u00{found[1]}", lines)
     return _UNQUOTED_EMOJI.sub('"document_id": null', lines)
 
 

@@ -107,6 +107,24 @@ def test_the_invalid_json_of_some_releases_of_telegram_desktop_is_read(tmp_path)
     assert read_items(file)[0].arrival.message.text == "a\x0bb C:\\x01 🔥"
 
 
+@pytest.mark.parametrize("chunk_bytes", [*range(16, 32), 2**16])
+def test_stray_bytes_after_a_line_separator_are_dropped_wherever_a_chunk_ends(
+    tmp_path, monkeypatch, chunk_bytes
+):
+    monkeypatch.setattr("shared.telegram.export.reading._CHUNK_BYTES", chunk_bytes)
+    text = "a\u2028\u2029я\\\u2028\\u2029\x0b\\\\x01—" * 40
+    history = History(name="Two\u2029lines")
+    history.post(text)
+    file = history.write(tmp_path) / "result.json"
+    data = file.read_bytes().replace(rb"\u000b", rb"\x0B")
+    for separator in "\u2028\u2029":
+        data = data.replace(separator.encode(), b"\\u%x" % ord(separator) + separator.encode()[1:])
+    file.write_bytes(data)
+
+    assert open_export(file).chats[0].name == history.name
+    assert read_items(file)[0].arrival.message.text == text
+
+
 def test_the_folder_above_an_export_points_to_it(tmp_path):
     History().write(tmp_path / "ChatExport_2026-01-01")
     with pytest.raises(UsageError, match=r"did you mean .*ChatExport_2026-01-01"):
