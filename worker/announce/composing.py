@@ -1,6 +1,5 @@
 """Makes an announcement's text from an article. Pure functions."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from urllib.parse import quote, unquote, unquote_plus, urlencode, urlsplit
 from markupsafe import Markup
 
 from shared.errors import BadInputError
+from shared.hashtags import as_hashtag
 from shared.message_markup import MessageText, message_text, utf16_length
 from shared.settings.announce import AnnounceRoute
 from shared.store.announced import text_digest
@@ -60,7 +60,7 @@ def compose(route: AnnounceRoute, story: Story, *, has_cover: bool) -> Draft:
         "author": story.author,
         "categories": story.categories,
         "tags": story.tags,
-        "hashtags": " ".join(dict.fromkeys(filter(None, map(_hashtag, story.tags)))),
+        "hashtags": " ".join(dict.fromkeys(filter(None, map(as_hashtag, story.tags)))),
         "has_cover": has_cover,
         "has_button": route.button is not None,
     }
@@ -100,8 +100,3 @@ def _readable_link(url: str, link: str) -> str:
     """Readers need see neither percent signs nor UTM parameters."""
     shown = unquote(url)
     return link if shown == link else Markup('<a href="{}">{}</a>').format(link, shown)
-
-
-def _hashtag(tag: str) -> str:
-    word = re.sub(r"\W+", "_", tag).strip("_")
-    return f"#{word}" if word and not word.replace("_", "").isdecimal() else ""

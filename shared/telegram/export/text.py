@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from shared.hashtags import hashtag_spans
 from shared.telegram.export.files import Json
 from shared.telegram.objects import TelegramObject
 
@@ -13,10 +14,10 @@ _RENAMED = {"link": "url", "phone": "phone_number"}
 _STYLES = ("bold", "italic", "underline", "strikethrough", "spoiler", "blockquote")
 _KEPT = (*_STYLES, "code", "pre", "text_link", "mention", "hashtag", "email", *_RENAMED)
 # An export drops whatever starts inside another entity. Telegram finds these by their spelling.
+# Rendering finds the hashtags, in the whole text: one may run on past the end of a style.
 _SPELT_OUT = re.compile(
     r"(?P<url>\bhttps?://(?:[^\s<>()\"«»]|\([^\s<>()]{0,200}\))+(?<![.,;:!?'…]))"
-    r"|(?<![\w/@#&])(?:(?P<hashtag>#(?=\d*[^\W\d])\w+(?:@\w{4,32})?)"
-    r"|(?P<mention>@[A-Za-z][A-Za-z0-9_]{3,31}\b))"
+    r"|(?<![\w/@#&])(?P<mention>@[A-Za-z][A-Za-z0-9_]{3,31}\b)"
 )
 
 
@@ -57,7 +58,10 @@ def _entities(piece: Piece, offset: int) -> Iterator[Json]:
     }
     if piece.type in _STYLES:
         position = 0
+        hashtag_ends = {end for _, end in hashtag_spans(piece.text)}
         for found in _SPELT_OUT.finditer(piece.text):
+            if found["mention"] and found.end() in hashtag_ends:
+                continue
             offset += _units(piece.text[position : found.start()])
             position = found.start()
             yield {"type": found.lastgroup, "offset": offset, "length": _units(found[0])}

@@ -74,6 +74,14 @@ def test_a_template_is_markup_and_its_values_are_text():
     assert [entity["type"] for entity in entities] == ["italic", "text_link", "hashtag", "hashtag"]
 
 
+def test_a_tag_in_any_script_becomes_one_whole_hashtag():
+    tags = ["किताबें", "کتاب\u200cها", "ข่าว ดี", "Cafe\u0301", "col·lecció", "❤\ufe0f m²", "½", "1 2"]
+
+    draft = compose(route(template="{{ hashtags }}"), Story("", "", URL, tags=tags), has_cover=True)
+
+    assert draft.text.plain == "#किताबें #کتاب\u200cها #ข่าว_ดี #Café #col·lecció #m"
+
+
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [

@@ -3,15 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from shared.hashtags import hashtag_key, hashtag_name
+from shared.hashtags import hashtag_key, hashtag_name, hashtag_spans
 from worker.mirror.rendering.document import Block, walk
 from worker.mirror.rendering.text import Text
-
-# Letters, and the combining marks of the Latin, Hebrew, Arabic, Indic and Thai scripts.
-_LETTER = r"[\w\u200c\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0e4e]"
-_ADDRESS_OR_HASHTAG = re.compile(
-    rf"://\S+|(?<![\w&/#])(#(?=[\d_]*+[^\W\d_]){_LETTER}{{1,256}}+(?:@\w{{3,32}})?)(?![\w#])"
-)
 
 
 def name_of_hashtag(spelling: str) -> str | None:
@@ -22,7 +16,8 @@ def name_of_hashtag(spelling: str) -> str | None:
 def mark_hashtags(text: Text) -> Text:
     """Mark the hashtags that have no entity, and unmark those that a replacement has changed.
 
-    An export drops the entity of a hashtag that stands inside bold text or a quote.
+    An export drops the entity of a hashtag that stands inside bold text or a quote. An entity
+    that ends inside its word, as at a vowel sign, is made whole.
     """
     if "#" not in text.string and not any(name for name, _ in text.runs(lambda f: f.hashtag)):
         return text
@@ -31,11 +26,11 @@ def mark_hashtags(text: Text) -> Text:
         for name, run in text.runs(lambda form: form.hashtag)
         for form in run.formats
     ]
-    for found in _ADDRESS_OR_HASHTAG.finditer(text.string):
-        covered = formats[found.start() : found.end()]
-        if found[1] and not any(form.hashtag or form.href or form.is_code for form in covered):
-            name = hashtag_name(found[1])
-            formats[found.start() : found.end()] = [f._replace(hashtag=name) for f in covered]
+    for start, end in hashtag_spans(text.string):
+        covered = formats[start:end]
+        if not (covered[-1].hashtag or any(form.href or form.is_code for form in covered)):
+            name = hashtag_name(text.string[start:end])
+            formats[start:end] = [form._replace(hashtag=name) for form in covered]
     return Text(text.string, tuple(formats))
 
 
