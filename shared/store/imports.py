@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import Text, cast, func, select
 
 from shared.store.announce_tables import Announcement
 from shared.store.database import Database, Session, clock, lock_name
@@ -11,8 +11,10 @@ from shared.store.import_tables import Import
 from shared.store.intake import lock_chat
 from shared.store.mirror_tables import Part, Publication, State
 from shared.store.publications import locked_publications
+from shared.telegram.export.merging import DATE_IS_ASSUMED
 
 NOT_ON_SITE = (State.SKIPPED, State.REMOVED, State.RETIRED, State.UNDONE)
+_DATES_TO_COMPARE = 20
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,18 @@ def add_publications(session: Session, rows: Sequence[tuple[Publication, Iterabl
         for part in parts:
             part.publication_id = row.id
             session.add(part)
+
+
+def assumed_dates(database: Database, chat_id: int) -> dict[int, int]:
+    """By message id, the dates of a chat's last few messages whose export named no zone."""
+    last = (
+        select(Part.message_id, Part.payload)
+        .where(Part.chat_id == chat_id, cast(Part.payload, Text).contains(f'"{DATE_IS_ASSUMED}":'))
+        .order_by(Part.message_id.desc())
+        .limit(_DATES_TO_COMPARE)
+    )
+    with database.reading() as session:
+        return {message_id: payload["date"] for message_id, payload in session.execute(last)}
 
 
 def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:

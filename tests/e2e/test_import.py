@@ -112,6 +112,36 @@ def test_an_export_and_live_posts_overlap_in_either_order(
     assert len(files) == len(set(files))
 
 
+def test_an_import_brings_the_edits_of_a_gap_to_live_posts(
+    relay, channel, telegram, wordpress, proxy, tmp_path
+):
+    relay.configure_mirror(exclude_hashtags=["ad"])
+    album = channel.album("Album\nwith a tpyo", items=2, queue=False)
+    texts = ("Now an ad", "Was an #ad", "Reacted to\n<b>and <i>nested</i></b>")
+    updates = [*album, *(channel.post(text, queue=False) for text in texts)]
+    relay.submit(updates)
+    history = History(channel.id)
+    caption, _, now_ad, was_ad, reacted = (history.copy(update, telegram) for update in updates)
+    history.edit(caption, "Album\nwith no typo")
+    history.edit(now_ad, [bold("Now an #ad")])
+    history.edit(was_ad, "Was an ad")
+    history.edit(reacted)
+    export = history.write(tmp_path / "export", with_files=False)
+    proxy.clear_log()
+
+    result = relay.command("import", export)
+
+    posts = {post.title: post for post in wordpress.posts("publish")}
+    assert posts.keys() == {"Album", "Was an ad", "Reacted to"}
+    assert "with no typo" in posts["Album"].content
+    assert posts["Album"].content.count("<img") == 2
+    assert "<em>nested</em>" in posts["Reacted to"].content
+    assert proxy.requests("POST", "/wp/v2/media") == []
+    assert "1 post already mirrored" in result.stdout
+    assert "left out of the export" not in result.stdout
+    assert "4 posts already mirrored" in relay.command("import", export).stdout
+
+
 def test_an_import_waits_for_its_site_lets_live_posts_pass_and_survives_ctrl_c(
     relay, channel, wordpress, proxy, tmp_path
 ):

@@ -1,17 +1,21 @@
 """Which messages end up in which publication, without a site."""
 
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
+from sqlalchemy import delete
 
 from shared.settings.root import Settings
 from shared.store.backlog import pages_of_snapshots
 from shared.store.mirror_tables import State
 from shared.store.schema import migrate
+from shared.store.tables import Mark
 from shared.telegram.export.reading import open_export
 from tests.stand.exports import CHAT_ID, START, History, hashtag
 from worker.importing.chats import routed_chats
 from worker.importing.importing import Importer, Options
+from worker.importing.zones import zone_named
 from worker.ingest.receiving import receive
 from worker.relay import Relay
 
@@ -35,8 +39,8 @@ def store(database_url):
         yield relay
 
 
-def take(relay, history, folder, **options):
-    export = open_export(history.write(folder))
+def take(relay, history, folder, *, old=False, **options):
+    export = open_export(history.write(folder, old=old))
     importer = Importer(relay, export, Options(**options), pytest.fail, lambda: None)
     importer.take(routed_chats(relay, export, str))
 
@@ -44,6 +48,11 @@ def take(relay, history, folder, **options):
 def posts(relay, site="blog", states=tuple(State)):
     items = (item for page in pages_of_snapshots(relay.database, states) for item in page)
     return sorted([part.message_id for part in i.parts] for i in items if i.row.site == site)
+
+
+def payloads(relay):
+    items = (item for page in pages_of_snapshots(relay.database, tuple(State)) for item in page)
+    return [part.payload for item in items if item.row.site == "blog" for part in item.parts]
 
 
 def live_photo(relay, message_id, **fields):
@@ -105,3 +114,53 @@ def test_a_filtered_album_stays_filtered_when_its_parts_are_offered_one_by_one(
         take(strict, history, tmp_path, infer_albums=False)
 
     assert posts(store) == posts(store, states=[State.SKIPPED]) == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Moscow", "+03:00", "forgotten"])
+def test_an_old_export_keeps_its_zone_until_another_is_given(store, tmp_path, zone):
+    history = History()
+    dates = [int(history.post(text)["date_unixtime"]) for text in "abc"]
+    given = zone_named("+03:00" if zone == "forgotten" else zone)
+    take(store, history, tmp_path, old=True, zone=given, limit=1)
+    if zone == "forgotten":
+        # As the first release left it.
+        with store.database.transaction() as session:
+            session.execute(delete(Mark))
+    history.edit(history.messages[0], "edited")
+
+    take(store, history, tmp_path, old=True, since=datetime.fromisoformat("2023-03-01T13:00"))
+    assert [payload["date"] for payload in payloads(store)] == dates
+
+    take(store, history, tmp_path, old=True, zone=UTC, limit=2)
+    take(store, history, tmp_path, old=True)
+    assert [p["date"] for p in payloads(store)] == [d + 3 * 3600 for d in dates[:2]] + dates[2:]
+
+    take(store, history, tmp_path)
+    history.edit(history.messages[0], "edited again")
+    take(store, history, tmp_path, old=True, zone=UTC)
+    assert [payload["date"] for payload in payloads(store)] == dates
+    assert payloads(store)[0]["text"] == "edited again"
+
+
+@pytest.mark.parametrize("old", [False, True], ids=["exact dates", "dates without a zone"])
+def test_the_latest_words_win_whether_they_came_live_or_in_an_export(store, tmp_path, old):
+    def live(caption, seconds):
+        live_photo(store, 1, caption=caption, edit_date=START + seconds)
+        return payloads(store)[0]["caption"]
+
+    def exported(caption):
+        history.edit(message, caption)
+        take(store, history, tmp_path, old=old)
+        return payloads(store)[0]["caption"]
+
+    history = History()
+    message = history.photo("first", date=START)
+    live("live at 70", 70)
+
+    assert exported("exported at 60") == "live at 70"
+    assert exported("exported at 120") == "exported at 120"
+    assert live("live at 100", 100) == live("live at 110", 110) == "exported at 120"
+    assert live("live at 120", 120) == "live at 120"
+    assert exported("exported at 180") == "exported at 180"
+    assert live("live at 181", 181) == "live at 181"
+    assert payloads(store)[0]["date"] == START

@@ -43,15 +43,16 @@ def run_import(relay: Relay, path: Path, options: Options, preview_folder: Path 
     with progress_bar("Checking the export", None):
         export = open_export(path)
     chats = routed_chats(relay, export, complain)
-    if any(chat.exported.has_local_times for chat in chats):
-        say(
-            f"This export's dates name no time zone, so they are taken as {options.zone}. "
-            "Give --timezone the zone of the computer that made it."
-        )
-    preview = Preview(preview_folder, options.trial_status) if preview_folder else None
+    preview = Preview(relay, preview_folder, options.trial_status) if preview_folder else None
     with progress_bar("Reading", sum(chat.exported.message_count for chat in chats)) as bar:
         importer = Importer(relay, export, options, complain, bar.advance, preview)
         importer.take(chats)
+    if zones := ", ".join(sorted(importer.assumed_zones)):
+        advice = " If the computer that made it was in another, give that as --timezone."
+        say(
+            f"This export's dates name no time zone, so they are taken as {zones}."
+            + ("" if options.zone else advice)
+        )
     work = Work()
     for chat, site, tally in importer.tallies:
         say(f"{chat.exported.name}, {counted(chat.exported.message_count, 'message')}, to {site}:")
@@ -61,6 +62,7 @@ def run_import(relay: Relay, path: Path, options: Options, preview_folder: Path 
         say("The export holds no message.")
     if preview:
         preview.finish()
+        complain_of(preview.warnings)
         say(f"Open {preview.index.resolve().as_uri()}")
     if relay.database.dry_run:
         say("This was a dry run: nothing was changed.")

@@ -1,11 +1,9 @@
 """The commands for a channel's history."""
 
-from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
@@ -49,11 +47,13 @@ def import_export(
         bool, typer.Option(help="Join files that were sent together into one post.")
     ] = True,
     timezone: Annotated[
-        str,
+        str | None,
         typer.Option(
-            metavar="ZONE", help="Of --since and of an old export: Europe/Moscow, +03:00."
+            metavar="ZONE",
+            help="Of --since and of an old export: Europe/Moscow, +03:00. "
+            "By default that of the chat's earlier import, or UTC.",
         ),
-    ] = "UTC",
+    ] = None,
     undo: Annotated[
         bool,
         typer.Option(
@@ -67,6 +67,7 @@ def import_export(
     """Mirror a channel's history from a Telegram Desktop export in JSON. Safe to run again."""
     from worker.cli.import_flows import run_import, run_undo
     from worker.importing.importing import Options
+    from worker.importing.zones import zone_named
 
     if undo:
         if preview or limit or since or status or not albums:
@@ -74,8 +75,8 @@ def import_export(
         raise typer.Exit(0 if run_undo(open_relay(config, dry_run=dry_run), path) else 1)
     if path is None:
         raise UsageError("give the export's folder: pressrelay import PATH")
-    zone = _zone(timezone)
-    options = Options(zone, _moment(since, zone), limit, status and status.value, albums)
+    zone = None if timezone is None else zone_named(timezone)
+    options = Options(zone, _moment(since), limit, status and status.value, albums)
     relay = open_relay(config, dry_run=dry_run or preview is not None)
     raise typer.Exit(0 if run_import(relay, path, options, preview) else 1)
 
@@ -88,21 +89,8 @@ def rerender(dry_run: DryRun = False, config: Config = None) -> None:
     raise typer.Exit(0 if run_rerender(open_relay(config, dry_run=dry_run)) else 1)
 
 
-def _zone(name: str) -> tzinfo:
-    if name.upper() == "UTC":
-        return UTC
-    with suppress(ValueError):
-        return datetime.strptime(name, "%z").tzinfo or UTC
-    with suppress(ValueError, LookupError, OSError):
-        return ZoneInfo(name)
-    raise UsageError(f"--timezone: {name!r} is no time zone, such as Europe/Moscow or +03:00")
-
-
-def _moment(date: str | None, zone: tzinfo) -> float:
-    if date is None:
-        return 0
+def _moment(date: str | None) -> datetime | None:
     try:
-        moment = datetime.fromisoformat(date.strip())
-        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
-    except (ValueError, OverflowError):
+        return None if date is None else datetime.fromisoformat(date.strip())
+    except ValueError:
         raise UsageError(f"--since: write {date!r} as year-month-day, such as 2024-12-31") from None

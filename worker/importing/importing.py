@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
+from datetime import datetime, tzinfo
 from itertools import groupby
 from typing import Any
 
@@ -18,6 +18,7 @@ from worker.importing.chats import RoutedChat
 from worker.importing.preview import Preview
 from worker.importing.storing import Storing
 from worker.importing.tally import Tally
+from worker.importing.zones import export_zone
 from worker.relay import Relay
 
 # Live posts wait for one such transaction at most.
@@ -27,8 +28,9 @@ _CHARACTERS_PER_TRANSACTION = 1_000_000
 
 @dataclass(frozen=True)
 class Options:
-    zone: tzinfo = UTC
-    since: float = 0
+    zone: tzinfo | None = None
+    """Only a zone that is given moves dates that are stored."""
+    since: datetime | None = None
     limit: int | None = None
     trial_status: str | None = None
     infer_albums: bool = True
@@ -47,6 +49,8 @@ class Importer:
     bad_messages: int = 0
     tallies: list[tuple[RoutedChat, str, Tally]] = field(default_factory=list)
     """Each with its chat and its site."""
+    assumed_zones: set[str] = field(default_factory=set)
+    """The names of those that dates without a zone were taken in."""
 
     def take(self, chats: Sequence[RoutedChat]) -> None:
         database = self.relay.database
@@ -61,8 +65,14 @@ class Importer:
 
     def _take_chat(self, chat: RoutedChat, exported: Iterable[Any]) -> None:
         options, database = self.options, self.relay.database
+        zone = export_zone(database, self.export, chat, options.zone)
+        if chat.exported.has_local_times:
+            self.assumed_zones.add(str(zone))
+        day = options.since
+        since = day.replace(tzinfo=day.tzinfo or zone).timestamp() if day else 0
+        status, correct_dates = options.trial_status, options.zone is not None
         lanes = [
-            _Lane(Storing(database, route, chat.id, self.import_id, options.trial_status, Tally()))
+            _Lane(Storing(database, route, chat.id, self.import_id, status, Tally(), correct_dates))
             for route in chat.routes
         ]
         self.tallies += [(chat, lane.storing.route.site, lane.tally) for lane in lanes]
@@ -72,10 +82,10 @@ class Importer:
                 lane.tally.skipped[reason] += count
 
         is_ours = _announcement_test(database, chat)
-        converter = Converter(self.export.file.parent, chat.in_bot_api, options.zone)
+        converter = Converter(self.export.file.parent, chat.in_bot_api, zone)
         reader = Reader(converter, is_ours, options.infer_albums, skip, self._report_bad)
         for group in reader.groups(exported):
-            if group[0].arrival.message.date < options.since:
+            if group[0].arrival.message.date < since:
                 skip("It is older than --since.", len(group))
                 continue
             for lane in lanes:

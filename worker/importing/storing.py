@@ -7,7 +7,7 @@ from shared.hashtags import hashtag_key
 from shared.settings.mirror import MirrorRoute
 from shared.store.database import Database
 from shared.store.imports import Known, add_publications, lock_known
-from shared.store.intake import fill_part, new_part, new_publication
+from shared.store.intake import fill_part, new_part, new_publication, weight_of
 from shared.store.mirror_tables import Part, Publication, State, Wish
 from shared.telegram.export.albums import MOST_ALBUM_ITEMS
 from shared.telegram.export.files import files_in
@@ -34,6 +34,7 @@ class Storing:
     import_id: int | None
     trial_status: str | None
     tally: Tally
+    correct_dates: bool
 
     def store(self, candidates: Sequence[Candidate]) -> None:
         """One transaction. No message may be among the candidates twice."""
@@ -156,7 +157,7 @@ class _Batch:
                 self.additions.append((row, [part]))
                 row.is_album = changed = True
             else:
-                changed |= _merge_part(row, part, item)
+                changed |= _merge_part(row, part, item, correct_dates=self.storing.correct_dates)
         if changed:
             row.route, row.updated_at = self.storing.route.key, self.known.now
             row.message_id = min(part.message_id for part in parts)
@@ -189,6 +190,13 @@ class _Batch:
         tally.posts[effect] += 1
         tally.albums += effect is Effect.CREATE and len(candidate.items) > 1
         for item in candidate.items:
+            part = self.parts.get(item.id)
+            if (
+                part
+                and part.is_live
+                and not any("export_path" in f for f in files_in(part.payload))
+            ):
+                continue
             tally.files += len(item.files.sizes)
             tally.file_bytes += sum(item.files.sizes)
             tally.absences.update(item.files.absences)
@@ -196,11 +204,14 @@ class _Batch:
             tally.tags.setdefault(hashtag_key(name), name)
 
 
-def _merge_part(row: Publication, part: Part, item: Converted) -> bool:
+def _merge_part(row: Publication, part: Part, item: Converted, *, correct_dates: bool) -> bool:
     stored, offered = part.payload, item.arrival.payload
     if part.is_live:
         merged = part.payload = fill_from_export(stored, offered, row.missing_files)
-    elif (merged := merge_exports(stored, offered)) != stored:
+        if merged != stored:
+            message = parse_message(merged)
+            part.has_words, part.weight = message.has_words, weight_of(message)
+    elif (merged := merge_exports(stored, offered, correct_dates=correct_dates)) != stored:
         fill_part(part, Arrival(parse_message(merged), merged, is_live=False))
         _lighten(part)
     supplied = _supplied_files(row, stored, merged) if item.files.sizes else set()

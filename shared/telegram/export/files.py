@@ -12,6 +12,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+FILE_KINDS = ("photo", "video", "animation", "video_note", "audio", "voice", "document")
+
 _KINDS = {
     "sticker": "sticker",
     "video_message": "video_note",
@@ -106,6 +108,12 @@ def locate(folder: Path, given: object) -> tuple[str, int] | Absence:
 def slot_of(file: Mapping[str, Any]) -> str:
     """What an exported file shares with one that replaced it and differs only in size."""
     return str(file["file_unique_id"]).rpartition("-")[0]
+
+
+def main_file(file: Any) -> Json:
+    """Of a photo's sizes, the largest."""
+    sizes: list[Json] = file if isinstance(file, list) else [file or {}]
+    return max(sizes, key=lambda size: int(size.get("file_size") or 0), default={})
 
 
 def files_in(value: Any) -> Iterator[Json]:

@@ -43,7 +43,7 @@ def words(pieces: Pieces, text_key: str, entities_key: str) -> Json:
     offset = 0
     for piece in pieces:
         entities += _entities(piece, offset)
-        offset += _units(piece.text)
+        offset += units(piece.text)
     fields = {text_key: "".join(piece.text for piece in pieces), entities_key: entities}
     return {name: value for name, value in fields.items() if value}
 
@@ -53,7 +53,7 @@ def _entities(piece: Piece, offset: int) -> Iterator[Json]:
         return
     kind = "expandable_blockquote" if piece.collapsed else _RENAMED.get(piece.type, piece.type)
     details = {"url": piece.href, "language": piece.language}
-    yield {"type": kind, "offset": offset, "length": _units(piece.text)} | {
+    yield {"type": kind, "offset": offset, "length": units(piece.text)} | {
         name: value for name, value in details.items() if value
     }
     if piece.type in _STYLES:
@@ -62,10 +62,10 @@ def _entities(piece: Piece, offset: int) -> Iterator[Json]:
         for found in _SPELT_OUT.finditer(piece.text):
             if found["mention"] and found.end() in hashtag_ends:
                 continue
-            offset += _units(piece.text[position : found.start()])
+            offset += units(piece.text[position : found.start()])
             position = found.start()
-            yield {"type": found.lastgroup, "offset": offset, "length": _units(found[0])}
+            yield {"type": found.lastgroup, "offset": offset, "length": units(found[0])}
 
 
-def _units(text: str) -> int:
+def units(text: str) -> int:
     return len(text.encode("utf-16-le", errors="surrogatepass")) // 2

@@ -1,8 +1,11 @@
+from datetime import timedelta, timezone
+
 import pytest
 from pydantic import ValidationError
 
 from shared.errors import BadInputError
 from tests.unit.mirror.posts import body, file, message, photo, post, rules
+from worker.mirror.rendering import compose
 
 URL = "https://www.example.org/story"
 
@@ -153,3 +156,12 @@ def test_the_hidden_part_of_a_hashtag_stays_out_of_the_title_and_the_alt_text():
     rendered = post(photo("a", "It was #Tom after all", *marks), cover="both")
     assert rendered.title == "It was … after all"
     assert "Tom" not in rendered.words_in_sight
+
+
+def test_dates_are_in_the_sites_zone_which_only_a_shown_date_asks_for():
+    def title(shown, zone=lambda: timezone(timedelta(hours=-5)), **settings):
+        return compose([shown], rules(**settings), zone).title
+
+    assert title(photo("a")) == "Photo, 31 December 2025"
+    assert title(message("Hi"), title_template="{{ date.hour }}: {{ title }}") == "19: Hi"
+    assert title(message("Hi"), pytest.fail, title_template="Updated: {{ title }}") == "Updated: Hi"

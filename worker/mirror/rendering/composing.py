@@ -1,9 +1,9 @@
 """The first step: messages become an article, which knows what it needs from the site."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from functools import partial
 
 from shared.errors import BadInputError
@@ -57,14 +57,19 @@ class Article:
         return tuple(sorted(set(self.own_links.values())))
 
 
-def compose(messages: Sequence[Message], rules: MirrorRoute) -> Article:
-    """`messages` is one message, or those of an album in order."""
+def compose(
+    messages: Sequence[Message], rules: MirrorRoute, zone: Callable[[], tzinfo] = lambda: UTC
+) -> Article:
+    """`messages` is one message, or those of an album in order.
+
+    `zone` gives the site's time zone. It may cost a request, so only a shown date calls it.
+    """
     if not messages:
         raise BadInputError("a post needs at least one message")
     sources = [Source(message, rules) for message in messages]
     first = sources[0]
     body = read_body(sources)
-    title, footer_html = _fill_templates(body, first)
+    title, footer_html = _fill_templates(body, first, zone)
     body = mark_title(rebuild(body, partial(_with_alt_text, title=title)), title)
 
     context = next(filter(None, (tuple(read_context(source)) for source in sources)), ())
@@ -92,15 +97,21 @@ def compose(messages: Sequence[Message], rules: MirrorRoute) -> Article:
     )
 
 
-def _fill_templates(body: Sequence[Block], source: Source) -> tuple[str, str]:
+def _fill_templates(
+    body: Sequence[Block], source: Source, zone: Callable[[], tzinfo]
+) -> tuple[str, str]:
     rules = source.rules
-    date = datetime.fromtimestamp(source.message.date, UTC)
+
+    def date() -> datetime:
+        return datetime.fromtimestamp(source.message.date, zone())
+
+    shows_date = re.search(r"\bdate\b", f"{rules.title_template} {rules.footer_template}")
     title = without_controls(describe(body) or _title_without_words(body, source, date))
     values = {
         "title": title,
         "text": plain_text(body) if rules.title_template or rules.footer_template else "",
         "hashtags": list(find_hashtags(body).values()),
-        "date": date,
+        "date": date() if shows_date else None,
         "channel": source.chat.title or source.chat.username or "",
         "message_id": source.message.message_id,
         "url": source.url,
@@ -112,7 +123,9 @@ def _fill_templates(body: Sequence[Block], source: Source) -> tuple[str, str]:
     return title, render_html_template(footer, values).strip() if footer else ""
 
 
-def _title_without_words(body: Sequence[Block], source: Source, date: datetime) -> str:
+def _title_without_words(
+    body: Sequence[Block], source: Source, date: Callable[[], datetime]
+) -> str:
     parts = list(walk(body))
     media = [block for block in parts if isinstance(block, Media)]
     shown = [block for block in body if isinstance(block, Media)]
@@ -132,7 +145,7 @@ def _title_without_words(body: Sequence[Block], source: Source, date: datetime) 
         "service": message.service,
     }
     kind = next((name for name, applies in kinds.items() if applies), "post")
-    return f"{source.word(kind)}, {spell_date(date, source.rules.language)}"
+    return f"{source.word(kind)}, {spell_date(date(), source.rules.language)}"
 
 
 def _first_host(body: Sequence[Block]) -> str | None:
