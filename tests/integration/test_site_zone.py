@@ -1,5 +1,5 @@
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -7,7 +7,7 @@ from shared.errors import RemoteError
 from shared.settings.root import Settings
 from shared.store.schema import migrate
 from tests.stand.proxy import ALWAYS
-from worker.mirror.site_zone import site_zone
+from worker.mirror.site_zone import site_zone, zone_for_dry_run
 from worker.relay import Relay
 
 
@@ -35,6 +35,11 @@ def test_a_site_is_asked_for_its_zone_once_and_a_failure_never_means_utc(
         proxy.on("GET", "/").answer(403, "Closed")
         with pytest.raises(RemoteError, match="time zone is unknown"):
             hours()
+
+        proxy.on("GET", "/").answer(503, "Away")
+        warnings = []
+        assert zone_for_dry_run(relay, "blog", warn=warnings.append) is UTC
+        assert "shown in UTC" in warnings[0]
 
         proxy.clear_log()
         assert (hours(), hours(month=7), len(proxy.log)) == (1, 2, 1)

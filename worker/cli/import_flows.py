@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from shared.errors import UsageError
@@ -21,6 +22,7 @@ from worker.importing.undoing import ask_to_undo
 from worker.mirror.backlog import Work
 from worker.mirror.fields import BODY_FIELDS
 from worker.mirror.rerendering import mark_outdated
+from worker.mirror.site_zone import zone_for_dry_run
 from worker.relay import Relay
 
 _WRITTEN = {
@@ -43,7 +45,8 @@ def run_import(relay: Relay, path: Path, options: Options, preview_folder: Path 
     with progress_bar("Checking the export", None):
         export = open_export(path)
     chats = routed_chats(relay, export, complain)
-    preview = Preview(relay, preview_folder, options.trial_status) if preview_folder else None
+    zone_of = partial(zone_for_dry_run, relay, warn=complain)
+    preview = Preview(preview_folder, options.trial_status, zone_of) if preview_folder else None
     with progress_bar("Reading", sum(chat.exported.message_count for chat in chats)) as bar:
         importer = Importer(relay, export, options, complain, bar.advance, preview)
         importer.take(chats)
@@ -62,7 +65,6 @@ def run_import(relay: Relay, path: Path, options: Options, preview_folder: Path 
         say("The export holds no message.")
     if preview:
         preview.finish()
-        complain_of(preview.warnings)
         say(f"Open {preview.index.resolve().as_uri()}")
     if relay.database.dry_run:
         say("This was a dry run: nothing was changed.")

@@ -1,6 +1,7 @@
 """Writes an export's posts as pages, to be looked at before anything is published."""
 
 import html
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from importlib.resources import files
@@ -8,14 +9,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from shared.errors import RemoteError, UsageError
+from shared.errors import UsageError
 from shared.hashtags import hashtag_key
 from shared.settings.mirror import MirrorRoute
 from worker.importing.candidates import Candidate
 from worker.mirror.article import Assets, Attachment
 from worker.mirror.rendering import Article, compose, render
-from worker.mirror.site_zone import site_zone
-from worker.relay import Relay
 
 _STYLES = "pressrelay-preview.css"
 
@@ -32,11 +31,11 @@ class _Entry:
 class Preview:
     """The pages show the export's files where they are, so nothing is copied."""
 
-    def __init__(self, relay: Relay, folder: Path, trial_status: str | None) -> None:
+    def __init__(
+        self, folder: Path, trial_status: str | None, zone_of: Callable[[str], tzinfo]
+    ) -> None:
         self.index = folder / "index.html"
-        self.warnings: list[str] = []
-        self._relay = relay
-        self._zones: dict[str, tzinfo] = {}
+        self._zone_of = zone_of
         self._folder = folder
         self._trial_status = trial_status
         self._templates = Environment(loader=PackageLoader(__package__), autoescape=True)
@@ -48,7 +47,7 @@ class Preview:
 
     def add(self, candidate: Candidate, route: MirrorRoute) -> None:
         first = candidate.messages[0]
-        article = compose(candidate.messages, route, lambda: self._zone(route.site))
+        article = compose(candidate.messages, route, lambda: self._zone_of(route.site))
         attachments = _attachments(article)
         linked = {i: self._pages.get((route.key, i)) for i in article.linked_message_ids}
         page = render(
@@ -82,17 +81,6 @@ class Preview:
     def finish(self) -> None:
         index = self._templates.get_template("index.html")
         self._write(self.index.name, index.render(posts=self._entries, styles=_STYLES))
-
-    def _zone(self, site: str) -> tzinfo:
-        if site not in self._zones:
-            try:
-                self._zones[site] = site_zone(self._relay, site)
-            except RemoteError as error:
-                self._zones[site] = UTC
-                self.warnings.append(
-                    f"The pages give dates in UTC, as site {site} did not tell its zone: {error}"
-                )
-        return self._zones[site]
 
     def _write(self, name: str, text: str) -> None:
         try:

@@ -1,8 +1,10 @@
 """A site's time zone, which dated titles and templates are written in."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -31,6 +33,16 @@ def site_zone(relay: Relay, site: str, *, kept_seconds: float = _KEPT_SECONDS) -
         return known
     set_mark(relay.database, name, answer)
     return zone
+
+
+@cache
+def zone_for_dry_run(relay: Relay, site: str, *, warn: Callable[[str], None]) -> tzinfo:
+    """A dry run stores no answer, and goes on without the site."""
+    try:
+        return site_zone(relay, site)
+    except RemoteError as error:
+        warn(f"Dates are shown in UTC, as site {site} did not tell its time zone: {error}")
+        return UTC
 
 
 def _ask(client: WordPressClient) -> tuple[tzinfo, dict[str, Any]]:
