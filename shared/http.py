@@ -15,6 +15,7 @@ from typing import IO, Any
 import httpx
 from socksio import SOCKSError
 
+from shared.addresses import AddressGuard
 from shared.errors import Fault, RemoteError, UsageError
 
 _MOST_REPLY_BYTES = 64 * 2**20
@@ -130,9 +131,17 @@ class HttpService:
                 raise httpx.ReadError(f"the reply is over {_MOST_REPLY_BYTES >> 20} MiB")
         return Reply(response.status_code, response.headers, body.getvalue())
 
-    def download(self, url: str, into: IO[bytes], *, most_bytes: int) -> Reply:
+    def download(
+        self,
+        url: str,
+        into: IO[bytes],
+        *,
+        most_bytes: int,
+        headers: Mapping[str, str] | None = None,
+        guard: AddressGuard | None = None,
+    ) -> Reply:
         """Stream a 200 reply's body into a file. Of any other reply the body is left unread."""
-        with self._exchange("GET", url, self._timeout, {}) as response:
+        with self._exchange("GET", url, self._timeout, {"headers": headers}, guard) as response:
             if response.status_code == 200 and not self._copy(response, into, most_bytes):
                 raise RemoteError(
                     f"the file is over {most_bytes >> 20} MiB", service=self.name, fault=Fault.FILE
@@ -141,14 +150,28 @@ class HttpService:
 
     @contextmanager
     def _exchange(
-        self, method: str, url: str, timeout: float, request: Mapping[str, Any]
+        self,
+        method: str,
+        url: str,
+        timeout: float,
+        request: Mapping[str, Any],
+        guard: AddressGuard | None = None,
     ) -> Iterator[httpx.Response]:
         connect = min(timeout, _CONNECT_SECONDS)
+        deadline = _SocksDeadline(connect)
+
+        def trace(event: str, details: Mapping[str, Any]) -> None:
+            deadline(event, details)
+            if guard:
+                guard(event, details)
+
         limits: dict[str, Any] = {
             "timeout": httpx.Timeout(timeout, connect=connect),
-            "extensions": {"trace": _SocksDeadline(connect)},
+            "extensions": {"trace": trace},
         }
         try:
+            if guard:
+                guard.check_name()
             with self._client.stream(method, url, **(limits | dict(request))) as response:
                 yield response
         except (httpx.HTTPError, httpx.InvalidURL, SOCKSError) as error:

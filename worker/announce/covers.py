@@ -1,17 +1,12 @@
 """Fetches an article's cover."""
 
 from dataclasses import dataclass, field
-from io import BytesIO
 
-import httpx
-
-from shared.errors import BadInputError, Fault, RemoteError
-from shared.http import Reply
-from shared.wordpress.client import WordPressClient
+from shared.errors import BadInputError
 from worker.announce.articles import SiteReader
+from worker.announce.downloads import visit
 
 MOST_COVER_BYTES = 30 * 2**20
-_MOST_REDIRECTS = 3
 
 
 @dataclass(frozen=True)
@@ -45,43 +40,6 @@ def fetch_cover(reader: SiteReader, media_id: int) -> Cover:
 
 
 def _download(reader: SiteReader, url: str) -> tuple[bytes, bool]:
-    """The file, and whether it came without a login."""
-    address, is_public = _web_address(url), True
-    for _ in range(_MOST_REDIRECTS + 1):
-        file = BytesIO()
-        reply = _get(reader.visitor, address, file)
-        if reply.status in (401, 403) and reader.member and _is_own(address, reader):
-            reply, is_public = _get(reader.member, address, file), False
-        if reply.status == 200:
-            return file.getvalue(), is_public
-        answer = f"{address.host} answered {reply.status}"
-        if reply.status >= 500 or reply.status in (408, 429):
-            raise RemoteError(answer, service=address.host, fault=Fault.PASSING)
-        if not (300 <= reply.status < 400 and "location" in reply.headers):
-            raise BadInputError(answer)
-        address = _web_address(reply.headers["location"], address)
-    raise BadInputError("its address redirects too often")
-
-
-def _get(client: WordPressClient, address: httpx.URL, file: BytesIO) -> Reply:
-    try:
-        return client.http.download(str(address), file, most_bytes=MOST_COVER_BYTES)
-    except RemoteError as error:
-        if error.fault is Fault.FILE:
-            raise BadInputError(str(error)) from None
-        raise
-
-
-def _web_address(url: str, base: httpx.URL | None = None) -> httpx.URL:
-    try:
-        address = base.join(url) if base else httpx.URL(url)
-    except httpx.InvalidURL:
-        address = httpx.URL()
-    if address.scheme not in ("http", "https"):
-        raise BadInputError("it has no web address")
-    return address
-
-
-def _is_own(address: httpx.URL, reader: SiteReader) -> bool:
-    site = httpx.URL(reader.url)
-    return (address.scheme, address.host, address.port) == (site.scheme, site.host, site.port)
+    """The file, and whether its address gives it to anyone, with no redirect to follow."""
+    *earlier, last = visit(reader, url, most_bytes=MOST_COVER_BYTES, may_log_in=True)
+    return last.body(), not earlier and not last.with_login

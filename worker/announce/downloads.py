@@ -1,0 +1,86 @@
+"""Fetches an address that the site names, such as a cover's or a page's."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from io import BytesIO
+
+import httpx
+
+from shared.addresses import AddressGuard
+from shared.errors import BadInputError, Fault, RemoteError
+from shared.http import Reply
+from shared.wordpress.client import WordPressClient
+from worker.announce.articles import SiteReader
+
+_MOST_REDIRECTS = 5
+
+
+@dataclass(frozen=True)
+class Answer:
+    address: httpx.URL
+    reply: Reply = field(repr=False)
+    with_login: bool = False
+
+    @property
+    def leads_to(self) -> httpx.URL | None:
+        location = self.reply.headers.get("location")
+        is_redirect = 300 <= self.reply.status < 400 and location is not None
+        return web_address(location, self.address) if is_redirect else None
+
+    def body(self) -> bytes:
+        status, host = self.reply.status, self.address.host
+        if status >= 500 or status in (408, 429):
+            raise RemoteError(f"{host} answered {status}", service=host, fault=Fault.PASSING)
+        if status != 200:
+            raise BadInputError(f"{host} answered {status}")
+        return self.reply.body
+
+
+def visit(
+    reader: SiteReader,
+    url: str,
+    *,
+    most_bytes: int,
+    headers: Mapping[str, str] | None = None,
+    may_log_in: bool = False,
+) -> Iterator[Answer]:
+    """Each answer on the way. `BadInputError` means never, and `RemoteError` maybe later."""
+
+    def get(client: WordPressClient, address: httpx.URL) -> Answer:
+        file, guard = BytesIO(), AddressGuard(str(address), reader.url)
+        try:
+            reply = client.http.download(
+                str(address), file, most_bytes=most_bytes, headers=headers, guard=guard
+            )
+        except RemoteError as error:
+            if error.fault is Fault.FILE:
+                raise BadInputError(str(error)) from None
+            raise
+        return Answer(address, replace(reply, body=file.getvalue()), client is reader.member)
+
+    address = web_address(url)
+    for _ in range(_MOST_REDIRECTS + 1):
+        answer = get(reader.visitor, address)
+        is_refused = answer.reply.status in (401, 403)
+        if is_refused and may_log_in and reader.member and _is_own(address, reader):
+            answer = get(reader.member, address)
+        yield answer
+        if (onward := answer.leads_to) is None:
+            return
+        address = onward
+    raise BadInputError("its address redirects too often")
+
+
+def web_address(url: str, base: httpx.URL | None = None) -> httpx.URL:
+    try:
+        address = base.join(url) if base else httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.raw_host:
+        raise BadInputError("it has no web address")
+    return address
+
+
+def _is_own(address: httpx.URL, reader: SiteReader) -> bool:
+    site = httpx.URL(reader.url)
+    return (address.scheme, address.host, address.port) == (site.scheme, site.host, site.port)
