@@ -1,6 +1,7 @@
 """Gets plain words out of an article's HTML."""
 
 import re
+import unicodedata
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -8,12 +9,13 @@ _UNSEEN = (
     "script, style, noscript, template, svg, iframe, object, video, audio, form, button, nav, "
     "figcaption, details, s, del, strike, [hidden], [aria-hidden=true], [style*='display:none'], "
     "[style*='display: none'], .screen-reader-text, .wp-caption-text, .wp-block-embed, "
-    ".wp-block-buttons, .wp-block-file, .wp-embedded-content, .more-link, sup.fn"
+    ".wp-block-buttons, .wp-block-file, .wp-embedded-content, .more-link, sup.fn, "
+    ".ad, .ads, .advert, .advertisement, .adsbygoogle"
 )
 _BLOCKS = "p, div, li, h1, h2, h3, h4, h5, h6, blockquote, pre, tr, dt, dd, section, br, hr"
 _BREAK = "\u2029"
 _MOST_CHARACTERS = 100_000
-_AUTOMATIC_EXCERPT_WORDS = 55
+AUTOMATIC_EXCERPT_WORDS = 55
 
 _SHORTCODE = re.compile(r"\[(/?)([A-Za-z][\w-]{0,63})(\s[^\[\]]{0,5000}|/)?\]", re.ASCII)
 _SETTINGS_ONLY = re.compile(r"""\s+[\w-]+=(?:["'“”„«»″′‘’]|\S*(?:\s+[\w-]+=\S*)*\s*$)""")
@@ -28,16 +30,29 @@ def plain_line(html: str) -> str:
     return " ".join(_text(html).split())
 
 
-def describe(excerpt: str, content: str, *, title: str, url: str, length: int) -> str:
-    """The article's own excerpt whole, else the start of its text."""
-    own, text = _text(excerpt, without_links_to=url), _text(content)
+def own_excerpt(excerpt: str, content: str, url: str) -> str:
+    """The excerpt whole, or nothing if it is plainly WordPress's copy of the text's start."""
+    own = _text(excerpt, without_links_to=url)
     links_on = url in excerpt.replace("&#038;", "&")
-    if not _is_automatic(own, text, links_on=links_on) and (own := _joined(_paragraphs(own))):
-        return own
-    paragraphs = _paragraphs(text)
-    if paragraphs[:1] == [title]:
-        del paragraphs[0]
-    return shorten(_joined(paragraphs), length)
+    return "" if _is_automatic(own, _text(content), links_on=links_on) else joined(_paragraphs(own))
+
+
+def opening(content: str, *, title: str, length: int) -> str:
+    """The start of the article's text."""
+    # This mark keeps what is above it off the article's own page.
+    found = paragraphs(content.rpartition("<!--noteaser-->")[2])
+    if found[:1] == [title]:
+        del found[0]
+    return shorten(joined(found), length)
+
+
+def paragraphs(html: str, *, without_links_to: str | None = None) -> list[str]:
+    return _paragraphs(_text(html, without_links_to=without_links_to))
+
+
+def letters(text: str) -> str:
+    """What is left of a text whatever its typography."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", text).casefold())
 
 
 def shorten(text: str, length: int) -> str:
@@ -77,17 +92,13 @@ def _leads_to(link: LexborNode, url: str) -> bool:
 
 def _is_automatic(excerpt: str, text: str, *, links_on: bool) -> bool:
     """A visitor is not told who wrote the excerpt. WordPress's own repeats the text's start."""
-    words, all_words = _letters(excerpt), _letters(text[:_MOST_CHARACTERS])
+    words, all_words = letters(excerpt), letters(text[:_MOST_CHARACTERS])
     is_cut = (
         links_on
         or _MORE_MARK.search(" ".join(excerpt.split())[-20:])
-        or len(excerpt.split()) >= _AUTOMATIC_EXCERPT_WORDS
+        or len(excerpt.split()) >= AUTOMATIC_EXCERPT_WORDS
     )
     return words == all_words or (bool(is_cut) and words[:30] in all_words)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text)
 
 
 def _paragraphs(text: str) -> list[str]:
@@ -111,6 +122,6 @@ def _paragraphs(text: str) -> list[str]:
     return [line for part in text.split(_BREAK) if (line := " ".join(part.split()))]
 
 
-def _joined(paragraphs: list[str]) -> str:
+def joined(parts: list[str]) -> str:
     """A heading or a list's item has no full stop, so it keeps its line."""
-    return "".join(part + (" " if part[-1] in ".!?…,;:" else "\n") for part in paragraphs).strip()
+    return "".join(part + (" " if part[-1] in ".!?…,;:" else "\n") for part in parts).strip()

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from worker.announce.wording import describe, plain_line, shorten
+from worker.announce.wording import opening, own_excerpt, plain_line, shorten
 
 URL = "https://example.org/a/"
 
 
 def description(content, excerpt="", length=300):
-    return describe(excerpt, content, title="The title", url=URL, length=length)
+    return own_excerpt(excerpt, content, URL) or opening(content, title="The title", length=length)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,140 @@
+"""Tells from an article's HTML, and its page's, what is kept from visitors. Pure functions."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from worker.announce.wording import AUTOMATIC_EXCERPT_WORDS, letters, paragraphs
+
+LOGIN_ADDRESS = re.compile(r"/(?:wp-login\.php|log-?in|sign-?in)/?(?:[?#]|$)|[?&]redirect_to=")
+
+# Plugins translate their notices, but not their class names.
+_NOTICE_NAME = re.compile(
+    r"paywall|(?<!un)restrict(?:ed|ion)|(?:member|subscriber)s?[-_]?only|unauthori[sz]ed"
+    r"|no[-_]?access|access[-_](?:denied|error)|pmpro_content_message",
+    re.IGNORECASE,
+)
+_NOTICE = "\ufdd0"
+_NEVER_SHOWN = "head, script, style, template, noscript, textarea, iframe, dialog:not([open])"
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_NOT_FREE = re.compile(r'"isAccessibleForFree"\s*:\s*"?false', re.IGNORECASE)
+_CUT = re.compile(r"(?:…|\.\.\.)\W*(?:\w+\W*){0,3}$", re.DOTALL)
+_SENTENCE_GAP = re.compile(r"((?<=[.!?…:])\s+|\n|[，。！？、])")
+_RUN_WORDS = 3
+_MOST_MISSING_WORDS = 2
+_SHORTEST_CUT_EXCERPT = 40
+
+
+def has_notice(content: str, excerpt: str, *, url: str, length: int) -> bool:
+    """Whether a paywall speaks within the text's first characters."""
+    page = LexborHTMLParser(content)
+    # WordPress's own excerpt is one bare paragraph, so this one was replaced with the text.
+    is_one_piece = len(page.css("body > *")) <= 1 and bool(content.strip())
+    if is_one_piece and content.split() == excerpt.split():
+        return not re.fullmatch(r"<p>[^<]*</p>", content.strip())
+    for node in page.css("[class], [id], a[href], form"):
+        if _is_notice(node, url):
+            node.insert_before(_NOTICE)
+    return _NOTICE in " ".join(paragraphs(page.html or ""))[:length]
+
+
+def lacks_written_text(content: str, *, raw: str, rendered: str, length: int) -> bool:
+    """Whether the text's start lacks what its author wrote, as an editor is given that."""
+    written = paragraphs(re.sub(r"\n\s*\n", "<p>", raw))
+    all_written, given = letters(" ".join(written)), paragraphs(content)
+    all_given = letters(" ".join(given))
+    for paragraph in paragraphs(rendered):
+        if length <= 0:
+            return False
+        if letters(paragraph) in all_written and letters(paragraph) not in all_given:
+            return True
+        length -= len(paragraph)
+    # Some paywalls turn the editor away too, and leave a few words that nobody wrote here.
+    prose = [part for part in written if len(part.split()) >= _RUN_WORDS and "[" not in part]
+    return (
+        bool(prose)
+        and not _shares_a_start(prose, all_given)
+        and not _shares_a_start(given, all_written)
+        and sum(len(part.split()) for part in given) < AUTOMATIC_EXCERPT_WORDS
+    )
+
+
+def excerpt_holds_more(excerpt: str, content: str) -> bool:
+    """Whether WordPress made this excerpt from a longer text than visitors are given."""
+    words, is_cut, _ = " ".join(paragraphs(excerpt)).partition("[…]")
+    given = letters(" ".join(paragraphs(content)))
+    if not (is_cut or (given and given in letters(words))):
+        return False
+    # An excerpt keeps the captions and the like that a description leaves out.
+    everything = letters(LexborHTMLParser(content).text())
+    return sum(letters(word) not in everything for word in words.split()) > _MOST_MISSING_WORDS
+
+
+def may_be_automatic(excerpt: str, content: str) -> bool:
+    """Whether WordPress could have made these plain words from a text with a hidden part."""
+    return (
+        not content.strip()
+        or len(excerpt.split()) == AUTOMATIC_EXCERPT_WORDS
+        or (len(excerpt) >= _SHORTEST_CUT_EXCERPT and bool(_CUT.search(excerpt[-60:])))
+        or _shares_a_start(paragraphs(content)[:AUTOMATIC_EXCERPT_WORDS], letters(excerpt))
+    )
+
+
+def shown_letters(html: str) -> str:
+    """What a page shows, for `as_shown`."""
+    page = LexborHTMLParser(html)
+    # This is how a paywall that works in the browser declares itself to search engines.
+    if any(_NOT_FREE.search(node.text()) for node in page.css("script[type*='ld+json']")):
+        return ""
+    hidden = [node for node in page.css("body [hidden], body [style]") if _is_hidden(node)]
+    for node in [*hidden, *page.css(_NEVER_SHOWN)]:
+        node.decompose(recursive=False)
+    # The second form reads on past what a description leaves out of a sentence.
+    return f"{letters(page.text())} {letters(' '.join(paragraphs(page.html or '')))}"
+
+
+def as_shown(text: str, shown: str) -> str:
+    """The text if the page shows it, else nothing. A word or two that it lacks become `…`."""
+    pieces, missing = _SENTENCE_GAP.split(text), 0
+    for at, sentence in enumerate(pieces):
+        if letters(sentence) in shown:
+            continue
+        # An advert may stand within a sentence, so a word is found with its neighbours.
+        words = sentence.split(" ")
+        found: set[int] = set()
+        for start in range(len(words) - _RUN_WORDS + 1):
+            if letters("".join(words[start : start + _RUN_WORDS])) in shown:
+                found.update(range(start, start + _RUN_WORDS))
+        missing += len(words) - len(found)
+        if not found or missing > _MOST_MISSING_WORDS:
+            return ""
+        # An advert near the sentence's edge leaves a word without enough neighbours.
+        found.update(n for n, word in enumerate(words) if _is_long_and_in(word, shown))
+        pieces[at] = " ".join(word if n in found else "…" for n, word in enumerate(words))
+    return "".join(pieces) if shown else ""
+
+
+def _is_notice(node: LexborNode, url: str) -> bool:
+    attributes = node.attributes
+    link = attributes.get("href") or ""
+    is_on_site = link.startswith("/") or link.split("/")[2:3] == url.split("/")[2:3]
+    return bool(
+        _NOTICE_NAME.search(f"{attributes.get('class')} {attributes.get('id')}")
+        or (is_on_site and LOGIN_ADDRESS.search(link))
+        or (node.tag == "form" and node.css_first("input[type=password]"))
+    )
+
+
+def _is_hidden(node: LexborNode) -> bool:
+    hides = "hidden" in node.attributes or _HIDING_STYLE.search(node.attributes.get("style") or "")
+    # Some themes hide the whole page until it has loaded.
+    return bool(hides) and not (node.css_first("main") and node.css_first("h1"))
+
+
+def _shares_a_start(parts: list[str], other_letters: str) -> bool:
+    return any(_is_long_and_in(letters(part)[:30], other_letters) for part in parts)
+
+
+def _is_long_and_in(text: str, other_letters: str) -> bool:
+    """A few letters can be found anywhere."""
+    return len(letters(text)) > 3 and letters(text) in other_letters
