@@ -4,16 +4,22 @@ import logging
 import sys
 
 import structlog
+from structlog.typing import EventDict
 
 from shared.redaction import redact
 
 # httpx would log every address, and Telegram's hold the token.
 _QUIET_LIBRARIES = ("httpx", "httpcore", "celery", "kombu", "alembic", "uvicorn", "tornado", "PIL")
+# The other fields hold names, ids and addresses, or sentences whose reasons are redacted already.
+_FREE_TEXT = ("reason", "warning", "error", "exception")
 
 
-class _RedactingFormatter(structlog.stdlib.ProcessorFormatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return redact(super().format(record))
+def _hide_secrets(_logger: object, _level: str, fields: EventDict) -> EventDict:
+    # Our own events are names, and a library's are sentences.
+    for name in _FREE_TEXT if fields["_from_structlog"] else (*_FREE_TEXT, "event"):
+        if fields.get(name):
+            fields[name] = redact(str(fields[name]))
+    return fields
 
 
 def configure_logging(*, as_json: bool = False, level: int = logging.INFO) -> None:
@@ -30,11 +36,12 @@ def configure_logging(*, as_json: bool = False, level: int = logging.INFO) -> No
     )
     handler = logging.StreamHandler()
     handler.setFormatter(
-        _RedactingFormatter(
+        structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=common,
             processors=[
-                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
                 structlog.processors.format_exc_info,
+                _hide_secrets,
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
                 renderer,
             ],
         )

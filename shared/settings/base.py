@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from shared.redaction import hide
+from shared.redaction import hide, keep
 
 # Thirty years. A far longer time would overflow the system's timers.
 _MOST_SECONDS = 10**9
@@ -84,6 +84,7 @@ def _web_address(value: str) -> str:
         raise ValueError("must be an address that starts with https:// or http://")
     if "@" in address.netloc or re.search(r"[\s?#]", address.geturl()):
         raise ValueError("must be a plain address, without a login, a space, ? or #")
+    keep(address.hostname)
     return address.geturl().rstrip("/")
 
 
@@ -92,7 +93,8 @@ def _chat(value: object) -> int | str:
     if re.fullmatch(r"-?[0-9]{1,18}", text):
         return int(text)
     if name := re.fullmatch(r"(?:@|(?:https?://)?t\.me/)([A-Za-z]\w{2,63})/?", text, re.ASCII):
-        return f"@{name[1].lower()}"
+        keep(chat := f"@{name[1].lower()}")
+        return chat
     raise ValueError('must be a chat id such as -1001234567890, or a public name such as "@name"')
 
 

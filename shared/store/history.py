@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import insert
 
+from shared.redaction import redact
 from shared.store.database import Session, locked_row
 from shared.store.tables import AttemptRecord, RouteState
 
@@ -19,7 +20,8 @@ def record_attempts(session: Session, attempts: Sequence[AttemptRecord]) -> None
             "ended_at": attempt.ended_at,
             "seconds": attempt.seconds,
             "outcome": attempt.outcome,
-            "reply": attempt.reply[:_LONGEST_REPLY],
+            # Before the cut, which could leave half of a secret.
+            "reply": redact(attempt.reply)[:_LONGEST_REPLY],
         }
         for attempt in attempts
     ]

@@ -6,7 +6,18 @@ Times are seconds since the epoch, on the database's clock.
 import json
 from typing import Any
 
-from sqlalchemy import BigInteger, Dialect, Double, Index, Integer, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Text,
+    TypeDecorator,
+    event,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from shared.redaction import redact
@@ -14,15 +25,33 @@ from shared.redaction import redact
 # SQLite numbers rows by itself only in a column of type INTEGER.
 RowId = BigInteger().with_variant(Integer(), "sqlite")
 
+_FREE_TEXT_COLUMNS = ("reason", "warning", "warnings", "problem", "reply")
+
 
 class Words(TypeDecorator[str]):
-    """Text for people, from anywhere: stored without secrets or what PostgreSQL refuses."""
+    """Text from anywhere, stored as it is but for what PostgreSQL refuses."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and redact(value).replace("\0", "").encode(errors="replace").decode()
+        return value and value.replace("\0", "").encode(errors="replace").decode()
+
+
+class _FreeText(Words):
+    """It may quote an error or a service's answer, so it is stored without secrets."""
+
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return super().process_bind_param(value and redact(value), dialect)
+
+
+@event.listens_for(Column, "before_parent_attach")
+def _hide_secrets_in_free_text(column: Column[Any], _table: object) -> None:
+    """By the column's name, so that no table can forget it."""
+    if column.name in _FREE_TEXT_COLUMNS and isinstance(column.type, Words):
+        column.type = _FreeText()
 
 
 class Json(TypeDecorator[Any]):

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from shared.errors import UsageError
-from shared.redaction import redact
 
 if TYPE_CHECKING:
     from shared.settings.root import Settings
@@ -79,7 +78,7 @@ def print_json(value: Any) -> None:
 
 def printable(text: str) -> str:
     """Users' text must not steer the terminal, nor fail on one that lacks its letters."""
-    plain = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", redact(text))
+    plain = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
     encoding = sys.stdout.encoding or "utf-8"
     return plain.encode(encoding, errors="replace").decode(encoding)
 

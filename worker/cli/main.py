@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from shared.errors import PressrelayError, UsageError
+from shared.redaction import redact
 from worker.cli import (
     announcing,
     importing,
@@ -71,5 +72,5 @@ def main() -> None:
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except Exception:
         # Printed here so that secrets are hidden in it too.
-        complain(traceback.format_exc())
+        complain(redact(traceback.format_exc()))
         sys.exit(1)

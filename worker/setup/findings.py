@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from shared.errors import PressrelayError, RemoteError
+from shared.redaction import redact
 
 CHECK_SECONDS = 15
 """The longest wait for an answer, since a person is watching."""
@@ -23,6 +24,11 @@ class Finding:
     text: str
     hints: tuple[str, ...] = ()
     """The likely causes, likeliest first, each with its fix."""
+
+    def __post_init__(self) -> None:
+        # Both may quote a service's answer.
+        object.__setattr__(self, "text", redact(self.text))
+        object.__setattr__(self, "hints", tuple(map(redact, self.hints)))
 
 
 @dataclass(frozen=True)

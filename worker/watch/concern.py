@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import IntEnum
 
+from shared.redaction import redact
 from shared.settings.root import Settings
 
 LAST_LOOK = "watch.last_look"
@@ -39,6 +40,10 @@ class Concern:
     stops_all: bool = False
     page: str | None = None
     """The console's list of its items, as a relative address."""
+
+    def __post_init__(self) -> None:
+        # The rest is our own words, and names.
+        object.__setattr__(self, "reason", self.reason and redact(self.reason))
 
 
 def look_seconds(settings: Settings) -> float:
