@@ -20,8 +20,16 @@ class BadInputError(PressrelayError):
     """A message, file or template that cannot be understood. Trying again will not help."""
 
 
-class DatabaseUnavailableError(PressrelayError):
-    """The database cannot be reached, or gave up on a transaction."""
+class DatabaseError(PressrelayError):
+    """The database refused a statement. Unless it is unavailable, other work can go on."""
+
+
+class DatabaseUnavailableError(DatabaseError):
+    """An outage, which is no item's fault: the same work will succeed when it is over."""
+
+
+class DatabaseDamagedError(DatabaseUnavailableError):
+    """An outage that some statements pass: a full or failing disk, or a missing table."""
 
 
 class LeaseLostError(PressrelayError):

@@ -6,7 +6,7 @@ from typing import Any
 
 from celery import Celery, signals
 
-from shared.errors import DatabaseUnavailableError, PressrelayError, UsageError
+from shared.errors import DatabaseError, PressrelayError, UsageError
 from shared.settings.root import Settings
 from shared.store.feeds import start_afresh
 from shared.store.marks import set_mark
@@ -81,12 +81,12 @@ def _check_before_start(**_: Any) -> None:
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def _worker_is_ready(**_: Any) -> None:
     relay = process.current_relay(app)
-    with suppress(DatabaseUnavailableError):
+    with suppress(DatabaseError):
         # Else the time that the relay was stopped would count as looks that never came.
         set_mark(relay.database, LAST_LOOK)
     process.begin_work(relay)
     if relay.settings.announce:
-        with suppress(DatabaseUnavailableError):
+        with suppress(DatabaseError):
             start_afresh(relay.database)
         relay.ring(ANNOUNCE_SWEEP_TASK)
 

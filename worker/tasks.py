@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 from celery.exceptions import Reject
 
-from shared.errors import DatabaseUnavailableError, PressrelayError
+from shared.errors import DatabaseError, PressrelayError
 from worker.announce import delivery, discovery
 from worker.app import app
 from worker.ingest.receiving import receive
@@ -61,7 +61,7 @@ def sweep(relay: Relay) -> None:
 def mirror_telegram_message(relay: Relay, update: Any) -> None:
     try:
         stored = receive(relay, update if isinstance(update, dict) else {"message": update})
-    except DatabaseUnavailableError as error:
+    except DatabaseError as error:
         # Until it is stored, the broker has the only copy.
         log.warning("task.requeued", reason=str(error))
         time.sleep(_DATABASE_DOWN_SECONDS)

@@ -1,6 +1,5 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
-import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -12,15 +11,16 @@ from zlib import crc32
 from sqlalchemy import Engine, StaticPool, create_engine, event, exc, make_url, text
 from sqlalchemy.orm import Session
 
-from shared.errors import DatabaseUnavailableError
+from shared.errors import DatabaseDamagedError
 from shared.settings.root import Settings
+from shared.store.failures import explained
+from shared.store.sqlite import checkpoint_if_due, sqlite_engine
 from shared.store.tables import Table
 
 __all__ = ["Database", "Session", "clock", "lock_name", "locked_row"]
 
 Row = TypeVar("Row", bound=Table)
 
-_BUSY_SECONDS = 30
 _CLOCK = text("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS double precision)")
 _LOCK = text("SELECT pg_advisory_xact_lock(CAST(:key AS bigint))")
 
@@ -33,15 +33,17 @@ class Database:
         self.name = url.set(query={}).render_as_string(hide_password=True)
         self.is_sqlite = url.drivername == "sqlite"
         self.dry_run = dry_run
+        self.damage: DatabaseDamagedError | None = None
+        """The last that this process met with, until `check_health` has passed it on."""
         if not self.is_sqlite:
             self.engine = _postgresql(settings)
         elif dry_run and not Path(str(url.database)).exists():
-            self.engine = _sqlite("sqlite://", poolclass=StaticPool)
+            self.engine = sqlite_engine("sqlite://", poolclass=StaticPool)
         else:
             # It holds private channels' text. If this fails, opening it says why.
             with suppress(OSError):
                 Path(str(url.database)).touch(mode=0o600, exist_ok=False)
-            self.engine = _sqlite(url, pool_size=4, max_overflow=-1)
+            self.engine = sqlite_engine(url, pool_size=4, max_overflow=-1)
         # SQLite makes a waiting writer sleep and try again; a lock hands over at once.
         self._one_writer: AbstractContextManager[object] = (
             threading.Lock() if self.is_sqlite else nullcontext()
@@ -58,34 +60,30 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """A transaction that the caller commits."""
-        with self._one_writer, self._session("BEGIN IMMEDIATE") as session:
+        with self._one_writer, self._session(writes=True) as session:
             yield session
 
     def reading(self) -> AbstractContextManager[Session]:
         """A transaction that only reads, and so waits for no writer."""
-        return self._session("BEGIN")
-
-    def ping(self) -> None:
-        with self.reading() as session:
-            session.execute(text("SELECT 1 FROM alembic_version"))
+        return self._session(writes=False)
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _session(self, sqlite_begin: str) -> Iterator[Session]:
+    def _session(self, *, writes: bool) -> Iterator[Session]:
         try:
+            if self.is_sqlite and writes and not self.dry_run:
+                checkpoint_if_due(self.engine)
             with Session(self.engine, expire_on_commit=False) as session:
                 if self.is_sqlite:
-                    session.connection().exec_driver_sql(sqlite_begin)
+                    session.connection().exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
                 yield session
-        except (exc.IntegrityError, exc.DataError):
-            raise
         except (exc.DBAPIError, exc.TimeoutError) as error:
-            cause = " ".join(str(getattr(error, "orig", error)).split())
-            raise DatabaseUnavailableError(
-                f"cannot use the database {self.name}: {cause}"
-            ) from None
+            failure = explained(error, self.name)
+            if isinstance(failure, DatabaseDamagedError):
+                self.damage = failure
+            raise failure from None
 
 
 def clock(session: Session) -> float:
@@ -115,29 +113,6 @@ def locked_row(session: Session, table: type[Row], **key: Any) -> Row:
 
 def _is_sqlite(session: Session) -> bool:
     return session.get_bind().dialect.name == "sqlite"
-
-
-def _sqlite(url: Any, **pool: Any) -> Engine:
-    arguments = {"timeout": _BUSY_SECONDS, "isolation_level": None, "check_same_thread": False}
-    engine = create_engine(url, connect_args=arguments, hide_parameters=True, **pool)
-    event.listen(engine, "connect", _prepare_sqlite)
-    return engine
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    # The first switch to WAL ignores the busy timeout.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
-    # What was acknowledged must outlive a power cut.
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute("PRAGMA foreign_keys=ON")
 
 
 def _postgresql(settings: Settings) -> Engine:

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import delete, select
 
-from shared.errors import DatabaseUnavailableError, LeaseLostError
+from shared.errors import DatabaseError, LeaseLostError
 from shared.settings.sections import WorkerSettings
 from shared.store.database import Database, Session, clock, lock_name
 from shared.store.tables import Leased, NamedLease
@@ -42,18 +42,22 @@ class Lease(Generic[Row]):
     def take(self, rows: Collection[Row], now: float) -> None:
         """Claim rows that the current transaction has locked and found free."""
         self._live_until = time.monotonic() + self._seconds
+        self._hung_after = time.monotonic() + self._step_seconds
         for row in rows:
             row.lease_token, row.lease_until = self.token, now + self._seconds
             self._ids.add(row.id)
 
     def locked(self, session: Session, ids: Collection[int]) -> tuple[dict[int, Row], float]:
-        """The rows, locked, and the time. Raises unless the lease on every one is live."""
+        """The rows, locked, and the time. Raises unless every one is still ours."""
         table = self._table
         # Always in the order of ids, so that two transactions cannot wait for each other.
         query = select(table).where(table.id.in_(ids)).order_by(table.id).with_for_update()
         rows = session.scalars(query).all()
         now = clock(session)
-        ours = {r.id: r for r in rows if r.lease_token == self.token and r.lease_until > now}
+        # Whoever takes a lease over changes its token, so a name that still has ours was free
+        # all along. An item is claimed afresh, because what was read for it may be stale by now.
+        deadline = 0 if table is NamedLease else now
+        ours = {r.id: r for r in rows if r.lease_token == self.token and r.lease_until > deadline}
         if len(ours) < len(ids):
             raise LeaseLostError("the lease ran out, so another worker may have taken over")
         return ours, now
@@ -64,15 +68,19 @@ class Lease(Generic[Row]):
 
     def check(self, transfer_seconds: float = 0) -> None:
         """Call before each remote step: raises if the lease is over, else allows it its time."""
-        now = time.monotonic()
         # A dry run's claim is rolled back, so it has no lease to renew or to lose.
-        if now >= self._live_until and not self._database.dry_run:
-            raise LeaseLostError("the lease ran out before it could be renewed")
-        self._hung_after = now + self._step_seconds + transfer_seconds
+        if not self._database.dry_run:
+            # After an overlong step, the next heartbeat may come too late.
+            if time.monotonic() >= min(self._hung_after, self._live_until):
+                with suppress(DatabaseError):
+                    self._renew()
+            if time.monotonic() >= self._live_until:
+                raise LeaseLostError("the lease ran out before it could be renewed")
+        self._hung_after = time.monotonic() + self._step_seconds + transfer_seconds
 
     @contextmanager
     def kept_alive(self) -> Iterator[None]:
-        """Renew in the background, but not for a step that hangs."""
+        """Renew in the background, but not while a step hangs."""
         self._hung_after = time.monotonic() + self._step_seconds
         done = threading.Event()
         threading.Thread(target=self._beat, args=[done], name="heartbeat", daemon=True).start()
@@ -82,9 +90,11 @@ class Lease(Generic[Row]):
             done.set()
 
     def _beat(self, done: threading.Event) -> None:
-        while not done.wait(self._heartbeat_seconds) and time.monotonic() < self._hung_after:
+        while not done.wait(self._heartbeat_seconds):
+            if time.monotonic() >= self._hung_after:
+                continue
             try:
-                with suppress(DatabaseUnavailableError):
+                with suppress(DatabaseError):
                     self._renew()
             except LeaseLostError:
                 self._live_until = 0
@@ -113,7 +123,7 @@ def named_lease(
             yield lease
     finally:
         # Without the database the lease simply runs out.
-        with suppress(DatabaseUnavailableError), database.transaction() as session:
+        with suppress(DatabaseError), database.transaction() as session:
             session.execute(delete(NamedLease).where(NamedLease.lease_token == lease.token))
 
 

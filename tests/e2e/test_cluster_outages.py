@@ -128,8 +128,10 @@ def test_roles_finish_their_work_and_stop_while_redis_is_frozen(
 
 
 def test_everything_resumes_after_the_database_was_down(
-    cluster, channel, wordpress, proxy, postgres, redis
+    cluster, channel, wordpress, proxy, postgres, redis, telegram
 ):
+    owner = telegram.add_chat(type="private", title="Owner")
+    cluster.configure(telegram={"alert_chat": owner.id}, worker={"sweep_seconds": 0.1})
     cluster.use_webhook()
     create = proxy.on("POST", "/wp/v2/posts").hold_reply()
     processes = start_roles(cluster, "ingest", "beat", "worker")
@@ -145,10 +147,16 @@ def test_everything_resumes_after_the_database_was_down(
         by_name = channel.post("Sent by name", queue=False)
         sender.send_task("wordpress.mirror_telegram_message", kwargs={"update": by_name})
     processes[2].wait_for_log("task.requeued")
+    for process in processes:
+        process.wait_for_log("alert.raised")
 
     postgres.start()
     assert cluster.webhook(refused).status_code == 200
     wordpress.wait_for_posts(3)
     assert public_titles(wordpress) == ["Refused at first", "Sent by name", "Under way"]
     assert len(wordpress.posts()) == 3
+    for process in processes:
+        process.wait_for_log("alert.over")
+    told = [message.text.partition("\n")[0] for message in owner.received]
+    assert told == ["⚠️ The database cannot be used", "✅ The database works again."]
     assert all(process.alive for process in processes)

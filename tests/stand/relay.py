@@ -134,8 +134,7 @@ class Relay(Part):
         if serves and not self.settings.get("telegram", {}).get("webhook_secret"):
             self._pollers.append(process)
         if wait and url:
-            health = f"{url}/healthz" if serves else f"{url}/healthcheck"
-            process.wait_for(lambda: self._is_healthy(health), f"{role} to answer")
+            process.wait_for(lambda: self._answers(url), f"{role} to answer")
         return process
 
     def stop(self):
@@ -222,7 +221,8 @@ class Relay(Part):
             **streams,
         )
 
-    def _is_healthy(self, url):
+    def _answers(self, url):
+        """Not `/healthz`, which waits for a database that the test may have locked."""
         with suppress(httpx.TransportError):
-            return self.http.get(url).status_code == 200
+            return self.http.get(url).status_code < 500
         return False

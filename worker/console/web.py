@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from shared.errors import DatabaseUnavailableError
+from shared.errors import DatabaseError
 from worker.console import actions, front, items
 from worker.console.access import require_login
 from worker.console.metrics import metrics
@@ -58,9 +58,9 @@ def _guarded(view: Callable[[Visit], Response]) -> Callable[[Request], Awaitable
             response = await run_in_threadpool(view, Visit(request, fields))
         except HTTPException as error:
             response = error_page(error.status_code, error.detail)
-        except DatabaseUnavailableError as error:
+        except DatabaseError as error:
             log.warning("database.unavailable", reason=str(error))
-            response = error_page(503, f"pressrelay {error}")
+            response = error_page(503, f"pressrelay: {error}")
         response.headers.update(_HEADERS)
         return response
 

@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 from collections.abc import Awaitable, Callable
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import structlog
@@ -11,7 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from shared.errors import BadInputError, DatabaseUnavailableError
+from shared.errors import BadInputError, DatabaseError
+from shared.store.health import check_health
 from shared.telegram.updates import MOST_UPDATE_BYTES, parse_object
 from worker.ingest.group_commit import GroupCommit
 from worker.relay import Relay
@@ -42,7 +43,12 @@ async def telegram_webhook(request: Request) -> Response:
 
 
 async def health(request: Request) -> Response:
-    await using_database(request.app.state.relay.database.ping)
+    state = request.app.state
+    # It writes, and needs no login, so requests that come together share one check.
+    if not hasattr(state, "health") or state.health.done():
+        check = partial(check_health, state.relay.database, state.relay.settings.worker)
+        state.health = asyncio.create_task(asyncio.to_thread(check))
+    await _unless_database_fails(asyncio.shield(state.health))
     return JSONResponse({"ok": True})
 
 
@@ -70,6 +76,6 @@ async def _unless_database_fails(work: Awaitable[Result]) -> Result:
     try:
         async with asyncio.timeout(_DATABASE_SECONDS):
             return await work
-    except (DatabaseUnavailableError, TimeoutError) as error:
+    except (DatabaseError, TimeoutError) as error:
         log.warning("database.unavailable", reason=str(error) or "it does not answer")
         raise HTTPException(503, "the database is not available") from None

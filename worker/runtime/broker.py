@@ -4,7 +4,8 @@ import logging
 import ssl
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import Empty
 from typing import Any
 
@@ -17,6 +18,7 @@ from shared.settings.root import Settings
 
 # Also how long a stop signal can go unnoticed.
 _LONGEST_IDLE_SECONDS = 0.25
+IMPATIENT = {"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 2}
 _news = threading.Event()
 
 
@@ -67,6 +69,21 @@ def check_broker_url(app: Celery) -> None:
             "broker_url must look like redis://:password@host:6379/0: "
             "check the database's number, and any options after ?"
         ) from None
+
+
+@contextmanager
+def redis_client(app: Celery) -> Iterator[Any]:
+    """A connection of its own, made as Celery makes its ones."""
+    with app.connection_for_write(transport_options=IMPATIENT) as connection:
+        yield connection.default_channel.client
+
+
+def take_turn(app: Celery, name: str, token: str, seconds: float) -> bool:
+    """Whether this token has the name, and keeps it for that long. A lease without the database."""
+    key, milliseconds = f"pressrelay.{name}", round(seconds * 1000)
+    with redis_client(app) as client:
+        client.set(key, token, nx=True, px=milliseconds)
+        return bool(client.get(key) == token.encode() and client.pexpire(key, milliseconds))
 
 
 def log_outages_briefly() -> None:

@@ -8,11 +8,12 @@ from typing import Any
 import structlog
 from celery import Celery
 
+from worker.runtime.broker import IMPATIENT
+
 log = structlog.get_logger()
 
 _COALESCE_SECONDS = 0.02
 _BROKER_DOWN_SECONDS = 1
-_IMPATIENT = {"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 2}
 
 
 class Doorbell:
@@ -46,7 +47,7 @@ class Doorbell:
                 time.sleep(_BROKER_DOWN_SECONDS)
 
     def _send_while_connected(self) -> None:
-        with self._app.connection_for_write(transport_options=_IMPATIENT) as connection:
+        with self._app.connection_for_write(transport_options=IMPATIENT) as connection:
             send = partial(
                 self._app.send_task, connection=connection, retry=False, ignore_result=True
             )

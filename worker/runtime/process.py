@@ -1,6 +1,7 @@
 """The one relay of a process that runs Celery, however it was started."""
 
 import logging
+import secrets
 import threading
 import time
 from contextlib import suppress
@@ -8,7 +9,7 @@ from contextlib import suppress
 import structlog
 from celery import Celery, current_app, signals
 
-from shared.errors import DatabaseUnavailableError, UsageError
+from shared.errors import DatabaseError, UsageError
 from shared.logs import configure_logging
 from shared.settings.loading import load_settings
 from shared.settings.root import Settings
@@ -16,8 +17,10 @@ from shared.store.marks import presence_mark, set_mark
 from shared.store.publications import stop_resting
 from shared.store.schema import require_current
 from worker.relay import Relay
-from worker.runtime.broker import check_broker_url, log_outages_briefly
+from worker.runtime.broker import check_broker_url, log_outages_briefly, take_turn
 from worker.runtime.doorbell import Doorbell
+from worker.watch.concern import look_seconds
+from worker.watch.outage import OutageWatch
 
 log = structlog.get_logger()
 
@@ -25,6 +28,11 @@ _settings: Settings | None = None
 _relay: Relay | None = None
 _inherited: list[Relay] = []
 """Kept, because collecting a relay would close connections that another process uses."""
+_roles: set[str] = set()
+_starting = threading.Lock()
+
+_LOOKS_PER_TURN = 4
+_SHORTEST_TURN_SECONDS = 30
 
 
 def current_settings() -> Settings:
@@ -77,7 +85,7 @@ def begin_work(relay: Relay) -> None:
     log_outages_briefly()
     show_presence(relay, "worker")
     # A restart usually follows a fix, such as a new password.
-    with suppress(DatabaseUnavailableError):
+    with suppress(DatabaseError):
         stop_resting(relay.database, relay.settings.sites)
     relay.ring("wordpress.sweep")
     log.info("worker.ready", concurrency=relay.settings.worker.concurrency)
@@ -86,11 +94,32 @@ def begin_work(relay: Relay) -> None:
 def show_presence(relay: Relay, role: str) -> None:
     """Renew the role's mark for as long as the process lives."""
     worker = relay.settings.worker
+    watch_database(relay, role)
 
     def renew() -> None:
         while True:
-            with suppress(DatabaseUnavailableError):
+            with suppress(DatabaseError):
                 set_mark(relay.database, presence_mark(role))
             time.sleep(worker.publication_lease_seconds / 3)
 
     threading.Thread(target=renew, name=f"{role}-presence", daemon=True).start()
+
+
+def watch_database(relay: Relay, role: str) -> None:
+    """Starts one watch for the process, however many roles it has."""
+    token = secrets.token_hex(8)
+    seconds = max(_SHORTEST_TURN_SECONDS, _LOOKS_PER_TURN * look_seconds(relay.settings))
+
+    def may_tell() -> bool:
+        if relay.settings.broker_url is None:
+            return True
+        try:
+            return take_turn(current_app, "outage_alert", token, seconds)
+        except Exception:  # Each layer below kombu has errors of its own.
+            return "beat" in _roles
+
+    with _starting:
+        if not _roles:
+            watch = OutageWatch(relay, may_tell)
+            threading.Thread(target=watch.run, name="outage-watch", daemon=True).start()
+        _roles.add(role)

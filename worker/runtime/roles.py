@@ -19,7 +19,7 @@ from shared.settings.root import Settings
 from worker.app import app
 from worker.relay import Relay
 from worker.runtime.beat import RingingScheduler
-from worker.runtime.process import install, require_broker
+from worker.runtime.process import install, require_broker, watch_database
 
 log = structlog.get_logger()
 
@@ -39,6 +39,7 @@ def run_ingest(relay: Relay) -> None:
 
     stopped = threading.Event()
     _prepare(relay, stopped.set)
+    watch_database(relay, "ingest")
     with ingesting(relay):
         stopped.wait()
 

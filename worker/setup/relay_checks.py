@@ -4,7 +4,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from shared.errors import DatabaseUnavailableError
+from shared.errors import DatabaseError
 from shared.settings.root import Settings
 from shared.store.database import Database, clock
 from shared.store.marks import TELEGRAM_PROBLEM, get_mark, presence_mark
@@ -63,7 +63,7 @@ def _check_database(database: Database, settings: Settings, report: Report) -> b
     except SchemaError as error:
         hint = "A release cannot use a later one's database: install the newest pressrelay."
         raise CheckFailedError(str(error), hint) from None
-    except DatabaseUnavailableError as error:
+    except DatabaseError as error:
         hint = (
             "The file is damaged or is another program's: check database_url, or restore a backup."
             if database.is_sqlite

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import structlog
 
 from shared.errors import RemoteError
-from shared.redaction import redact
 from shared.store.alerts import forget_alert, note_told, track_causes
 from shared.store.leases import Lease
 from shared.store.marks import set_mark
@@ -17,7 +16,7 @@ from worker.watch.concern import ALERT_PROBLEM, Concern, Level, look_seconds
 
 log = structlog.get_logger()
 
-_CALM_LOOKS = 4
+CALM_LOOKS = 4
 """A cause must stay away this long, so that a retry that fails again makes no messages."""
 _MOST_MESSAGES_PER_LOOK = 5
 _LONGEST_REASON = 600
@@ -31,7 +30,7 @@ def raise_alerts(
     """Returns the concerns that a person should know of by now."""
     database, chat = relay.database, _AlertChat(relay, lease, survey)
     present = {concern.cause: concern for concern in concerns}
-    calm_since = survey.now - _CALM_LOOKS * look_seconds(relay.settings)
+    calm_since = survey.now - CALM_LOOKS * look_seconds(relay.settings)
     ripe = []
     for alert in track_causes(database, {c.cause: c.all_clear for c in concerns}):
         if alert.gone_at is not None:
@@ -44,13 +43,12 @@ def raise_alerts(
             ripe.append(concern)
             is_news = not alert.is_logged or _has_grown(relay, concern, survey)
             if is_news:
-                facts = {"reason": concern.reason, "advice": concern.advice}
-                log.warning("alert.raised", problem=concern.headline, **facts)
+                log_raised(concern)
                 note_told(database, alert.cause, is_sent=False)
                 if concern.newest_at:
                     set_mark(database, _NEWEST_TOLD + concern.cause, concern.newest_at)
             is_owed = chat.exists and (is_news or not alert.is_sent)
-            if is_owed and chat.tell(_message(relay, concern)):
+            if is_owed and chat.tell(alert_text(relay, concern)):
                 note_told(database, alert.cause, is_sent=True)
     chat.note_problem()
     return ripe
@@ -72,7 +70,7 @@ def _has_grown(relay: Relay, concern: Concern, survey: Survey) -> bool:
     return survey.now - told.set_at >= relay.settings.watch.alert_after_seconds
 
 
-def _message(relay: Relay, concern: Concern) -> str:
+def alert_text(relay: Relay, concern: Concern) -> str:
     http = relay.settings.http
     has_console = http.public_url and http.console_password
     paragraphs = [
@@ -82,6 +80,21 @@ def _message(relay: Relay, concern: Concern) -> str:
         f"{http.public_url}/{concern.page or ''}" if has_console else None,
     ]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def log_raised(concern: Concern) -> None:
+    facts = {"reason": concern.reason, "advice": concern.advice}
+    log.warning("alert.raised", problem=concern.headline, **facts)
+
+
+def send_alert(relay: Relay, text: str) -> None:
+    message = {"text": text[:2000], "link_preview_options": {"is_disabled": True}}
+    relay.telegram.call("sendMessage", {"chat_id": relay.settings.telegram.alert_chat, **message})
+
+
+def has_arrived(error: RemoteError) -> bool:
+    """A message whose answer was lost most likely has."""
+    return error.maybe_done and error.status is None
 
 
 class _AlertChat:
@@ -97,20 +110,17 @@ class _AlertChat:
 
     def tell(self, text: str) -> bool:
         """Whether there is no need to say it again."""
-        chat = self._relay.settings.telegram.alert_chat
         if not self._room:
             return False
         self._room -= 1
         self._lease.check()
-        message = {"text": redact(text)[:2000], "link_preview_options": {"is_disabled": True}}
         try:
-            self._relay.telegram.call("sendMessage", {"chat_id": chat, **message})
+            send_alert(self._relay, text)
         except RemoteError as error:
             self._room, self._problem = 0, str(error)
             if error.retry_after:
                 set_mark(self._relay.database, _NOT_BEFORE, self._now + error.retry_after)
-            # A message whose answer was lost has most likely arrived.
-            return error.maybe_done and error.status is None
+            return has_arrived(error)
         return True
 
     def note_problem(self) -> None:
