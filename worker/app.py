@@ -12,7 +12,7 @@ from shared.store.feeds import start_afresh
 from shared.store.marks import set_mark
 from worker.relay import ANNOUNCE_SWEEP_TASK, WATCH_TASK
 from worker.runtime import process
-from worker.runtime.broker import broker_settings
+from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings
 from worker.watch.concern import LAST_LOOK, look_seconds
 
 _LONGEST_CLEANUP_PAUSE = 300
@@ -78,13 +78,20 @@ def _check_before_start(**_: Any) -> None:
         raise SystemExit(2 if isinstance(error, UsageError) else 1) from None
 
 
+@signals.celeryd_after_setup.connect  # type: ignore[untyped-decorator]
+def _keep_to_our_queue(**_: Any) -> None:
+    """Even under `-Q celery`, with which a worker would discard another program's tasks."""
+    if DEFAULT_QUEUE in (queues := app.amqp.queues).consume_from and QUEUE in queues:
+        queues.select([QUEUE])
+
+
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def _worker_is_ready(**_: Any) -> None:
     relay = process.current_relay(app)
     with suppress(DatabaseError):
         # Else the time that the relay was stopped would count as looks that never came.
         set_mark(relay.database, LAST_LOOK)
-    process.begin_work(relay)
+    process.begin_work(relay, app)
     if relay.settings.announce:
         with suppress(DatabaseError):
             start_afresh(relay.database)

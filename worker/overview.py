@@ -24,6 +24,7 @@ from worker.announce import reporting
 from worker.relay import Relay
 from worker.watch.concerns import own_concerns
 from worker.watch.reception import reception_problems
+from worker.watch.shared_broker import ADVICE, shared_broker
 
 Item = dict[str, Any]
 
@@ -130,6 +131,8 @@ def timestamp(seconds: float | None) -> str | None:
 def _problems(relay: Relay, pending: dict[str, int]) -> Iterator[str]:
     """Why work waits, in sentences."""
     yield from reception_problems(relay)
+    if relay.settings.broker_url and (sharing := shared_broker(take_survey(relay.database))):
+        yield f"{sharing}. {ADVICE}"
     with relay.database.reading() as session:
         paused = paused_routes(session)
     yield from (f"Route {r.key}: it is paused" for r in relay.settings.mirror if r.key in paused)

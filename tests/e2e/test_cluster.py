@@ -42,7 +42,7 @@ def test_two_of_every_role_publish_each_post_once(cluster, channel, wordpress):
 @pytest.mark.long
 def test_celerys_own_commands_run_the_cluster_even_with_forked_workers(cluster, channel, wordpress):
     beat = launch(cluster, "celery beat")
-    ingest, worker = start_roles(cluster, "ingest", "celery worker --pool prefork -c 2")
+    ingest, worker = start_roles(cluster, "ingest", "celery worker --pool processes -c 2")
     channel.album("An album, which only beat flushes", items=2)
     for number in range(6):
         channel.post(f"Post {number}")
@@ -62,7 +62,7 @@ def test_run_uses_its_broker_and_finishes_its_work_on_ctrl_c(
     channel.album("An album", items=2)
     create.wait_held()
     with redis.client() as client:
-        assert client.hlen("unacked") > 0
+        assert client.hlen("pressrelay.unacked") > 0
 
     process.send_signal(signal.SIGINT)
     process.wait_for_log("Warm shutdown")

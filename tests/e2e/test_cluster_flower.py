@@ -50,7 +50,7 @@ def test_flower_shows_workers_and_tasks_to_the_operator_alone(cluster, channel, 
 
     orders = [
         f"worker/shutdown/{names[0]}",
-        f"worker/queue/cancel-consumer/{names[0]}?queue=celery",
+        f"worker/queue/cancel-consumer/{names[0]}?queue=pressrelay",
         f"task/revoke/{next(iter(tasks))}",
         "task/send-task/wordpress.sweep",
         "task/apply/wordpress.sweep",

@@ -41,9 +41,11 @@ def test_nothing_is_lost_while_redis_is_frozen_down_or_wiped(cluster, channel, w
     worker.freeze()
     with redis.client() as client:
         # A frozen worker's last request to Redis may still take one task.
-        wait_until(lambda: client.llen("celery"), "a tick that nobody takes")
+        wait_until(lambda: client.llen("pressrelay"), "a tick that nobody takes")
         assert acknowledged(cluster, channel, "Wiped")
-        wait_until(lambda: b"publish_due" in b"".join(client.lrange("celery", 0, -1)), "its task")
+        wait_until(
+            lambda: b"publish_due" in b"".join(client.lrange("pressrelay", 0, -1)), "its task"
+        )
     redis.wipe()
     worker.thaw()
 

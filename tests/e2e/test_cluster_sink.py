@@ -1,11 +1,14 @@
 """Another program feeds the mirror, as docs/sink.md describes."""
 
+import os
 import re
+import signal
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
+import psycopg
 import pytest
 from celery import Celery
 
@@ -44,7 +47,8 @@ def test_the_documented_examples_publish_once(cluster, wordpress, redis, telegra
         subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=PATIENCE)
 
     with redis.client() as client:
-        wait_until(lambda: not client.exists("celery", "unacked"), "every task to end")
+        keys = "celery", "pressrelay", "pressrelay.unacked"
+        wait_until(lambda: not client.exists(*keys), "every task to end")
     cluster.settle()
     assert public_titles(wordpress) == ["Hello over Celery", "Hello over HTTP"]
     assert not telegram.calls
@@ -86,10 +90,32 @@ def test_a_task_that_a_killed_worker_had_not_stored_goes_to_another(
     postgres.freeze()
     send("mirror_telegram_message", update=channel.post("Only in Redis", queue=False))
     with redis.client() as client:
-        wait_until(lambda: b"mirror_telegram" in b"".join(client.hvals("unacked")), "the task")
+        wait_until(
+            lambda: b"mirror_telegram" in b"".join(client.hvals("pressrelay.unacked")), "the task"
+        )
     worker.kill()
     postgres.thaw()
 
     start_roles(cluster, "worker", "beat")
     wordpress.wait_for_posts(1)
     assert public_titles(wordpress) == ["Only in Redis"]
+
+
+def test_a_task_outlives_the_killed_child_of_a_prefork_pool(
+    cluster, channel, postgres, postgres_url, send
+):
+    # So long that no timeout brings the task back.
+    cluster.configure(worker={"publication_lease_seconds": 600})
+    # Celery takes `--pool prefork` for "as configured", which is threads.
+    (worker,) = start_roles(cluster, "celery worker --pool processes -c 1")
+    (child,) = Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text().split()
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'relation' AND query ~ 'parts'"
+
+    with psycopg.connect(postgres_url) as obstacle:
+        obstacle.execute("LOCK TABLE parts")
+        send("mirror_telegram_message", update=channel.post("Only in Redis", queue=False))
+        wait_until(lambda: postgres.execute(postgres_url, waiting), "the child to reach the table")
+        os.kill(int(child), signal.SIGKILL)
+
+    worker.wait_for_log("wordpress.mapped")
+    assert [item["title"] for item in cluster.list()] == ["Only in Redis"]

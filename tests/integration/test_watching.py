@@ -120,7 +120,8 @@ def test_doctor_fails_workers_for_which_nothing_polls(relay):
         set_ages(relay, {WORKER: 0, BEAT: 0, TELEGRAM_CONTACT: silence})
         report = Report("The relay")
         assert check_relay(relay.settings, report)
-        return [f.text.partition(" since")[0] for f in report.findings if f.verdict != Verdict.OK]
+        failed = [finding for finding in report.findings if finding.verdict is Verdict.FAILED]
+        return [finding.text.partition(" since")[0] for finding in failed]
 
     assert failures(0) == []
     assert failures(HOUR) == ["the relay gets no updates: nothing has polled Telegram"]

@@ -1,6 +1,7 @@
 """Celery's settings for each broker, and the adjustments that each needs."""
 
 import logging
+import math
 import ssl
 import threading
 import warnings
@@ -10,15 +11,18 @@ from queue import Empty
 from typing import Any
 
 from celery import Celery
-from celery.exceptions import CPendingDeprecationWarning, Reject
+from celery.exceptions import CPendingDeprecationWarning, Reject, WorkerLostError
 from kombu.transport import memory
 
 from shared.errors import UsageError
 from shared.settings.root import Settings
 
+QUEUE = "pressrelay"
+DEFAULT_QUEUE = "celery"
+IMPATIENT = {"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 2}
+
 # Also how long a stop signal can go unnoticed.
 _LONGEST_IDLE_SECONDS = 0.25
-IMPATIENT = {"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 2}
 _news = threading.Event()
 
 
@@ -52,8 +56,20 @@ def broker_settings(settings: Settings) -> dict[str, Any]:
             "visibility_timeout": lease * 2,
             "unacked_restore_interval": lease / 3,
             "unacked_restore_throttle": 1,
+            # Else a worker that is killed while it restores tasks stops that for five minutes.
+            "unacked_mutex_expire": math.ceil(lease),
+            # Under the usual keys, that timeout would restore another program's running tasks.
+            "unacked_key": f"{QUEUE}.unacked",
+            "unacked_index_key": f"{QUEUE}.unacked_index",
+            "unacked_mutex_key": f"{QUEUE}.unacked_mutex",
         },
+        # Another Celery program on this database gets none of our tasks, orders or events.
+        "task_default_queue": QUEUE,
+        "control_exchange": QUEUE,
+        "event_exchange": f"{QUEUE}.events",
         "task_acks_late": True,
+        # Else a prefork pool acknowledges the task of a child that was killed.
+        "task_reject_on_worker_lost": True,
         "task_send_sent_event": True,
         "worker_prefetch_multiplier": 1,
         "worker_send_task_events": True,
@@ -80,7 +96,7 @@ def redis_client(app: Celery) -> Iterator[Any]:
 
 def take_turn(app: Celery, name: str, token: str, seconds: float) -> bool:
     """Whether this token has the name, and keeps it for that long. A lease without the database."""
-    key, milliseconds = f"pressrelay.{name}", round(seconds * 1000)
+    key, milliseconds = f"{QUEUE}.{name}", round(seconds * 1000)
     with redis_client(app) as client:
         client.set(key, token, nx=True, px=milliseconds)
         return bool(client.get(key) == token.encode() and client.pexpire(key, milliseconds))
@@ -96,7 +112,8 @@ def log_outages_briefly() -> None:
 
 def _shorten(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
-    if type(error).__module__ == "redis.exceptions":
+    is_killed_child = isinstance(getattr(error, "exc", error), WorkerLostError)
+    if is_killed_child or type(error).__module__ == "redis.exceptions":
         record.exc_info = None
     # A task that puts itself back has already said why.
     return not isinstance(error, Reject)

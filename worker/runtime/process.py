@@ -81,9 +81,14 @@ def start_logging() -> None:
         configure_logging(as_json=current_settings().log_format == "json")
 
 
-def begin_work(relay: Relay) -> None:
+def begin_work(relay: Relay, app: Celery) -> None:
     log_outages_briefly()
     show_presence(relay, "worker")
+    if relay.settings.broker_url:
+        from worker.runtime.default_queue import DefaultQueue
+
+        collect = DefaultQueue(relay, app).run
+        threading.Thread(target=collect, name="default-queue", daemon=True).start()
     # A restart usually follows a fix, such as a new password.
     with suppress(DatabaseError):
         stop_resting(relay.database, relay.settings.sites)

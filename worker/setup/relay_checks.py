@@ -1,7 +1,9 @@
 """Whether the relay's own parts work: the database, the broker and the processes."""
 
 import os
-from contextlib import closing
+import re
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 from shared.errors import DatabaseError
@@ -12,6 +14,7 @@ from shared.store.schema import SchemaError, is_current
 from shared.store.survey import Survey, take_survey
 from worker.setup.findings import CheckFailedError, Finding, Report, failure, note, ok
 from worker.watch.reception import polling_silence
+from worker.watch.shared_broker import ADVICE, shared_broker
 
 _ROLES = ("worker", "beat")
 
@@ -28,9 +31,13 @@ def check_relay(settings: Settings, report: Report) -> bool:
             survey = take_survey(database)
         elif not _sqlite_file(settings).exists():
             silences = dict.fromkeys(_ROLES)
+    if _is_sqlite(settings) and (finding := sqlite_finding(sqlite3.sqlite_version)):
+        report.add(finding)
     if settings.broker_url:
         with report.checking():
             report.add(_check_broker(settings))
+        if survey and (sharing := shared_broker(survey)):
+            report.add(note(sharing, ADVICE))
     if silences is None:
         return False
     is_running = _check_processes(settings, silences, report)
@@ -82,6 +89,10 @@ def _check_database(database: Database, settings: Settings, report: Report) -> b
     return current
 
 
+def _is_sqlite(settings: Settings) -> bool:
+    return settings.database_url.get_secret_value().startswith("sqlite")
+
+
 def _sqlite_file(settings: Settings) -> Path:
     return Path(settings.database_url.get_secret_value().removeprefix("sqlite:///"))
 
@@ -99,21 +110,49 @@ def _require_writable(file: Path) -> None:
 def _check_broker(settings: Settings) -> Finding:
     from celery import Celery
     from kombu.exceptions import OperationalError
-    from redis import RedisError
+    from redis import RedisError, ResponseError
 
-    from worker.runtime.broker import broker_settings
+    from worker.runtime.broker import broker_settings, redis_client
 
     app = Celery(set_as_current=False)
     app.conf.update(broker_settings(settings))
+    version = ""
     try:
-        with app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0)
+        # A hosted Redis may forbid INFO.
+        with redis_client(app) as client, suppress(ResponseError):
+            version = str(client.info("server").get("redis_version", ""))
     except (OperationalError, RedisError, OSError) as error:
         raise CheckFailedError(
             f"cannot use the broker: {error}",
             "Start Redis, and check the host, port and password in broker_url.",
         ) from None
+    return redis_finding(version)
+
+
+def redis_finding(version: str) -> Finding:
+    if version and _numbers(version) < (6, 2):
+        raise CheckFailedError(
+            f"the broker is Redis {version}, and the workers need 6.2 or later", "Upgrade Redis."
+        )
     return ok("the broker answers")
+
+
+def sqlite_finding(version: str) -> Finding | None:
+    """The versions are from sqlite.org/wal.html, "The WAL-Reset Bug"."""
+    numbers = _numbers(version)
+    backports = ((3, 44, 6), (3, 50, 7))
+    if numbers >= (3, 51, 3) or any(numbers[:2] == b[:2] and numbers >= b for b in backports):
+        return None
+    return note(
+        f"SQLite {version} has the WAL reset bug, which 3.51.3 fixed; pressrelay avoids it",
+        "Another program that writes to the file could still corrupt it, so stop the relay first. "
+        "Reading and backing up are safe.",
+        "To be rid of the bug, use a Python with a newer SQLite, or PostgreSQL.",
+    )
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"[0-9]+", version)))
 
 
 def _silence(database: Database, role: str) -> float | None:

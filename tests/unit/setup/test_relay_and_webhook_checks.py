@@ -2,7 +2,7 @@ import pytest
 
 from shared.settings.loading import check_settings
 from worker.setup.findings import CheckFailedError, Report, Verdict
-from worker.setup.relay_checks import check_relay
+from worker.setup.relay_checks import check_relay, redis_finding, sqlite_finding
 from worker.setup.telegram_checks import check_webhook
 
 OURS = "https://relay.example/webhooks/telegram"
@@ -37,9 +37,26 @@ def test_a_file_that_cannot_be_the_database_fails_and_is_left_alone(tmp_path, fi
 
     assert not check_relay(settings, report)
 
-    [finding] = report.findings
+    [finding] = [finding for finding in report.findings if "WAL reset" not in finding.text]
     assert finding.verdict is Verdict.FAILED
     assert complaint in finding.text
     assert finding.hints
     assert list(tmp_path.iterdir()) == [notes]
     assert notes.read_text() == "My notes\n" * 100
+
+
+def test_a_redis_before_6_2_fails():
+    for version in ("5.0.14", "6.0.16"):
+        with pytest.raises(CheckFailedError, match=f"Redis {version}, and the workers need 6.2"):
+            redis_finding(version)
+    assert {redis_finding(v).verdict for v in ("6.2.0", "10.0.1", "")} == {Verdict.OK}
+
+
+def test_a_sqlite_with_the_wal_reset_bug_is_a_note(tmp_path, monkeypatch):
+    affected = ["3.40.1", "3.44.5", "3.45.1", "3.46.7", "3.50.6", "3.51.2"]
+    fixed = ["3.44.6", "3.50.7", "3.51.3", "3.53.0"]
+    assert list(filter(sqlite_finding, affected + fixed)) == affected
+
+    monkeypatch.setattr("sqlite3.sqlite_version", "3.45.1")
+    check_relay(check_settings({}, folder=tmp_path, source=""), report := Report("The relay"))
+    assert [f.verdict for f in report.findings if "SQLite 3.45.1" in f.text] == [Verdict.NOTE]
