@@ -35,7 +35,7 @@ def titles(chat):
     return [message.text.partition("\n")[0] for message in chat.received]
 
 
-def insert_articles(wordpress, count, *, title="Old", date=LONG_AGO, step=60):
+def insert_articles(wordpress, count, *, title="Old", date=LONG_AGO, step=60, status="publish"):
     """Straight into the database, as an import does. Each is `step` seconds after the last."""
     return wordpress.php(
         """
@@ -46,7 +46,7 @@ def insert_articles(wordpress, count, *, title="Old", date=LONG_AGO, step=60):
             $wpdb->insert($wpdb->posts, [
                 'post_title' => "$title $n", 'post_content' => 'Its text.', 'post_author' => 2,
                 'post_date' => $at, 'post_date_gmt' => $at,
-                'post_modified' => $at, 'post_modified_gmt' => $at,
+                'post_modified' => $at, 'post_modified_gmt' => $at, 'post_status' => $status,
             ]);
             $ids[] = $wpdb->insert_id;
         }
@@ -57,7 +57,25 @@ def insert_articles(wordpress, count, *, title="Old", date=LONG_AGO, step=60):
         title=title,
         date=date,
         step=step,
+        status=status,
     )
+
+
+def hide_paid_articles(wordpress, *, lowers_total=False, in_sql=False):
+    """Keep those titled "Paid…" from visitors' lists, in the ways of Members' releases."""
+    after_paging = f"""
+        add_filter('posts_results', function ($posts, $query) {{
+            $free = array_filter($posts, fn($post) => !str_starts_with($post->post_title, 'Paid'));
+            if (is_user_logged_in()) return $posts;
+            $query->found_posts -= {int(lowers_total)} * (count($posts) - count($free));
+            return array_values($free);
+        }}, 10, 2);
+    """
+    before_paging = """
+        add_filter('posts_where', fn($where) =>
+            is_user_logged_in() ? $where : "$where AND post_title NOT LIKE 'Paid%'");
+    """
+    wordpress.add_plugin(before_paging if in_sql else after_paging)
 
 
 def signed(body, key, *, age=0):
@@ -97,11 +115,14 @@ class Announcer:
     def start(self, *routes, **settings):
         """Take these settings, as after a restart, and look at the site."""
         self.close()
-        self._settings = merged(self._settings, {"announce": list(routes)} | settings)
-        self.relay = Relay(check_settings(self._settings, folder=self._folder, source="the test"))
+        self.relay = self.new_relay(*routes, **settings)
         migrate(self.relay.database)
         start_afresh(self.relay.database)
         self.look()
+
+    def new_relay(self, *routes, **settings):
+        self._settings = merged(self._settings, {"announce": list(routes)} | settings)
+        return Relay(check_settings(self._settings, folder=self._folder, source="the test"))
 
     def close(self):
         if self.relay:

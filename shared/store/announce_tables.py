@@ -76,6 +76,10 @@ class Announcement(Table):
     published_at: Mapped[float]
     modified_at: Mapped[float | None]
     """Of the article as it was last read, or None if it may have changed within that second."""
+    seen_version: Mapped[float | None]
+    """The article's `modified` as it was last seen, which is only compared with itself."""
+    seen_at: Mapped[float | None]
+    """Since when, on our clock, it is known to have lain unchanged."""
     terms: Mapped[str | None]
     """The categories and tags for which it was skipped. None: it was not public."""
 
@@ -119,6 +123,10 @@ class Announcement(Table):
         self.state, self.reason, self.due_at, self.updated_at = state, reason, due_at, now
         self.failures, self.rate_limits, self.failing_since = 0, 0, None
 
+    def see(self, version: float, now: float) -> None:
+        if version != self.seen_version:
+            self.seen_version, self.seen_at = version, now
+
 
 class Channel(Leased):
     """A chat that is announced in. Its lease keeps the order, and its times keep the pace."""
@@ -142,6 +150,8 @@ class Feed(Table):
     route: Mapped[str] = mapped_column(primary_key=True)
     listed_types: Mapped[list[str]] = mapped_column(Json, default=list)
     """The post types whose archive is complete."""
+    first_looks: Mapped[Any] = mapped_column(Json, nullable=True)
+    """By post type: when its first look began, and the highest id that it found."""
     flood_settled_at: Mapped[float] = mapped_column(default=0)
     """A person last released or dropped held articles, so the count starts here."""
     retry_at: Mapped[float] = mapped_column(default=0)
@@ -162,6 +172,8 @@ class Watch(Table):
     problem: Mapped[str | None] = mapped_column(Words)
     cursors: Mapped[dict[str, float]] = mapped_column(Json, default=dict)
     """How far each kind of poll has come."""
+    counts: Mapped[Any] = mapped_column(Json, nullable=True)
+    """By post type: how many articles the site had in each period, when they were last read."""
 
 
 class Notice(Table):
@@ -172,3 +184,4 @@ class Notice(Table):
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
     site: Mapped[str] = mapped_column(index=True)
     post_id: Mapped[int]
+    created_at: Mapped[float | None]

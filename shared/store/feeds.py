@@ -73,7 +73,13 @@ def start_afresh(database: Database) -> None:
 
 def store_notice(database: Database, site: str, post_id: int) -> None:
     with database.transaction() as session:
-        session.add(Notice(site=site, post_id=post_id))
+        session.add(Notice(site=site, post_id=post_id, created_at=clock(session)))
+
+
+def last_notice_at(session: Session, site: str, post_id: int) -> float:
+    """Of those that still wait, or 0."""
+    latest = select(func.max(Notice.created_at)).filter_by(site=site, post_id=post_id)
+    return session.scalar(latest) or 0
 
 
 def waiting_notices(session: Session, site: str) -> list[Notice]:

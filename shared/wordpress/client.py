@@ -21,6 +21,7 @@ Resource = dict[str, Any]
 
 MOST_WRITES_PER_BATCH = 25
 _PAGE_SIZE = 100
+_FAR_PAGE = 10**9
 _GONE_CODES = ("rest_post_invalid_id", "rest_already_trashed")
 _BUILT_IN_ROUTES = {"post": "/wp/v2/posts", "page": "/wp/v2/pages"}
 
@@ -32,6 +33,16 @@ class Write:
     route: str
     body: Mapping[str, Any]
     reply_fields: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Page:
+    """Plugins drop items after paging, so a short or empty page need not be the last."""
+
+    items: list[Resource]
+    total: int | None
+    """Of the whole collection, dropped items included. None if the site does not say."""
+    is_last: bool
 
 
 def is_gone(error: RemoteError) -> bool:
@@ -50,6 +61,7 @@ class WordPressClient:
             headers["Authorization"] = f"Basic {encoded}"
         self.http = HttpService(WORDPRESS, timeout=timeout, headers=headers)
         self._type_routes = dict(_BUILT_IN_ROUTES)
+        self._loses_headers = False
 
     def request(self, method: str, route: str, query: Mapping[str, Any], **request: Any) -> Any:
         return read_reply(self._send(method, route, query, **request))
@@ -78,16 +90,56 @@ class WordPressClient:
 
     def find(self, route: str, fields: Sequence[str], **query: Any) -> Iterator[Resource]:
         """Every match, page by page."""
-        query |= {"_fields": ",".join(fields), "per_page": _PAGE_SIZE}
         for offset in count(0, _PAGE_SIZE):
-            reply = self._send("GET", route, {**query, "offset": offset})
-            found = _resources(read_reply(reply))
-            yield from found
-            # What the account may not read is left out after paging, so a short page is no end.
-            total = reply.headers.get("x-wp-total", "")
-            more = total.isdecimal() and int(total) > offset + _PAGE_SIZE
-            if len(found) < _PAGE_SIZE and not more:
+            page = self.page_at(route, fields, offset, _PAGE_SIZE, **query)
+            yield from page.items
+            if page.is_last:
                 return
+
+    def page_at(
+        self, route: str, fields: Sequence[str], offset: int, size: int, **query: Any
+    ) -> Page:
+        """One page of a collection, and whether more follow."""
+        paging = {"_fields": ",".join(fields), "per_page": size, "offset": offset}
+        items, total = self._counted(route, query | paging)
+        # Some plugins take what they drop off the total, so only this sum is sure to reach it.
+        reached = offset + len(items)
+        if total is not None and (total >= reached or not items):
+            return Page(items, total, total <= reached)
+        is_last = len(items) < size and not self._goes_on(route, query, offset + size, items)
+        return Page(items, None, is_last)
+
+    def _counted(self, route: str, query: Mapping[str, Any]) -> tuple[list[Resource], int | None]:
+        if self._loses_headers:
+            return _unwrapped(self.request("GET", route, {**query, "_envelope": 1}))
+        reply = self._send("GET", route, query)
+        items, total = _resources(read_reply(reply)), _total(reply.headers)
+        if total is None:
+            try:
+                # WordPress puts its headers into the body on request, where no proxy strips them.
+                items, total = _unwrapped(self.request("GET", route, {**query, "_envelope": 1}))
+            except RemoteError as error:
+                if error.fault is Fault.PASSING:
+                    raise
+            self._loses_headers = total is not None
+        return items, total
+
+    def _goes_on(
+        self, route: str, query: Mapping[str, Any], offset: int, before: Sequence[Resource]
+    ) -> bool:
+        """With no total to go by: WordPress refuses a page past the end, unless there is none."""
+
+        def item(number: int) -> list[Resource] | None:
+            try:
+                return self.page(route, ["id"], **query, per_page=1, page=number)
+            except RemoteError as error:
+                if error.code != "rest_post_invalid_page_number":
+                    raise
+                return None
+
+        if following := item(offset + 1):
+            return all(following[0]["id"] != earlier["id"] for earlier in before)
+        return following is not None and item(_FAR_PAGE) is None
 
     def write(self, write: Write) -> Resource:
         query = {"_fields": ",".join(write.reply_fields)}
@@ -152,6 +204,20 @@ class WordPressClient:
             namespace = found.get("rest_namespace") or "wp/v2"
             self._type_routes[post_type] = f"/{namespace}/{found['rest_base']}"
         return self._type_routes[post_type]
+
+
+def _unwrapped(answer: Any) -> tuple[list[Resource], int | None]:
+    if not (isinstance(answer, dict) and isinstance(answer.get("status"), int)):
+        return _resources(answer), None
+    if error := refusal_in(answer.get("body"), answer["status"]):
+        raise error
+    headers = answer.get("headers")
+    return _resources(answer.get("body")), _total(headers) if isinstance(headers, dict) else None
+
+
+def _total(headers: Mapping[str, Any]) -> int | None:
+    total = str(headers.get("X-WP-Total"))
+    return int(total) if total.isdecimal() else None
 
 
 def _resource(answer: Any) -> Resource:

@@ -10,7 +10,7 @@ from shared.store.announcements import unfinished_archive
 from shared.store.channels import doubt_abandoned_sends
 from worker.announce.articles import site_reader
 from worker.announce.filters import Terms, came_from
-from worker.announce.on_request import Request, is_unlisted, require_first_look, work_on
+from worker.announce.on_request import MOST_WAITS, Request, is_unlisted, require_first_look, work_on
 from worker.announce.operating import change_each
 from worker.announce.recording import known_rows, origins
 from worker.announce.turn import TRIES_IN_ORDER, Outcome, rest_seconds
@@ -31,7 +31,7 @@ def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> 
         for post_type in route.post_types
         for page in reader.every(post_type)
         for article in page
-        if since is None or article.published_at >= since
+        if article.is_public and (since is None or article.published_at >= since)
     ]
     post_ids = [article.id for article in articles]
     unfinished = {row.post_id for row in unfinished_archive(relay.database, route.key)}
@@ -69,15 +69,18 @@ def send_archive(
 def _send(relay: Relay, row: Announcement, stop: Event) -> tuple[Announcement, bool]:
     if row.state == State.FAILED:
         row = next(iter(change_each(relay, [row.id], _back_to_archive)), row)
-    outcome = None
+    outcome, wait = None, relay.settings.worker.article_wait_seconds
     for failures in range(TRIES_IN_ORDER):
         if row.state not in _WORKABLE or (failures and stop.wait(rest_seconds(relay, failures))):
             break
         row, outcome = work_on(relay, row, stop, patience=math.inf)
+        for _ in range(MOST_WAITS):
+            if outcome is Outcome.TOO_FRESH and not stop.wait(wait):
+                row, outcome = work_on(relay, row, stop, patience=math.inf)
         if outcome is not Outcome.WILL_RETRY:
             break
     is_over = row.state in (State.SENT, State.DROPPED, State.RETRACTED)
-    return row, is_over or outcome is Outcome.SKIPPED
+    return row, is_over or outcome in (Outcome.SKIPPED, Outcome.TOO_FRESH)
 
 
 def _back_to_archive(row: Announcement, now: float) -> bool:

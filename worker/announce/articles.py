@@ -1,10 +1,10 @@
 """Reads a site's articles as a visitor sees them, so that nothing private can get in."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote, urljoin
 
 from shared.errors import RemoteError
@@ -18,11 +18,13 @@ from worker.relay import Relay
 TAXONOMIES = ("categories", "tags")
 
 _PROTECTION = ("content.protected", "excerpt.protected")
-_SIGHTING = ("id", "status", "date_gmt", "modified_gmt", "link", "title", *TAXONOMIES)
+_SIGHTING = ("id", "status", "date", "date_gmt", "modified_gmt", "link", "title", *TAXONOMIES)
 # To ask about the excerpt makes WordPress render the whole text, so lists do not.
 _LISTED = (*_SIGHTING, "content.protected")
-_WHOLE = (*_SIGHTING, "date", "content", "excerpt", "featured_media", "author")
+_WHOLE = (*_SIGHTING, "content", "excerpt", "featured_media", "author")
 _REFUSED = (401, 403)
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,15 @@ class Article:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """One page of a list, protected articles included."""
+
+    articles: list[Article]
+    total: int | None
+    is_last: bool
+
+
+@dataclass(frozen=True)
 class Term:
     name: str
     slug: str
@@ -67,43 +78,62 @@ class SiteReader:
         self.visitor = WordPressClient(no_login, timeout=timeout)
         self.member = WordPressClient(site, timeout=timeout) if site.username else None
 
-    def newest(self, post_type: str, order: str, count: int, offset: int = 0) -> list[Article]:
-        return self._list(post_type, _LISTED, orderby=order, per_page=count, offset=offset)
+    def listing(
+        self, post_type: str, offset: int, size: int, *, as_member: bool = False, **query: Any
+    ) -> Listing:
+        route = self._route(post_type)
+        fields: Sequence[str] = _LISTED
+        if post_type not in ("post", "page"):
+            # A custom type may have no text to be marked as protected.
+            fields = (*fields, "excerpt.protected")
+        page, client = self._ask(
+            lambda client: client.page_at(route, fields, offset, size, **query), as_member=as_member
+        )
+        articles = _articles(page.items, post_type, client is self.member)
+        return Listing(articles, page.total, page.is_last)
 
     def among(self, post_type: str, ids: Collection[int]) -> list[Article]:
         """Those of up to a hundred posts that are public."""
         if not ids:
             return []
-        found = self._list(post_type, _LISTED, include=_joined(ids), per_page=len(ids))
+        found = self.listing(post_type, 0, len(ids), include=_joined(ids)).articles
         return [article for article in found if article.is_public and article.id in ids]
 
-    def every(self, post_type: str) -> Iterator[list[Article]]:
-        """All that are public, page by page."""
+    def every(self, post_type: str, **query: Any) -> Iterator[list[Article]]:
+        """All that are listed, page by page, protected ones included."""
         size, step, offset = MOST_IDS_PER_REQUEST, MOST_IDS_PER_REQUEST - 1, 0
         seen: set[int] = set()
         gaps: set[int] = set()
         while True:
-            page = self._list(
-                post_type, _LISTED, orderby="id", order="asc", per_page=size, offset=offset
-            )
-            ids = {article.id for article in page}
+            page = self.listing(post_type, offset, size, orderby="id", order="asc", **query)
+            ids = {article.id for article in page.articles}
             # Pages overlap by one. A gap may mean that posts were removed and the rest moved up.
             if offset and ids.isdisjoint(seen) and offset not in gaps:
                 gaps.add(offset)
                 offset -= step
                 continue
-            # A plugin may hide posts after paging, so a short page is no end.
-            if ids <= seen and offset + step not in gaps:
-                if len(page) >= size:
-                    raise unexpected_answer("the next page of its articles")
+            if len(ids) >= size and ids <= seen and offset + step not in gaps:
+                raise unexpected_answer("the next page of its articles")
+            yield [article for article in page.articles if article.id not in seen]
+            if page.is_last:
                 return
-            yield [article for article in page if article.is_public and article.id not in seen]
             seen |= ids
             offset += step
 
+    def every_known(self, post_type: str) -> Iterator[list[Article]]:
+        """Those that a visitor is shown, then those that the login is, with the paid ones."""
+        yield from self.every(post_type)
+        try:
+            yield from self.every(post_type, as_member=True) if self.member else ()
+        except RemoteError as error:
+            if error.status not in _REFUSED:
+                raise
+
     def read(self, post_type: str, post_id: int) -> Article | None:
         """The whole article, or None if it is not public."""
-        found = self._list(post_type, _WHOLE, include=post_id)
+        route = self._route(post_type)
+        posts, client = self._ask(lambda client: client.page(route, _WHOLE, include=post_id))
+        found = _articles(posts, post_type, client is self.member)
         return next((a for a in found if a.is_public and a.id == post_id), None)
 
     def is_surely_hidden(self, post_type: str, post_id: int) -> bool:
@@ -151,36 +181,23 @@ class SiteReader:
                     raise
         return None
 
-    def _list(self, post_type: str, fields: Sequence[str], **query: Any) -> list[Article]:
-        if post_type not in ("post", "page") and "excerpt" not in fields:
-            # A custom type may have no text to be marked as protected.
-            fields = (*fields, "excerpt.protected")
-        posts, client = self._page_from(self._route(post_type), fields, **query)
-        try:
-            return [_article(post, post_type, client is self.member) for post in posts]
-        except (KeyError, TypeError, ValueError, AttributeError):
-            raise unexpected_answer("articles with their dates and links") from None
-
     def _page(self, route: str, fields: Sequence[str], **query: Any) -> list[Resource]:
-        return self._page_from(route, fields, **query)[0]
-
-    def _page_from(
-        self, route: str, fields: Sequence[str], **query: Any
-    ) -> tuple[list[Resource], WordPressClient]:
-        try:
-            return self.visitor.page(route, fields, **query), self.visitor
-        except RemoteError as error:
-            if error.status not in _REFUSED or self.member is None:
-                raise
-        return self.member.page(route, fields, **query), self.member
+        return self._ask(lambda client: client.page(route, fields, **query))[0]
 
     def _route(self, post_type: str) -> str:
+        return self._ask(lambda client: client.route_of_type(post_type))[0]
+
+    def _ask(
+        self, request: Callable[[WordPressClient], Answer], *, as_member: bool = False
+    ) -> tuple[Answer, WordPressClient]:
+        if as_member and self.member:
+            return request(self.member), self.member
         try:
-            return self.visitor.route_of_type(post_type)
+            return request(self.visitor), self.visitor
         except RemoteError as error:
             if error.status not in _REFUSED or self.member is None:
                 raise
-        return self.member.route_of_type(post_type)
+        return request(self.member), self.member
 
 
 def site_reader(relay: Relay, site: str) -> SiteReader:
@@ -188,6 +205,13 @@ def site_reader(relay: Relay, site: str) -> SiteReader:
 
 
 _reader = cache(SiteReader)
+
+
+def _articles(posts: Sequence[Resource], post_type: str, read_with_login: bool) -> list[Article]:
+    try:
+        return [_article(post, post_type, read_with_login) for post in posts]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise unexpected_answer("articles with their dates and links") from None
 
 
 def _article(post: Resource, post_type: str, read_with_login: bool) -> Article:

@@ -1,8 +1,15 @@
-"""Finds a site's articles: a route's first look, the polls, and the plugin's notices."""
+"""Finds a site's articles: a route's first look, the polls, and the plugin's notices.
+
+A poll looks in three ways. The newest few articles show most news and edits at once. The census
+finds whatever changes the site's count. A walk reads one more page of the whole site at each poll,
+so that nothing stays unseen, whatever the dates and counts say.
+"""
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import structlog
 
@@ -24,16 +31,18 @@ from shared.store.feeds import (
 )
 from shared.store.leases import Lease, named_lease
 from shared.store.tables import NamedLease
+from worker.announce.age import FirstLook
 from worker.announce.articles import Article, site_reader
+from worker.announce.census import Census
 from worker.announce.filters import Terms
-from worker.announce.recording import Sightings, add_to_archive, known_rows, record
+from worker.announce.recording import Sightings, add_to_archive, record, unrecorded
 from worker.announce.turn import rest_feed, rest_seconds
 from worker.relay import DISCOVER_TASK, Relay
 
 log = structlog.get_logger()
 
 _FIRST_PAGE_SIZE = 10
-# Each order alone misses a kind of article: scheduled, long drafted, or back-dated.
+# Each order shows another kind of article first: scheduled, long drafted, or back-dated.
 _ORDERS: dict[str, Callable[[Article], float]] = {
     "date": lambda article: article.published_at,
     "modified": lambda article: article.modified_at,
@@ -81,24 +90,34 @@ def take_first_look(relay: Relay, routes: Sequence[AnnounceRoute]) -> RemoteErro
 def _list_archive(
     relay: Relay, routes: Sequence[AnnounceRoute], post_type: str, lease: Lease[NamedLease]
 ) -> None:
-    keys, count = [route.key for route in routes], 0
-    for page in site_reader(relay, routes[0].site).every(post_type):
+    keys, found = [route.key for route in routes], set[int]()
+    with relay.database.reading() as session:
+        began = clock(session)
+    for page in site_reader(relay, routes[0].site).every_known(post_type):
         lease.check()
-        count += len(page)
+        public = [article for article in page if article.is_public]
+        found.update(article.id for article in public)
         with relay.database.transaction() as session:
             feeds = lock_feeds(session, keys)
             for route in routes:
                 if post_type not in feeds[route.key].listed_types:
-                    add_to_archive(session, route, page)
+                    # An upgrade repeats the first look. What has come since the real one is news.
+                    earlier = FirstLook.of(feeds[route.key], post_type)
+                    old = [a for a in public if not earlier or earlier.missed(a, began)]
+                    add_to_archive(session, route, old)
     with relay.database.transaction() as session:
         feeds = lock_feeds(session, keys)
         for route in routes:
             feed = feeds[route.key]
+            look = FirstLook.of(feed, post_type) or FirstLook(began, None)
+            if look.top_id is None:
+                look = FirstLook(look.at, max(found, default=0))
+            feed.first_looks = (feed.first_looks or {}) | {post_type: asdict(look)}
             feed.listed_types = sorted({*feed.listed_types, post_type})
             if not unlisted_types(route, feed):
                 feed.failures, feed.problem, feed.retry_at = 0, None, 0
     for key in keys:
-        log.info("announce.archive_listed", route=key, post_type=post_type, articles=count)
+        log.info("announce.archive_listed", route=key, post_type=post_type, articles=len(found))
 
 
 def _note_unlisted(relay: Relay, routes: Sequence[AnnounceRoute], error: RemoteError) -> None:
@@ -118,6 +137,7 @@ class Look:
         self._terms = Terms(self._reader)
         self._errors: list[RemoteError] = []
         self._cursors: dict[str, float] = {}
+        self._counts: dict[str, Any] = {}
 
     def run(self) -> bool:
         """Whether there was something to do, and it went well."""
@@ -133,24 +153,43 @@ class Look:
         if is_resting(watch, now) or not (by_type and (polls or notices)):
             return False
         self._cursors = dict(watch.cursors) if watch else {}
+        self._counts = dict(watch.counts or {}) if watch else {}
+        noticed = {notice.post_id: notice.created_at or now for notice in notices}
         for post_type, routes in by_type.items():
             try:
-                self._look_at(post_type, routes, {n.post_id for n in notices}, polls=polls)
+                self._look_at(post_type, routes, noticed, polls=polls)
             except RemoteError as error:
                 self._errors.append(error)
         self._finish(notices, polled_at=now if polls else None)
         return not self._errors
 
     def _look_at(
-        self, post_type: str, routes: Sequence[AnnounceRoute], noticed: set[int], *, polls: bool
+        self,
+        post_type: str,
+        routes: Sequence[AnnounceRoute],
+        noticed: Mapping[int, float],
+        *,
+        polls: bool,
     ) -> None:
         seen = Sightings(noticed=noticed)
+        census = Census(
+            self._relay, routes, post_type, self._lease, seen, self._counts.get(post_type)
+        )
         reached: dict[str, float] = {}
+        totals: dict[str, int | None] = {}
         if polls:
             for order in _ORDERS:
-                reached |= self._read_newest(post_type, order, routes, seen)
+                place, totals[order] = self._read_newest(post_type, order, routes, seen)
+                reached[f"{post_type}:{order}"] = place
+            reached |= self._walk_on(post_type, routes, seen)
             reached |= self._check_still_public(post_type, routes, seen)
-        self._ask_about(post_type, noticed, seen)
+        self._ask_about(post_type, set(noticed), seen)
+        try:
+            census.account_for(totals.get("id"))
+        except RemoteError as error:
+            # What has been found so far need not wait, and the census goes on from here.
+            self._errors.append(error)
+        census.find_revealed()
         errors = len(self._errors)
         for route in routes:
             try:
@@ -160,35 +199,47 @@ class Look:
                 self._errors.append(error)
         if len(self._errors) == errors:
             self._cursors |= reached
+            self._counts[post_type] = census.saved()
 
     def _read_newest(
         self, post_type: str, order: str, routes: Sequence[AnnounceRoute], seen: Sightings
-    ) -> dict[str, float]:
-        """Read on until a page reaches the last poll's place and holds nothing unknown."""
-        name, place_of = f"{post_type}:{order}", _ORDERS[order]
-        last_place = self._cursors.get(name, math.inf)
-        size, offset, top = _FIRST_PAGE_SIZE, 0, 0.0
+    ) -> tuple[float, int | None]:
+        """Read on until a page reaches the last poll's place and holds nothing unknown.
+
+        Gives the new place, and the site's count.
+        """
+        place_of = _ORDERS[order]
+        last_place = self._cursors.get(f"{post_type}:{order}", math.inf)
+        size, offset, top, total = _FIRST_PAGE_SIZE, 0, 0.0, None
         read: set[int] = set()
         while True:
             self._lease.check()
-            page = self._reader.newest(post_type, order, size, offset)
-            top = max([top, *map(place_of, page)])
-            unread = {article.id: article for article in page if article.id not in read}
-            public = {key: article for key, article in unread.items() if article.is_public}
-            seen.public |= public
-            read |= unread.keys()
-            # A plugin may hide posts after paging, so a short page is no end.
-            if not unread:
+            page = self._reader.listing(post_type, offset, size, orderby=order)
+            total = total if offset else page.total
+            top = max([top, *map(place_of, page.articles)])
+            unread = [article for article in page.articles if article.id not in read]
+            seen.public |= {article.id: article for article in unread if article.is_public}
+            read.update(article.id for article in unread)
+            # What lies behind a long run of dropped articles is left to the census and the walk.
+            if page.is_last or (offset and not unread):
                 break
-            if place_of(page[-1]) <= last_place and self._are_known(routes, set(public)):
+            is_reached = unread and place_of(unread[-1]) <= last_place
+            if is_reached and not unrecorded(self._relay, routes, unread)[0]:
                 break
             size, offset = MOST_IDS_PER_REQUEST, offset + size
         # A date in the future would hide all that comes before it.
-        return {name: top if order == "id" else min(top, time.time())}
+        return (top if order == "id" else min(top, time.time())), total
 
-    def _are_known(self, routes: Sequence[AnnounceRoute], post_ids: set[int]) -> bool:
-        with self._relay.database.reading() as session:
-            return all(known_rows(session, route, post_ids).keys() == post_ids for route in routes)
+    def _walk_on(
+        self, post_type: str, routes: Sequence[AnnounceRoute], seen: Sightings
+    ) -> dict[str, float]:
+        name, size = f"{post_type}:walk", MOST_IDS_PER_REQUEST
+        offset = int(self._cursors.get(name, 0))
+        self._lease.check()
+        page = self._reader.listing(post_type, offset, size, orderby="id")
+        unknown, changed = unrecorded(self._relay, routes, page.articles)
+        seen.public |= {article.id: article for article in (*unknown, *changed)}
+        return {name: 0 if page.is_last else offset + size}
 
     def _check_still_public(
         self, post_type: str, routes: Sequence[AnnounceRoute], seen: Sightings
@@ -219,7 +270,7 @@ class Look:
             watch = locked_row(session, Watch, site=self._site)
             if problem != watch.problem and problem:
                 log.warning("announce.cannot_poll", site=self._site, reason=problem)
-            watch.cursors, watch.problem = self._cursors, problem
+            watch.cursors, watch.counts, watch.problem = self._cursors, self._counts, problem
             if passing:
                 watch.failures += 1
                 asked = max(error.retry_after or 0 for error in passing)

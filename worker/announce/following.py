@@ -15,6 +15,8 @@ def follow(turn: Turn) -> None:
     row = turn.claimed
     try:
         article = turn.read_article()
+        if article and turn.route.sync_edits and turn.end_if_too_fresh(article):
+            return
         story = story_of(turn.route, article, turn.reader, turn.terms) if article else None
         must_go = (
             article is None

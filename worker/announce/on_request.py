@@ -31,6 +31,8 @@ from worker.announce.recording import known_rows, new_row, origins
 from worker.announce.turn import Outcome
 from worker.relay import Relay
 
+MOST_WAITS = 4
+"""How often a command waits for an article that is saved again and again."""
 _PATIENCE_SECONDS = 30
 _WAIT_STEP_SECONDS = 0.1
 # A running worker wakes on time, so new articles overtake a command's backlog.
@@ -141,12 +143,19 @@ def deliver_now(
 
     def deliver(line: Sequence[Announcement], stop: Event) -> Iterator[Announcement]:
         is_open = True
-        for row in line:
-            if is_open and not stop.is_set():
-                row, _ = work_on(relay, row, stop, patience=_PATIENCE_SECONDS)
-                # What kept this one back would keep back the rest, or else upset their order.
-                is_open = row.state != State.PENDING
-            yield row
+        for waits in range(MOST_WAITS + 1):
+            too_fresh = []
+            for row in line:
+                if is_open and not stop.is_set():
+                    row, outcome = work_on(relay, row, stop, patience=_PATIENCE_SECONDS)
+                    if outcome is Outcome.TOO_FRESH and waits < MOST_WAITS:
+                        too_fresh.append(row)
+                        continue
+                    # What kept this one back would keep back the rest, or else upset their order.
+                    is_open = row.state != State.PENDING or outcome is Outcome.TOO_FRESH
+                yield row
+            if line := too_fresh:
+                stop.wait(relay.settings.worker.article_wait_seconds)
 
     jobs = [partial(deliver, line) for line in by_channel.values()]
     return abreast(jobs, relay.settings.worker.concurrency)

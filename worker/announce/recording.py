@@ -1,18 +1,19 @@
 """Stores what was seen on a site as one route's announcements."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import structlog
 
 from shared.settings.announce import AnnounceRoute
-from shared.store.announce_tables import MAYBE_SEEN, Announcement, State
+from shared.store.announce_tables import MAYBE_SEEN, Announcement, Feed, State
 from shared.store.announced import mirrored_posts
 from shared.store.announcements import id_pages
 from shared.store.database import Session, clock
 from shared.store.feeds import add_announcements, announcements_of, hold_flood, lock_feeds
 from shared.store.mirror_tables import Publication
+from worker.announce.age import FirstLook
 from worker.announce.articles import Article
 from worker.announce.filters import CAME_FROM_HERE, Terms, came_from
 from worker.relay import DELIVER_TASK, Relay
@@ -27,8 +28,10 @@ class Sightings:
     public: dict[int, Article] = field(default_factory=dict)
     asked_about: set[int] = field(default_factory=set)
     """Those of them that are not among the public ones are hidden or gone."""
-    noticed: set[int] = field(default_factory=set)
-    """The plugin says that these were saved."""
+    noticed: Mapping[int, float] = field(default_factory=dict)
+    """When the plugin said that these were saved."""
+    revealed: set[int] = field(default_factory=set)
+    """The site has counted these all along, but left them out of its lists."""
 
 
 def record(relay: Relay, route: AnnounceRoute, seen: Sightings, terms: Terms) -> None:
@@ -43,13 +46,33 @@ def record(relay: Relay, route: AnnounceRoute, seen: Sightings, terms: Terms) ->
         feed = lock_feeds(session, [route.key])[route.key]
         rows, now = known_rows(session, route, post_ids), clock(session)
         new = [article for article in new if _is_new(article, rows.get(article.id))]
-        is_due = [_notice_change(route, row, seen, now) for row in rows.values()]
+        wait = relay.settings.worker.article_wait_seconds
+        is_due = [_notice_change(route, row, seen, now, wait) for row in rows.values()]
+        old = {a.id: a for a in new if a.id not in rows and _is_old(a, feed, seen, now)}
+        add_to_archive(session, route, old.values())
+        new = [article for article in new if article.id not in old]
         _add(relay, session, route, new, rows, reasons)
         held = hold_flood(session, route, feed, now) if new else 0
     if held:
         log.warning("announce.held", route=route.key, count=held)
     if new or any(is_due):
         relay.ring(DELIVER_TASK, route.channel)
+
+
+def unrecorded(
+    relay: Relay, routes: Sequence[AnnounceRoute], articles: Collection[Article]
+) -> tuple[list[Article], list[Article]]:
+    """Of the public ones: those that some route does not know, and those that have changed."""
+    public = {article.id: article for article in articles if article.is_public}
+    with relay.database.reading() as session:
+        known = [known_rows(session, route, public) for route in routes]
+    unknown, changed = [], []
+    for article in public.values():
+        if any(article.id not in rows for rows in known):
+            unknown.append(article)
+        elif any(_has_changed(article, rows[article.id]) for rows in known):
+            changed.append(article)
+    return unknown, changed
 
 
 def add_to_archive(session: Session, route: AnnounceRoute, articles: Collection[Article]) -> None:
@@ -90,12 +113,27 @@ def new_row(route: AnnounceRoute, article: Article, now: float) -> dict[str, Any
         "url": article.url,
         "published_at": article.published_at,
         "modified_at": article.modified_at,
+        "seen_version": article.modified_at,
+        "seen_at": now,
     }
 
 
 def _is_new(article: Article, row: Announcement | None) -> bool:
     """A skipped article gets another chance when its terms change, but not when a filter does."""
     return row is None or (row.state == State.SKIPPED and row.terms != article.terms)
+
+
+def _has_changed(article: Article, row: Announcement) -> bool:
+    is_back = row.state == State.SKIPPED and row.terms is None
+    return is_back or row.seen_version != article.modified_at
+
+
+def _is_old(article: Article, feed: Feed, seen: Sightings, now: float) -> bool:
+    if (first_look := FirstLook.of(feed, article.type)) is None:
+        return False
+    if article.id in seen.revealed:
+        return article.published_at < first_look.at
+    return article.id not in seen.noticed and first_look.missed(article, now)
 
 
 def _add(
@@ -119,7 +157,9 @@ def _add(
             values |= {"state": State.SKIPPED, "reason": reason}
         else:
             values |= {"state": State.PENDING, "reason": None, "new_at": now}
-            values["due_at"] = now + route.delay_seconds
+            values["due_at"] = now + max(
+                route.delay_seconds, relay.settings.worker.article_wait_seconds
+            )
         if row := rows.get(article.id):
             for name, value in values.items():
                 setattr(row, name, value)
@@ -128,9 +168,14 @@ def _add(
     add_announcements(session, added)
 
 
-def _notice_change(route: AnnounceRoute, row: Announcement, seen: Sightings, now: float) -> bool:
+def _notice_change(
+    route: AnnounceRoute, row: Announcement, seen: Sightings, now: float, wait: float
+) -> bool:
     """Make a sent announcement due for a look if its article may have changed or gone."""
     article = seen.public.get(row.post_id)
+    if article:
+        row.see(article.modified_at, now)
+    row.seen_at = max(row.seen_at or 0, seen.noticed.get(row.post_id, 0))
     if article and row.state not in MAYBE_SEEN:
         row.title, row.url, row.published_at = article.title, article.url, article.published_at
         row.modified_at = article.modified_at
@@ -145,5 +190,5 @@ def _notice_change(route: AnnounceRoute, row: Announcement, seen: Sightings, now
     else:
         is_due = route.retract and not row.is_stranded
     if is_due:
-        row.due_at = now
+        row.due_at = now + (wait if article and route.sync_edits else 0)
     return is_due

@@ -57,6 +57,8 @@ class Send:
         if self._landed_after_all():
             return None
         article = turn.read_article()
+        if article and turn.end_if_too_fresh(article):
+            return None
         reason = turn.terms.reason_to_skip(self.route, article) if article else NOT_PUBLIC
         if article is None or reason:
             with turn.ending() as locked:
@@ -72,9 +74,12 @@ class Send:
         request = self._request_for(parcel)
         turn.lease.check()
         # A cover can take minutes, in which an editor may have thought better of it.
-        if cover_id and not turn.reader.among(article.type, [article.id]):
+        latest = turn.reader.among(article.type, [article.id]) if cover_id else [article]
+        if not latest:
             with turn.ending() as locked:
                 self._skip(locked, None, NOT_PUBLIC)
+            return None
+        if turn.end_if_too_fresh(latest[0]):
             return None
         turn.keep_pace()
         with turn.saving() as locked:

@@ -13,7 +13,7 @@ from shared.errors import PressrelayError, RemoteError
 from shared.store.announce_tables import Announcement, Channel, Feed, State
 from shared.store.channels import Claim, locked_channel
 from shared.store.database import Session, clock
-from shared.store.feeds import lock_feeds
+from shared.store.feeds import last_notice_at, lock_feeds
 from shared.store.history import record_attempts, record_success
 from shared.store.leases import Lease
 from shared.store.tables import AttemptRecord
@@ -29,6 +29,7 @@ TRIES_IN_ORDER = 3
 # In units of retry_base_seconds: by default a try a minute.
 _LONGEST_REST = 12
 _SAME_SECOND = 2
+_JUST_SAVED = "its article was saved a moment ago"
 
 
 class Outcome(StrEnum):
@@ -37,6 +38,7 @@ class Outcome(StrEnum):
     RETRACTED = "retracted"
     OUTDATED = "outdated"
     UNCHANGED = "unchanged"
+    TOO_FRESH = "too_fresh"
     SKIPPED = "skipped"
     COVER_REFUSED = "cover_refused"
     RATE_LIMITED = "rate_limited"
@@ -46,6 +48,7 @@ class Outcome(StrEnum):
 
 
 _SUCCESSES = (Outcome.SENT, Outcome.EDITED, Outcome.RETRACTED)
+_UNREMARKABLE = (Outcome.UNCHANGED, Outcome.TOO_FRESH)
 _TROUBLES = (Outcome.WILL_RETRY, Outcome.UNCERTAIN, Outcome.FAILED, Outcome.OUTDATED)
 
 
@@ -82,6 +85,29 @@ class Turn:
             self.modified_at = article.modified_at
         return article
 
+    def end_if_too_fresh(self, article: Article) -> bool:
+        """Plugins save their boxes after Publish, so a text counts only once it has lain still.
+
+        The article then waits alone, and the others pass it.
+        """
+        wait = self.settings.worker.article_wait_seconds
+        if not wait:
+            return False
+        with self.saving() as locked:
+            row = locked.row
+            row.see(article.modified_at, locked.now)
+            noticed_at = last_notice_at(locked.session, row.site, row.post_id)
+            ready_at = max(row.seen_at or 0, noticed_at) + wait
+        if ready_at <= self.claimed_at:
+            return False
+        with self.ending() as locked:
+            row, self.outcome = locked.row, Outcome.TOO_FRESH
+            if row.due_at is not None or row.state == State.SENT:
+                row.due_at = max(row.due_at or 0, ready_at)
+            if self.is_untouched(row) and row.state != State.SENT:
+                row.reason, row.failing_since = _JUST_SAVED, None
+        return True
+
     def keep_pace(self) -> None:
         time.sleep(max(0, self._allowed_at - time.monotonic()))
         self.lease.check()
@@ -107,7 +133,7 @@ class Turn:
                 Lease.release(locked.channel)
             self._record(locked)
         row = locked.row
-        if self.outcome is not Outcome.UNCHANGED:
+        if self.outcome not in _UNREMARKABLE:
             say = log.warning if self.outcome in _TROUBLES else log.info
             facts = {"reason": row.reason, "warning": row.warning}
             given = {name: value for name, value in facts.items() if value}
@@ -178,13 +204,13 @@ class Turn:
         for post_type in self.route.post_types:
             self.lease.check()
             with suppress(RemoteError):
-                self.reader.newest(post_type, "id", 1)
+                self.reader.listing(post_type, 0, 1, orderby="id")
                 return True
         return False
 
     def _record(self, locked: Locked) -> None:
         row, now = locked.row, locked.now
-        if self.outcome is Outcome.UNCHANGED:
+        if self.outcome in _UNREMARKABLE:
             return
         if self.outcome in _SUCCESSES:
             record_success(locked.session, row.route, now)

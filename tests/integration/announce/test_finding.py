@@ -20,7 +20,7 @@ def test_polls_find_every_kind_of_new_article_in_a_few_small_requests(
     announcer.start(route_to(channel))
     proxy.clear_log()
     announcer.look()
-    assert [int(request.query["per_page"]) for request in proxy.log] == [10, 10, 10]
+    assert [int(request.query["per_page"]) for request in proxy.log] == [10, 10, 10, 100]
     assert not any("Authorization" in request.headers for request in proxy.log)
 
     wordpress.update_post(drafted.id, status="publish")
@@ -62,7 +62,7 @@ def test_a_login_is_used_only_where_visitors_are_turned_away(announcer, wordpres
     announcer.start(route_to(channel), sites={"blog": wordpress.settings(url=proxy.url)})
     wordpress.create_post("For members", "Secret")
     announcer.settle()
-    assert "Join to read." in channel.received[0].text
+    assert "Secret" not in channel.received[0].text
 
     refusal = {"code": "rest_cannot_access", "message": "Log in.", "data": {"status": 401}}
     proxy.on(where=lambda e: "Authorization" not in e.headers, times=ALWAYS).answer(401, refusal)
@@ -199,7 +199,8 @@ def test_pages_that_a_plugin_shortens_hide_no_article(announcer, wordpress, chan
 
 def test_a_site_that_repeats_its_first_page_is_not_read_for_ever(announcer, proxy, channel):
     post = {"status": "publish", "date_gmt": LONG_AGO, "link": "https://example.org/"}
-    proxy.on("GET", "/wp/v2/posts", times=20).answer(200, [post | {"id": n} for n in range(1, 101)])
+    page = [post | {"id": n} for n in range(1, 101)]
+    proxy.on("GET", "/wp/v2/posts", times=20).answer(200, page, {"X-WP-Total": "5000"})
     announcer.start(route_to(channel))
 
     assert len(proxy.log) == 2
