@@ -3,16 +3,17 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from shared.errors import Fault, RemoteError
 from shared.http import HttpService, Reply
 from shared.settings.sections import TelegramSettings
+from shared.telegram.local_files import open_bot_file, without_tokens
 
 TELEGRAM = "Telegram"
+_TELEGRAMS_OWN_HOST = "api.telegram.org"
 _MOST_FILE_BYTES = 4000 * 2**20
 _FINAL_FILE_ERRORS = ("file is too big", "invalid file_id", "file_id not specified")
 
@@ -46,9 +47,11 @@ class TelegramClient:
         """A message's file, on disk. `Fault.FILE` means that it can never be had."""
         path = self._file_path(file_id)
         if path.startswith("/"):
-            with _open_local(path) as local:
+            with self._open_local(path) as local:
                 yield local
             return
+        if ".." in path.replace("\\", "/").split("/"):
+            raise _unobtainable("Telegram gave a path that leads out of this bot's files")
         url = f"{self._api_url}/file/bot{self._token}/{quote(path)}"
         try:
             with TemporaryFile() as copy:
@@ -75,15 +78,16 @@ class TelegramClient:
             raise _unobtainable("Telegram gave no path for it")
         return str(path)
 
-
-def _open_local(path: str) -> IO[bytes]:
-    """A local Bot API server answers with a path on its own disk, which we must share."""
-    try:
-        return Path(path).open("rb")
-    except OSError as error:
-        raise _unobtainable(
-            f"cannot read the local Bot API server's file {path}: {error.strerror}"
-        ) from None
+    def _open_local(self, path: str) -> IO[bytes]:
+        if (urlsplit(self._api_url).hostname or "").rstrip(".") == _TELEGRAMS_OWN_HOST:
+            raise _unobtainable("only a local Bot API server may name a file on this disk")
+        try:
+            return open_bot_file(path, str(self._token))
+        except OSError as error:
+            raise _unobtainable(
+                f"cannot read the local Bot API server's file {without_tokens(path)}: "
+                f"{error.strerror or error}"
+            ) from None
 
 
 def _unobtainable(reason: str) -> RemoteError:

@@ -39,7 +39,8 @@ class Telegram(WebServer):
         self._lock = threading.Lock()
 
     def _open(self):
-        self._folder = self._new_folder("telegram")
+        self._folder = self._new_folder("telegram") / self.token
+        self._folder.mkdir()
         super()._open()
         self._cleanup.callback(self.updates.close)
 
