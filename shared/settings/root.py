@@ -102,12 +102,26 @@ class Settings(Section):
         """By key."""
         return {route.key: route for route in self.announce}
 
+    @cached_property
+    def mirrored_names(self) -> list[str]:
+        return [chat for chat in self._mirrors_by_chat if isinstance(chat, str)]
+
+    @cached_property
+    def telegram_names(self) -> list[str]:
+        """Each @name that stands for a Telegram chat, in a route or as `alert_chat`."""
+        announced = [route.chat for route in self.announce if route.messenger == "telegram"]
+        chats = dict.fromkeys([*self.mirrored_names, *announced, self.telegram.alert_chat])
+        return [chat for chat in chats if isinstance(chat, str)]
+
     def names_of_site(self, site: str) -> list[str]:
         """One site may stand in the settings twice, say with a login and without."""
         return [name for name, other in self.sites.items() if other.url == self.sites[site].url]
 
     def mirror_routes(self, chat_id: int | None, username: str | None) -> dict[str, MirrorRoute]:
-        """A chat's routes by site. Where a site has two, the one that gives the id wins."""
+        """A chat's routes by site. Where a site has two, the one that gives the id wins.
+
+        It takes the name on trust, so an arriving message needs `chat_names.routes_of`.
+        """
         by_name = self._mirrors_by_chat.get(f"@{username.lower()}", {}) if username else {}
         by_id = self._mirrors_by_chat.get(chat_id, {}) if chat_id is not None else {}
         return by_name | by_id

@@ -7,10 +7,11 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Select, distinct, func, select
 
 from shared.settings.root import Settings
+from shared.store.album_waits import forget_waits, waits_only_for_ingest
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.leases import Lease
 from shared.store.ledger_tables import Upload
-from shared.store.mirror_tables import FULL_LOAD, Part, Publication, SiteState
+from shared.store.mirror_tables import FULL_LOAD, Part, Publication, SiteState, State, Wish
 from shared.store.tables import RouteState
 
 WriteKind = Literal["create", "update", "upload"]
@@ -101,6 +102,8 @@ def claim_due(
         if not rows or (free == 1 < allowed and _is_long_bulk_work(rows[0])):
             return None
         take(lease, rows, now, settings)
+        if albums := [row.id for row in rows if row.is_album]:
+            forget_waits(session, albums)
         more = free > 1 and len(candidates) > len(rows)
         return Claim(site, lease, snapshots(session, rows), now, more, state.failures > 0)
 
@@ -134,7 +137,8 @@ def ask_for_recheck(
         recheck_at = recheck_time(clock(session), settings)
         row.doubt(write.sent_at, recheck_at, is_update=write.kind == "update")
         row.create_sent |= write.kind == "create"
-        row.due_at = min(recheck_at, row.due_at or recheck_at)
+        if row.state != State.HELD:
+            row.due_at = min(recheck_at, row.due_at or recheck_at)
 
 
 def sites_with_work(database: Database, selection: Selection = EVERYTHING) -> list[str]:
@@ -155,10 +159,13 @@ def has_work(database: Database, site: str) -> bool:
         return session.scalar(first) is not None
 
 
-def due_albums(database: Database) -> list[Snapshot]:
-    """The albums whose quiet time is over, also those that wait to be tried again."""
+def due_albums(database: Database, *, even_if_behind: bool = False) -> list[Snapshot]:
+    """The albums whose wait is over, also those that wait to be tried again."""
     with database.reading() as session:
-        is_over = (Publication.due_at <= clock(session)) | (Publication.failures > 0)
+        now = clock(session)
+        is_over = (Publication.due_at <= now) | (Publication.failures > 0)
+        if even_if_behind:
+            is_over |= waits_only_for_ingest(now)
         due = select(Publication).where(
             Publication.due_at.is_not(None), Publication.is_album, is_over, is_unpaused()
         )
@@ -180,6 +187,7 @@ def _ready(selection: Selection, now: float) -> list[ColumnElement[bool]]:
     return [
         Publication.due_at <= now,
         Publication.lease_until <= now,
+        (Publication.state != State.HELD) | Publication.wish.in_([Wish.RETIRE, Wish.UNDO]),
         is_unpaused(),
         *selection.conditions(),
     ]

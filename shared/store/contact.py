@@ -9,11 +9,11 @@ from shared.store.import_tables import Import
 from shared.store.marks import TELEGRAM_CONTACT
 from shared.store.tables import Mark
 
+KEPT_SECONDS = 24 * 3600
 WEBHOOK_PROBLEM = "telegram.webhook_problem"
 """Why Telegram does not deliver to the webhook, or None. Set at each check."""
 
 _GAP = "telegram.gap"
-_KEPT_SECONDS = 24 * 3600
 _NOTICE_SECONDS = 7 * 24 * 3600
 
 
@@ -41,6 +41,6 @@ def open_gap(session: Session, now: float) -> Gap | None:
     if ended and now - ended.set_at < _NOTICE_SECONDS:
         imported_at = session.scalar(select(func.max(Import.started_at))) or 0
         gap = Gap(ended.value, ended.set_at) if imported_at < ended.set_at else None
-    if contact and now - contact.set_at > _KEPT_SECONDS:
+    if contact and now - contact.set_at > KEPT_SECONDS:
         return Gap(gap.since if gap else contact.set_at, None)
     return gap

@@ -9,11 +9,14 @@ from typing import Any
 from sqlalchemy import select
 
 from shared.settings.mirror import MirrorRoute
+from shared.store.album_waits import is_behind, is_waiting, wait_for_ingest
 from shared.store.announced import is_announcement
+from shared.store.chat_names import accept, hold
 from shared.store.database import Session, clock, lock_name
 from shared.store.mirror_tables import FULL_LOAD, Part, Publication, State, Wish
 from shared.telegram.export.merging import keep_exported_file
 from shared.telegram.messages import Message
+from shared.telegram.objects import Chat
 from shared.telegram.updates import Arrival
 
 _ARCHIVE_AGE_SECONDS = 24 * 3600
@@ -28,15 +31,26 @@ class Stored:
     """False for a repeat, a reaction or an older version."""
 
 
+@dataclass(frozen=True)
+class AlbumTimes:
+    """How long an album that has no post yet waits for more parts, in seconds."""
+
+    quiet: float
+    for_ingest: float
+    """The most that it then waits for ingest to catch up."""
+    only_if_behind: bool
+    """Nothing about this part calls for that wait."""
+
+
 def lock_chat(session: Session, chat_id: int) -> None:
     """Whoever adds parts or publications of a chat takes this first."""
     lock_name(session, f"chat:{chat_id}")
 
 
 def store_arrival(
-    session: Session, route: MirrorRoute, arrival: Arrival, *, album_wait: float
+    session: Session, route: MirrorRoute, arrival: Arrival, times: AlbumTimes, held_for: str | None
 ) -> Stored:
-    """Keep a live message if it is news, and make its publication due."""
+    """Keep a live message if it is news, and make its publication due or hold it."""
     message = arrival.message
     lock_chat(session, message.chat.id)
     part = session.get(Part, (route.site, message.chat.id, message.message_id))
@@ -46,14 +60,16 @@ def store_arrival(
 
     if publication is None:
         publication = new_publication(route, message, now)
+        session.add(publication)
+        session.flush()
         if is_ours := _is_announcement(session, arrival):
             # With this wish, neither an edit nor a retry gives it a post.
             publication.state, publication.wish = State.SKIPPED, Wish.RETIRE
             publication.reason = "it is an announcement of an article"
+        elif held_for:
+            hold(publication, held_for)
         else:
-            _schedule(publication, now, album_wait, has_words=message.has_words)
-        session.add(publication)
-        session.flush()
+            _schedule(session, publication, now, times, has_words=message.has_words)
         session.add(new_part(publication, arrival))
         return Stored(publication, changed=not is_ours)
 
@@ -72,10 +88,15 @@ def store_arrival(
         return Stored(publication, changed=False)
 
     parts = session.scalars(select(Part).where(Part.publication_id == publication.id)).all()
-    publication.route, publication.chat_username = route.key, message.chat.username
+    publication.route, publication.chat_username = route.key, _username(route, message.chat)
     publication.message_id = min(part.message_id for part in parts)
     publication.weight = sum(part.weight for part in parts)
-    _schedule(publication, now, album_wait, has_words=any(part.has_words for part in parts))
+    publication.updated_at = now
+    if held_for and publication.wish != Wish.RETIRE:
+        hold(publication, held_for)
+    else:
+        accept(publication)
+        _schedule(session, publication, now, times, has_words=any(p.has_words for p in parts))
     return Stored(publication, changed=True)
 
 
@@ -121,7 +142,7 @@ def publication_values(route: MirrorRoute, message: Message, now: float) -> dict
         ),
         "route": route.key,
         "chat_id": chat.id,
-        "chat_username": chat.username,
+        "chat_username": _username(route, chat),
         "message_id": message.message_id,
         "is_album": bool(album),
         "is_archive": message.date < now - _ARCHIVE_AGE_SECONDS,
@@ -164,6 +185,13 @@ def weight_of(message: Message) -> int:
     return FULL_LOAD if message.has_files else 1
 
 
+def _username(route: MirrorRoute, chat: Chat) -> str | None:
+    """A publication finds its route by this, so it stays when the chat gives up the name."""
+    if isinstance(route.chat, str) and route.chat != f"@{chat.username}".lower():
+        return route.chat.removeprefix("@")
+    return chat.username
+
+
 def _is_announcement(session: Session, arrival: Arrival) -> bool:
     """Also its copy, which Telegram forwards to the channel's discussion group by itself."""
     message = arrival.message
@@ -184,16 +212,20 @@ def _album_of(session: Session, site: str, message: Message) -> int | None:
     return session.scalar(sibling.order_by(Part.message_id).limit(1))
 
 
-def _schedule(publication: Publication, now: float, album_wait: float, *, has_words: bool) -> None:
-    publication.updated_at = now
+def _schedule(
+    session: Session, publication: Publication, now: float, times: AlbumTimes, *, has_words: bool
+) -> None:
     if not publication.is_album:
         publication.make_due(now)
     elif publication.post_id is not None:
-        publication.make_due(now + album_wait)
+        publication.make_due(now + times.quiet)
     else:
         # The caption may be on a part that is still to come, and may carry a filter.
-        publication.make_due(now + album_wait * (1 if has_words else _CAPTIONLESS_WAITS))
+        quiet_until = now + times.quiet * (1 if has_words else _CAPTIONLESS_WAITS)
+        publication.make_due(quiet_until)
         publication.state = State.STAGED
+        if not times.only_if_behind or is_behind(session) or is_waiting(session, publication):
+            wait_for_ingest(session, publication, quiet_until, times.for_ingest)
     if publication.state == State.SKIPPED:
         publication.state = State.PENDING
 

@@ -60,9 +60,19 @@ def chat_of(payload: Any) -> tuple[int | None, str | None]:
     return _whole_number(chat.get("id")), username if isinstance(username, str) else None
 
 
+def is_ephemeral(payload: Any) -> bool:
+    """Only its sender and one receiver see it. Id 0 is also that of a message not yet sent."""
+    if not isinstance(payload, dict):
+        return False
+    has_receiver = any(payload.get(key) for key in ("ephemeral_message_id", "receiver_user"))
+    return has_receiver or _whole_number(payload.get("message_id")) == 0
+
+
 def read_arrival(update: Mapping[str, Any]) -> Arrival:
     """The message of an update that has one. Raises `BadInputError`."""
     payload = message_in(update)
+    if isinstance(payload, dict) and is_ephemeral(payload.get("reply_to_message")):
+        payload = {k: v for k, v in payload.items() if k not in ("reply_to_message", "quote")}
     message = parse_message(payload)
     # Only an import may name a file on our disk.
     if "export_path" in (text := json.dumps(payload)):

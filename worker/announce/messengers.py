@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote
 
 from shared.errors import Fault, RemoteError
 from shared.max.client import MAX
 from shared.settings.announce import AnnounceRoute
-from shared.telegram.client import TELEGRAM, TelegramClient
+from shared.telegram.client import TELEGRAM
 from shared.telegram.messages import message_url
 from worker.announce.composing import Draft
 from worker.announce.covers import Cover
+from worker.chat_names import chat_id_of
 from worker.relay import Relay
 
 _GROUP_INTERVAL_SECONDS = 3
@@ -33,13 +33,15 @@ class Receipt:
 
 class TelegramChat:
     def __init__(self, relay: Relay, route: AnnounceRoute) -> None:
-        self._client, self._route = relay.telegram, route
+        self._relay, self._client, self._route = relay, relay.telegram, route
+        self._id: int | None = None
         self.interval: float = 1
         """The seconds that the messenger wants between two messages."""
 
     def id(self) -> int:
-        chat = self._route.chat
-        return chat if isinstance(chat, int) else _id_behind(self._client, chat)
+        if self._id is None:
+            self._id = chat_id_of(self._relay, self._route.chat)
+        return self._id
 
     def send(self, draft: Draft, photo: Cover | None) -> Receipt:
         params = {
@@ -162,11 +164,6 @@ def chat_of(relay: Relay, route: AnnounceRoute) -> TelegramChat | MaxChat:
 
 def asks_to_wait(error: RemoteError) -> bool:
     return error.status == 429 or error.code == "attachment.not.ready"
-
-
-@cache
-def _id_behind(client: TelegramClient, name: str) -> int:
-    return int(client.call("getChat", {"chat_id": name})["id"])
 
 
 def _max_receipt(message: dict[str, Any]) -> Receipt:

@@ -47,7 +47,7 @@ def submit(
         all_well &= publish_and_report(relay, submission.ids)
     if submission.ignored:
         count = counted(submission.ignored, "update")
-        say(f"{count} ignored: not a message, or from a chat with no [[mirror]] route.")
+        say(f"{count} ignored: not a message, ephemeral, or from a chat with no [[mirror]] route.")
     if not (submission.ids or submission.errors or submission.ignored):
         say("There was no update to read.")
     raise typer.Exit(0 if all_well else 1)
@@ -56,19 +56,21 @@ def submit(
 @commands.command(rich_help_panel=_PANEL)
 def flush(dry_run: DryRun = False, config: Config = None) -> None:
     """Run a bounded cleanup, then publish the albums whose wait is over."""
+    from shared.store.album_waits import release_albums
     from shared.store.claims import due_albums
     from worker.cli.results import publish_and_report, report_cleanup, report_intention
     from worker.mirror.cleanup import clean_up
 
     relay = open_relay(config, dry_run=dry_run)
     all_well = report_cleanup(clean_up(relay), dry_run=dry_run)
-    albums = due_albums(relay.database)
+    albums = due_albums(relay.database, even_if_behind=True)
     if not albums:
         say("No album is due.")
     elif dry_run:
         for item in albums:
             report_intention(relay, item)
     else:
+        release_albums(relay.database)
         all_well &= publish_and_report(relay, [album.row.id for album in albums])
     raise typer.Exit(0 if all_well else 1)
 

@@ -25,7 +25,7 @@ def retry(
     failed: Annotated[bool, typer.Option("--failed", help="Every failed item.")] = False,
     config: Config = None,
 ) -> None:
-    """Try failed or waiting items again now, and files that could not be had."""
+    """Try failed or waiting items again now, and files that could not be had; accept held posts."""
     from shared.store.claims import Selection
     from shared.store.publications import each_publication
     from worker.announce import operating as announcing
@@ -46,7 +46,7 @@ def retry(
         publications = {row.id for row in each_publication(relay.database, state="failed")}
         announcements = announcing.ids_in_state(relay, "failed")
     queued = announcing.retry(relay, announcements)
-    due = {row.id for row in operating.retry(relay, publications)}
+    due = {row.id for row in operating.retry(relay, publications, accept_held=not failed)}
     if not (due or queued):
         say("There is nothing to try again.")
     all_well = publish_and_report(relay, due)

@@ -30,6 +30,9 @@ def report_publications(relay: Relay, rows: Iterable[Publication]) -> bool:
         if row.state == State.FAILED:
             complain(f"p{row.id} failed: {row.reason}")
             all_well = False
+        elif row.state == State.HELD and row.due_at is None:
+            complain(f"p{row.id} is held: {row.reason}")
+            all_well = False
         elif not is_unfinished(row):
             say(f"p{row.id} {_result(row)}")
             for warning in (row.warnings or "").splitlines():
@@ -46,8 +49,11 @@ def report_publications(relay: Relay, rows: Iterable[Publication]) -> bool:
 
 def report_intention(relay: Relay, item: Snapshot) -> None:
     """What publishing would do, for a dry run."""
-    plan = plan_for(relay.settings, item)
     name = f"{item.row.key} on {item.row.site}"
+    if item.row.state == State.HELD:
+        say(f"would hold {name}: {item.row.reason}")
+        return
+    plan = plan_for(relay.settings, item)
     if plan.article is None:
         verb = "skip" if item.row.post_id is None else "retract"
         say(f"would {verb} {name}: {plan.routing.skip_reason}")
@@ -73,7 +79,7 @@ def _result(row: Publication) -> str:
     if row.is_album and row.due_at is not None and row.due_at != row.recheck_at:
         seconds = max(0, row.due_at - time.time())
         return (
-            f"staged: the album waits {seconds:.0f} s for more parts; "
+            f"staged: the album waits up to {seconds:.0f} s for more parts; "
             "then a running relay or `pressrelay flush` publishes it"
         )
     return f"{row.state}: {row.reason or row.post_url}"

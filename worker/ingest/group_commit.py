@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from worker.ingest.receiving import receive, receive_new
+from shared.telegram.updates import message_in
+from worker.ingest.catch_up import catch_up_of, is_late
+from worker.ingest.receiving import Way, receive, receive_new
 from worker.relay import Relay
 
 _MOST_AT_ONCE = 200
@@ -13,18 +15,30 @@ _MOST_AT_ONCE = 200
 class GroupCommit:
     def __init__(self, relay: Relay) -> None:
         self._relay = relay
+        self._catch_up = catch_up_of(relay)
         self._waiting: list[tuple[Mapping[str, Any], asyncio.Future[bool]]] = []
         self._writer: asyncio.Task[None] | None = None
 
     async def store(self, update: Mapping[str, Any]) -> None:
         """Returns once the update may be acknowledged."""
+        key = str(update.get("update_id"))[:32]
+        if _is_late_part(message_in(update)):
+            self._catch_up.note_late_part()
+        try:
+            await self._store(update)
+        except BaseException:  # A request that takes too long is cancelled.
+            self._catch_up.note_refusal(key)
+            raise
+        self._catch_up.note_stored(key)
+
+    async def _store(self, update: Mapping[str, Any]) -> None:
         is_stored: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._waiting.append((update, is_stored))
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write())
         # An edit may have to wait for its row, which must not hold up the other chats.
         if not await is_stored:
-            await asyncio.to_thread(receive, self._relay, update)
+            await asyncio.to_thread(receive, self._relay, update, Way.INGEST)
 
     async def _write(self) -> None:
         while self._waiting:
@@ -37,3 +51,10 @@ class GroupCommit:
             for position, (_, is_stored) in enumerate(group):
                 if not is_stored.cancelled():
                     is_stored.set_result(position in stored)
+
+
+def _is_late_part(payload: Any) -> bool:
+    if not (isinstance(payload, dict) and payload.get("media_group_id")):
+        return False
+    sent_at = payload.get("edit_date") or payload.get("date")
+    return isinstance(sent_at, int) and 0 <= sent_at < 2**63 and is_late(sent_at)

@@ -51,9 +51,11 @@ def ingesting(relay: Relay) -> Iterator[None]:
     server = uvicorn.Server(config)
     stopped = threading.Event()
     listener = _listen(relay.settings.http)
+    link = TelegramLink(relay, stopped)
+    link.prepare()
     threads = [
         threading.Thread(target=server.run, args=[[listener]], name="http", daemon=True),
-        threading.Thread(target=TelegramLink(relay, stopped).run, name="telegram", daemon=True),
+        threading.Thread(target=link.run, name="telegram", daemon=True),
     ]
     for thread in threads:
         thread.start()

@@ -7,7 +7,7 @@ from shared.errors import BadInputError
 from shared.store.claims import Snapshot, snapshots
 from shared.store.database import Session
 from shared.store.intake import Stored
-from worker.ingest.receiving import is_ignored, store_update
+from worker.ingest.receiving import store_update
 from worker.ingest.update_files import Entry
 from worker.relay import Relay
 
@@ -45,10 +45,9 @@ def _store(
         try:
             if isinstance(update, BadInputError):
                 raise update
-            if is_ignored(relay.settings, update):
-                submission.ignored += 1
-                continue
-            for item in store_update(session, relay.settings, update):
+            stored = store_update(session, relay.settings, update)
+            submission.ignored += not stored
+            for item in stored:
                 submission.ids.add(item.publication.id)
                 yield item
         except BadInputError as error:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import structlog
 
+from shared.store.chat_names import accept_routed
 from shared.store.claims import (
     ALBUMS,
     EVERYTHING,
@@ -44,6 +45,7 @@ def publish_next(relay: Relay, site: str) -> None:
 
 
 def sweep(relay: Relay, selection: Selection = EVERYTHING) -> None:
+    accept_routed(relay.database, relay.settings)
     for site in sites_with_work(relay.database, selection):
         relay.ring(PUBLISH_TASK, site)
 

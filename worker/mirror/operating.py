@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from shared.errors import BadInputError
+from shared.store.chat_names import accept
 from shared.store.database import Session
 from shared.store.mirror_tables import Publication, State, Wish
 from shared.store.publications import drop_publication, locked_publications, stop_resting
@@ -10,7 +11,7 @@ from worker.ingest.receiving import store_update
 from worker.relay import PUBLISH_TASK, Relay
 
 
-def retry(relay: Relay, ids: Collection[int]) -> list[Publication]:
+def retry(relay: Relay, ids: Collection[int], *, accept_held: bool = True) -> list[Publication]:
     """Make publications due now, with another chance for files that could not be had.
 
     Returns those that exist. An update that is understood at last gives its new publications.
@@ -23,6 +24,9 @@ def retry(relay: Relay, ids: Collection[int]) -> list[Publication]:
                 if row.unread_update is not None:
                     retried += _read_again(relay, session, row)
                     continue
+                if row.state == State.HELD and not accept_held:
+                    continue
+                accept(row)
                 row.make_due(now)
                 row.failures, row.missing_files, row.file_failures = 0, {}, {}
                 retried.append(row)

@@ -1,12 +1,17 @@
 """Whether the Telegram bot works, may do its job in each chat, and gets its updates."""
 
 from collections.abc import Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
 
-from shared.errors import RemoteError
+from shared.errors import PressrelayError, RemoteError
+from shared.settings.root import Settings
+from shared.store.chat_names import read_owners
+from shared.store.database import Database
+from shared.store.schema import is_current
 from shared.telegram.client import TelegramClient
 from worker.setup.findings import CheckFailedError, Finding, FoundChat, UnreachableError, note, ok
 
@@ -75,6 +80,25 @@ def check_chat(bot: Bot, chat: int | str, purpose: Purpose) -> FoundChat:
     return found
 
 
+def check_set_chat(bot: Bot, chat: int | str, purpose: Purpose, settings: Settings) -> Finding:
+    """A chat of the settings. A @name stands for the chat that first had it."""
+    owner = _first_owner(settings, chat)
+    if owner is None:
+        return chat_finding(check_chat(bot, chat, purpose), purpose)
+    holder = None
+    with suppress(CheckFailedError):
+        holder = chat_named(_look_up(bot, chat, purpose))
+    fix = f"Put {owner} in place of {chat} in the settings."
+    if holder and holder.id != owner:
+        raise CheckFailedError(
+            f"{chat} now belongs to another chat, {holder}; it first belonged to {owner}",
+            f"Posts of the new chat are held, and nothing is sent to it. {fix}",
+            f"If the new chat is yours and is meant, put {holder.id} there.",
+        )
+    finding = chat_finding(check_chat(bot, owner, purpose), purpose)
+    return finding if holder else note(f"{finding.text}, which is no longer {chat}", fix)
+
+
 def chat_finding(found: FoundChat, purpose: Purpose) -> Finding:
     return ok(f"the bot can {purpose} {found}")
 
@@ -130,6 +154,14 @@ def check_webhook(webhook: Mapping[str, Any], wanted: str | None, *, is_running:
 def webhook_host(webhook: Mapping[str, Any]) -> str:
     """Programs keep their secrets in a webhook's path, so that is not shown."""
     return str(urlsplit(webhook["url"]).hostname)
+
+
+def _first_owner(settings: Settings, chat: int | str) -> int | None:
+    if isinstance(chat, str):
+        # The relay's own checks say what is wrong with the database.
+        with suppress(PressrelayError), closing(Database(settings, dry_run=True)) as database:
+            return read_owners(database).get(chat) if is_current(database) else None
+    return None
 
 
 def _look_up(bot: Bot, chat: int | str, purpose: Purpose) -> Any:

@@ -6,8 +6,11 @@ from typing import Any
 
 from shared.errors import RemoteError
 from shared.settings.root import Settings
+from shared.store.album_waits import TELEGRAM_BEHIND, waiting_albums
 from shared.store.contact import WEBHOOK_PROBLEM, Gap, note_contact
 from shared.store.marks import TELEGRAM_CONTACT, TELEGRAM_PROBLEM, get_mark, set_mark
+from shared.store.mirror_tables import State
+from shared.store.publications import count_by_state
 from shared.store.survey import Survey, take_survey
 from worker.relay import Relay
 from worker.watch.concern import Concern, Level, look_seconds, moment
@@ -37,9 +40,17 @@ def reception_concerns(settings: Settings, survey: Survey) -> Iterator[Concern]:
 
 def reception_problems(relay: Relay) -> Iterator[str]:
     """In sentences, for `status`."""
-    for concern in reception_concerns(relay.settings, take_survey(relay.database)):
+    survey = take_survey(relay.database)
+    for concern in reception_concerns(relay.settings, survey):
         advice = f". {concern.advice}" if concern.level is Level.NOTICE else ""
         yield f"{concern.headline}: {concern.reason}{advice}"
+    behind = survey.value(TELEGRAM_BEHIND)
+    if (waiting := waiting_albums(relay.database)) and (behind or waiting.quiet_in < 0):
+        reason = behind or "no `run` or `ingest` has yet found that Telegram has nothing more"
+        albums = "1 album waits" if waiting.albums == 1 else f"{waiting.albums} albums wait"
+        yield f"{albums} for updates to catch up, in case a part is held up: {reason}"
+    if held := count_by_state(relay.database).get(State.HELD):
+        yield f"{held} held, as another chat took a route's @name; see `pressrelay list`"
 
 
 def check_webhook(relay: Relay) -> None:

@@ -121,3 +121,29 @@ def test_a_registered_webhook_confirms_without_waiting_for_the_site(
     site.release()
     relay.settle()
     assert by_title(wordpress, status="publish").keys() == {"By webhook, edited"}
+
+
+def test_an_ephemeral_message_is_stored_by_no_way_in(relay, telegram, wordpress):
+    group = telegram.add_chat(type="supergroup")
+    relay.configure_mirror(chat=group.id)
+    whispers = [
+        group.post("A whisper", message_id=0),
+        group.post("A whisper", message_id="0", date=None, entities="unreadable"),
+        group.post("A whisper", ephemeral_message_id=3, receiver_user=telegram.bot),
+    ]
+    whispers.append(group.edit(whispers[0], "A whisper, edited"))
+    group.post("Aloud", reply_to_message=whispers[0]["message"], quote={"text": "A whisper"})
+    relay.start()
+    relay.settle()
+    relay.stop()
+    relay.use_webhook()
+    relay.start()
+
+    assert {relay.webhook(update).status_code for update in whispers} == {200}
+    assert "5 updates ignored" in relay.submit([*whispers, whispers[0]["message"]]).stdout
+    assert relay.settle()["publications"] == {"mapped": 1}
+    assert by_title(wordpress).keys() == {"Aloud"}
+    files = list(relay.folder.rglob("pressrelay.db*"))
+    stored = b"".join(file.read_bytes() for file in files)
+    assert b"Aloud" in stored
+    assert b"whisper" not in stored

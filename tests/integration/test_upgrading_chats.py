@@ -1,0 +1,74 @@
+"""What the released version stored from strangers and from ephemeral messages."""
+
+import json
+import time
+from contextlib import closing
+
+from sqlalchemy import MetaData, Table, text
+
+from shared.settings.loading import load_settings
+from shared.store.album_waits import waiting_albums
+from shared.store.chat_names import read_owners
+from shared.store.publications import each_publication
+from shared.store.schema import migrate
+from worker.mirror.draining import publish_now
+from worker.relay import Relay
+
+STRANGER, ANNOUNCED = -1002, -1003
+
+
+def insert(session, name, **values):
+    """Into the table as it is at this revision, with empty values for what is not given."""
+    table = Table(name, MetaData(), autoload_with=session.connection())
+    empty = {c.name: c.type.python_type() for c in table.c if not c.nullable and c.name != "id"}
+    if name == "publications":
+        empty |= dict.fromkeys(["file_failures", "missing_files", "written", "written_at"], "{}")
+        empty["own_bodies"] = "[]"
+    return session.execute(table.insert().values(empty | values)).inserted_primary_key[0]
+
+
+def test_names_keep_their_first_chat_and_ephemeral_posts_are_withdrawn(
+    database_url, relay, channel, wordpress
+):
+    relay.configure_mirror(chat="@the_channel")
+    product, post = Relay(load_settings(relay.config_path)), wordpress.create_post("Whisper", "…")
+    route = {"site": "blog", "route": "mirror:blog:@the_channel", "chat_username": "The_Channel"}
+
+    def add(title, chat_id, message_ids, **row):
+        row = route | {"key": title, "title": title, "chat_id": chat_id} | row
+        number = insert(session, "publications", created_at=time.time(), **row)
+        for message_id in message_ids:
+            message = {"message_id": message_id, "date": 1, "chat": {"id": chat_id}, "text": title}
+            part = {"site": row["site"], "chat_id": chat_id, "message_id": message_id}
+            part |= {"publication_id": number, "version": "[1,1,0,1]"}
+            insert(session, "parts", payload=json.dumps(message), **part)
+        return number
+
+    with closing(product.database) as database:
+        migrate(database, "0004")
+        with database.transaction() as session:
+            on_site = {"post_id": post.id, "post_type": "post", "slug": post.slug, "mapped_at": 1}
+            public = add("Whisper", channel.id, [0], state="mapped", **on_site)
+            add("Whisper too", channel.id, [0], state="pending", due_at=1, site="other")
+            unread = json.dumps({"message": {"message_id": 0, "text": "Whisper"}})
+            add("Unread", 0, [], state="failed", unread_update=unread)
+            add("Album", channel.id, [0, 4], state="staged", due_at=1, is_album=True, site="third")
+            add("Theirs", STRANGER, [1], state="pending", due_at=1)
+            add("Theirs, failed", STRANGER, [2], state="failed")
+            for sent_at, chat_id in ((20, STRANGER), (10, ANNOUNCED)):
+                sent = {"messenger": "telegram", "chat": "@news", "chat_id": chat_id}
+                insert(session, "announcements", post_id=sent_at, sent_at=sent_at, **sent)
+
+        migrate(database)
+        publish_now(product, [public])
+
+        assert read_owners(database) == {"@the_channel": channel.id, "@news": ANNOUNCED}
+        states = [row.state for row in each_publication(database)]
+        assert states == ["retired", "retired", "staged", "held", "held"]
+        assert wordpress.post(post.id).status == "trash"
+        assert waiting_albums(database).albums == 1
+        with database.reading() as session:
+            words = "SELECT payload FROM parts UNION ALL SELECT title FROM publications"
+            assert "Whisper" not in str(session.scalars(text(words)).all())
+            zeros = session.scalar(text("SELECT count(*) FROM parts WHERE message_id = 0"))
+            assert zeros == 2

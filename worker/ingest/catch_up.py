@@ -1,0 +1,104 @@
+"""Follows whether this process has all that Telegram has, and lets albums go when it does."""
+
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+
+from shared.errors import DatabaseUnavailableError
+from shared.settings.root import Settings
+from shared.store.album_waits import (
+    TELEGRAM_BEHIND,
+    release_albums,
+    restart_quiet_times,
+    wait_after_start,
+    waiting_albums,
+)
+from shared.store.marks import get_mark, set_mark
+from worker.relay import PUBLISH_TASK, Relay
+
+_LATE_SECONDS = 15
+_RETRIES_PER_REDELIVERY = 24
+_REDELIVERIES = 5
+
+
+def redelivery_seconds(settings: Settings) -> float:
+    """By default two minutes: Telegram's longest pause before it offers an update again."""
+    return _RETRIES_PER_REDELIVERY * settings.worker.retry_base_seconds
+
+
+def is_late(sent_at: float) -> bool:
+    return time.time() - sent_at > _LATE_SECONDS
+
+
+class CatchUp:
+    def __init__(self, relay: Relay) -> None:
+        self._relay = relay
+        self.is_behind = True
+        self._lock = threading.Lock()
+        self._signs: dict[object, tuple[float, str]] = {}
+        """What the webhook has seen of a delay: until when each counts, and the reason."""
+
+    def start(self) -> None:
+        """Call this before the process's own workers start."""
+        self._note_sign("start", "the relay has just started")
+        with suppress(DatabaseUnavailableError):
+            wait_after_start(self._relay.database, redelivery_seconds(self._relay.settings))
+
+    def stop(self) -> None:
+        """What this process knew is no longer known."""
+        if self.is_behind:
+            with suppress(DatabaseUnavailableError):
+                self._tell(None)
+
+    def fell_behind(self, reason: str) -> None:
+        self.is_behind = True
+        with suppress(DatabaseUnavailableError):
+            self._tell(reason)
+
+    def caught_up(self, at: float) -> None:
+        """At this monotonic time Telegram had nothing that is not stored by now."""
+        relay = self._relay
+        # Another ingest may have known of a delay.
+        if self.is_behind or self._told():
+            restart_quiet_times(relay.database, relay.settings.worker.media_group_wait_seconds)
+            self._tell(None)
+            self.is_behind = False
+        if (waiting := waiting_albums(relay.database)) and waiting.quiet_in <= 0:
+            for site in release_albums(relay.database, seconds_ago=time.monotonic() - at):
+                relay.ring(PUBLISH_TASK, site)
+
+    def note_late_part(self) -> None:
+        self._note_sign("late", "a part of an album came late")
+
+    def note_refusal(self, update_key: str) -> None:
+        self._note_sign(update_key, "an update could not be stored", times=_REDELIVERIES)
+
+    def note_stored(self, update_key: str) -> None:
+        with self._lock:
+            self._signs.pop(update_key, None)
+
+    def sign_of_delay(self) -> str | None:
+        now = time.monotonic()
+        with self._lock:
+            self._signs = {key: sign for key, sign in self._signs.items() if sign[0] > now}
+            return max(self._signs.values())[1] if self._signs else None
+
+    def _note_sign(self, key: str, reason: str, *, times: int = 1) -> None:
+        until = time.monotonic() + times * redelivery_seconds(self._relay.settings)
+        with self._lock:
+            self._signs[key] = until, reason
+
+    def _tell(self, reason: str | None) -> None:
+        if reason != self._told():
+            set_mark(self._relay.database, TELEGRAM_BEHIND, reason)
+
+    def _told(self) -> object:
+        mark = get_mark(self._relay.database, TELEGRAM_BEHIND)
+        return mark.value if mark else None
+
+
+@cache
+def catch_up_of(relay: Relay) -> CatchUp:
+    """The webhook and the link to Telegram share it."""
+    return CatchUp(relay)
