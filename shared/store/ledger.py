@@ -1,6 +1,8 @@
 """Queries on the media ledger."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from sqlalchemy import func, select
 
@@ -9,9 +11,18 @@ from shared.store.claims import Claim, snapshots, take
 from shared.store.database import Database, Session, clock
 from shared.store.leases import Lease
 from shared.store.ledger_tables import Upload, UploadState
-from shared.store.mirror_tables import Publication, SiteState
+from shared.store.mirror_tables import Publication, SiteState, State
 
 UNSETTLED = (UploadState.SENDING, UploadState.UPLOADED, UploadState.LOST, UploadState.DOOMED)
+
+
+@dataclass
+class Chores:
+    """What cleanup has to do for one publication. Uploads are named by their slugs."""
+
+    unsettled: set[str] = field(default_factory=set)
+    without_parent: set[str] = field(default_factory=set)
+    is_abandoned: bool = False
 
 
 def save_upload(session: Session, upload: Upload) -> None:
@@ -23,31 +34,49 @@ def drop_upload(session: Session, upload: Upload) -> None:
     session.delete(upload)
 
 
-def orphan_candidates(
+def find_chores(
     database: Database, sites: Sequence[str], *, older_than: float, limit: int
-) -> dict[tuple[str, int], set[str]]:
-    """The slugs of old unsettled uploads, by site and publication, except those under a lease."""
+) -> dict[tuple[str, int], Chores]:
+    """At most `limit` of each kind, by site and publication, except those under a lease."""
+    found: dict[tuple[str, int], Chores] = defaultdict(Chores)
     with database.reading() as session:
         now = clock(session)
-        uploads = (
-            select(Publication.site, Publication.id, Upload.slug)
-            .join(Upload)
+        free = (
+            select(Publication.site, Publication.id)
             .outerjoin(SiteState, SiteState.name == Publication.site)
             .where(
-                Upload.state.in_(UNSETTLED),
-                Upload.created_at <= now - older_than,
                 Publication.site.in_(sites),
                 Publication.lease_until <= now,
                 func.coalesce(SiteState.not_before, 0) <= now,
             )
             # A dead site's rows must not fill every batch.
-            .order_by(func.coalesce(SiteState.failures, 0), Upload.created_at)
+            .order_by(func.coalesce(SiteState.failures, 0))
             .limit(limit)
         )
-        found: dict[tuple[str, int], set[str]] = {}
-        for site, publication_id, slug in session.execute(uploads):
-            found.setdefault((site, publication_id), set()).add(slug)
-        return found
+        uploads = free.add_columns(Upload.slug).join_from(Publication, Upload)
+        unsettled = uploads.where(
+            Upload.state.in_(UNSETTLED), Upload.created_at <= now - older_than
+        )
+        for site, publication_id, slug in session.execute(unsettled.order_by(Upload.created_at)):
+            found[site, publication_id].unsettled.add(slug)
+
+        without_parent = uploads.where(
+            Upload.parent_id.is_(None),
+            Upload.attachment_id.is_not(None),
+            Publication.post_id.is_not(None),
+        ).order_by(func.coalesce(Publication.post_status, "") == "publish", Upload.id.desc())
+        for site, publication_id, slug in session.execute(without_parent):
+            found[site, publication_id].without_parent.add(slug)
+
+        abandoned = free.where(
+            Publication.state.in_([State.FAILED, State.RETRACTED]),
+            Publication.post_id.is_not(None),
+            Publication.mapped_at.is_(None),
+            Publication.updated_at <= now - older_than,
+        )
+        for site, publication_id in session.execute(abandoned.order_by(Publication.updated_at)):
+            found[site, publication_id].is_abandoned = True
+    return found
 
 
 def claim_for_cleanup(

@@ -70,14 +70,14 @@ def test_flush_and_cleanup_work_by_name_and_their_dry_runs_change_nothing(
     wordpress.wait_for_posts(1)
 
     refusal = {"code": "rest_invalid_param", "message": "No.", "data": {"status": 400}}
-    proxy.on("POST", "/wp/v2/posts", times=ALWAYS).answer(400, refusal)
+    proxy.on("POST", r"/wp/v2/posts/\d+", times=ALWAYS).answer(400, refusal)
     send("mirror_telegram_message", update=channel.photo("Refused", queue=False))
     everything = {"older_than": 0, "limit": 5, "lease": 10}
     repeat_until(
         lambda: "would_clean" in worker.log, "cleanup_orphan_media", dry_run=True, **everything
     )
-    assert len(wordpress.media()) == 3
-    repeat_until(lambda: len(wordpress.media()) == 2, "cleanup_orphan_media", **everything)
+    assert cluster.list("review") == []
+    repeat_until(lambda: cluster.list("review"), "cleanup_orphan_media", **everything)
     assert public_titles(wordpress) == ["An album"]
 
 

@@ -71,13 +71,30 @@ def recover_with_recheck_after(relay, *late_requests):
             ahead = select(Publication).where(Publication.recheck_at > time.time())
             rows = session.scalars(ahead.with_for_update()).all()
             for row in rows:
-                if row.due_at == row.recheck_at and row.lease_token is None:
+                if row.due_at == row.recheck_at and row.lease_until < time.time():
                     row.due_at = row.recheck_at = time.time()
             return not rows
 
     with database_of(relay) as database:
         wait_until(skip_the_wait)
     return relay.settle()
+
+
+def land_twins(relay, channel, proxy, wordpress, count=1):
+    """Publishes photos whose first uploads land afterwards. Gives the updates and the twins."""
+    relay.configure(worker=PATIENT)
+    updates = [channel.photo(f"Photo {number}") for number in range(count)]
+    rules = [
+        proxy.on(*UPLOAD, where=lambda r, n=number: r.query["title"] == f"Photo {n}").deliver_late()
+        for number in range(count)
+    ]
+    process = relay.start()
+    wordpress.wait_for_posts(count)
+    process.terminate()
+    for late in rules:
+        late.release()
+        late.wait_done()
+    return updates, wordpress.media()[count:]
 
 
 def freeze_between_transactions(relay, process):

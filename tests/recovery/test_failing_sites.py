@@ -94,9 +94,9 @@ def test_a_new_post_is_the_next_probe_ahead_of_those_that_fail(
 
     telegram.wait_confirmed(channel.post("Only words"))
     before = len(uploads.hits)
-    wait_until(lambda: proxy.requests(*CREATE), "the new post to be tried")
+    tried = wait_until(lambda: proxy.requests(*CREATE, where=lambda r: b"Only words" in r.body))
 
-    created_at = proxy.requests(*CREATE)[0].time
+    created_at = tried[0].time
     assert sum(upload.time < created_at for upload in uploads.hits) - before <= 2
     assert wordpress.wait_for_posts(1)[0].title == "Only words"
 

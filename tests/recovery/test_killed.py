@@ -13,8 +13,10 @@ from tests.recovery.scenes import (
     UPDATE,
     UPLOAD,
     kill_at,
+    land_twins,
     pictures,
     recover,
+    recover_with_recheck_after,
     shown_images,
     start_submit,
     the_only_post,
@@ -30,11 +32,11 @@ def gaps(**named):
 @gaps(
     claimed=(CREATE_TAG, "before"),
     tag_created=(CREATE_TAG, "after"),
-    ledger_row_written=(UPLOAD, "before"),
-    file_uploaded=(UPLOAD, "after"),
     create_recorded=(CREATE, "before"),
     draft_created=(CREATE, "after"),
-    id_recorded=(UPDATE, "before"),
+    ledger_row_written=(UPLOAD, "before"),
+    file_uploaded=(UPLOAD, "after"),
+    publish_recorded=(UPDATE, "before"),
     published=(UPDATE, "after"),
 )
 def test_a_create_is_finished_once(relay, channel, telegram, proxy, wordpress, request_, moment):
@@ -48,7 +50,7 @@ def test_a_create_is_finished_once(relay, channel, telegram, proxy, wordpress, r
     post = the_only_post(wordpress)
     assert (post.title, post.tags) == ("The harbour", ["Море"])
     assert shown_images(wordpress, post) == pictures(telegram, *album)
-    assert len(wordpress.media()) == 2
+    assert [file.parent for file in wordpress.media()] == [post.id] * 2
     assert len(wordpress.tags()) == 1
 
 
@@ -123,13 +125,10 @@ def test_recovery_itself_is_finished(relay, channel, proxy, wordpress, request_,
 def test_an_interrupted_cleanup_costs_no_picture(
     relay, channel, telegram, proxy, wordpress, request_, moment
 ):
-    photo = channel.photo("The harbour", queue=False)
-    proxy.on(*CREATE).answer(503)
-    relay.submit(photo, code=1)
-    assert len(wordpress.media()) == 1
+    (photo,), _ = land_twins(relay, channel, proxy, wordpress)
 
     kill_at(proxy, request_, moment, lambda: relay.start("cleanup", "--older-than", "0"))
-    recover(relay)
+    recover_with_recheck_after(relay)
 
     assert shown_images(wordpress, the_only_post(wordpress)) == pictures(telegram, photo)
     assert len(wordpress.media()) == 1

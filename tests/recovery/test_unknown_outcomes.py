@@ -4,7 +4,6 @@ import pytest
 
 from tests.recovery.scenes import (
     CREATE,
-    DELETE_MEDIA,
     LOOK_UP,
     PATIENT,
     UPDATE,
@@ -53,7 +52,7 @@ def test_a_late_edit_does_not_outlast_a_newer_one(relay, channel, proxy, wordpre
     assert "Third" in the_only_post(wordpress).content
 
 
-def test_a_late_upload_for_an_edit_is_listed_and_never_deleted(relay, channel, proxy, wordpress):
+def test_a_late_upload_for_an_edit_is_deleted_too(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     update = channel.post("The harbour", queue=False)
     relay.submit(update)
@@ -62,12 +61,17 @@ def test_a_late_upload_for_an_edit_is_listed_and_never_deleted(relay, channel, p
     channel.edit(update, "The harbour", text=None, **channel.attachment("photo"))
 
     recover_with_recheck_after(relay, late)
-    relay.command("cleanup", "--older-than", "0")
 
-    (listed,) = relay.list("review")
-    library = {attachment.id for attachment in wordpress.media()}
-    assert library == {listed["attachment_id"], the_only_post(wordpress).featured_media}
-    assert proxy.requests(*DELETE_MEDIA) == []
+    assert late.hits[0].reply.status == 201
+    assert [file.id for file in wordpress.media()] == [the_only_post(wordpress).featured_media]
+
+
+def test_a_draft_that_is_trashed_during_a_long_upload_stays_so(relay, channel, proxy, wordpress):
+    relay.configure(worker=PATIENT)
+    proxy.on(*UPLOAD).delay(5).after(lambda _: wordpress.trash_post(wordpress.posts()[0].id))
+
+    assert "removed" in relay.submit(channel.video("The harbour", queue=False)).stdout
+    assert wordpress.ever_public() == []
 
 
 def test_a_failed_look_up_is_not_taken_for_absent(relay, channel, proxy, wordpress):
@@ -153,7 +157,7 @@ def test_an_upload_whose_slug_was_changed_is_still_reused(relay, channel, proxy,
     wordpress.add_plugin("""
         add_filter('wp_insert_attachment_data', fn ($file) => ['post_name' => uniqid()] + $file);
     """)
-    proxy.on(*CREATE).answer(503)
+    proxy.on(*UPDATE).answer(503)
     channel.photo("The harbour")
 
     recover(relay)

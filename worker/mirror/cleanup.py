@@ -1,15 +1,17 @@
-"""Cleanup: settles old uploads that no attempt has accounted for."""
+"""Cleanup: settles the uploads and drafts that no attempt has accounted for."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from shared.errors import LeaseLostError
-from shared.store.ledger import UNSETTLED, claim_for_cleanup, orphan_candidates
-from shared.store.ledger_tables import Upload
+from shared.store.ledger import UNSETTLED, Chores, claim_for_cleanup, find_chores
+from shared.store.ledger_tables import UploadState
 from shared.store.publications import site_states
+from worker.mirror.abandoned import discard_draft, is_abandoned
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble
-from worker.mirror.orphans import Verdict, carry_out, judge
+from worker.mirror.orphans import carry_out, judge
+from worker.mirror.parents import give_parent
 from worker.relay import Relay
 
 
@@ -20,6 +22,7 @@ class Finding:
     slug: str
     outcome: str
     failed: bool = False
+    noun: str = "upload"
 
 
 def clean_up(
@@ -30,11 +33,11 @@ def clean_up(
     *,
     spare_failing_sites: bool = False,
 ) -> Iterator[Finding]:
-    """Settle a bounded number of old uploads. If the relay is a dry run's, only judge them."""
+    """Do a bounded number of chores. If the relay is a dry run's, only judge them."""
     defaults = relay.settings.worker
     states = site_states(relay.database).values() if spare_failing_sites else ()
     failing_sites = {state.name for state in states if state.failures}
-    candidates = orphan_candidates(
+    candidates = find_chores(
         relay.database,
         [site for site in relay.settings.sites if site not in failing_sites],
         older_than=defaults.orphan_media_cleanup_after_seconds
@@ -42,50 +45,64 @@ def clean_up(
         else older_than,
         limit=defaults.orphan_media_cleanup_limit if limit is None else limit,
     )
-    for (site, publication_id), slugs in candidates.items():
+    for (site, publication_id), chores in candidates.items():
         if site in failing_sites:
             continue
         claim = claim_for_cleanup(relay.database, relay.settings, publication_id, lease)
         if claim is None:
             continue
         attempt = Attempt(relay, claim)
-        yield from _clean_publication(attempt, slugs)
+        yield from _clean_publication(attempt, chores)
         if is_site_trouble(attempt.jobs[0].error):
             failing_sites.add(site)
 
 
-def _clean_publication(attempt: Attempt, slugs: set[str]) -> list[Finding]:
+def _clean_publication(attempt: Attempt, chores: Chores) -> list[Finding]:
     (job,) = attempt.jobs
-    # Read again under the lease: a worker may have settled some since they were listed.
-    uploads = [u for u in job.uploads if u.slug in slugs and u.state in UNSETTLED]
-    verdicts: dict[Upload, Verdict] = {}
+    outcomes: dict[str, str | None] = {}
     try:
         if attempt.database.dry_run:
-            with suppress(SiteTroubleError), attempt.blaming([job]):
-                verdicts = dict(judge(attempt, job, uploads))
+            _do_chores(attempt, chores, outcomes)
         else:
-            verdicts = _settle(attempt, uploads)
+            with attempt.under_lease():
+                _do_chores(attempt, chores, outcomes)
+                with attempt.saving([job]):
+                    attempt.lease.release(job.row)
     except LeaseLostError as error:
         job.error = error
     return [
         Finding(
             f"p{job.id}",
             job.row.site,
-            upload.slug,
-            str(job.error or verdicts[upload]),
-            failed=job.error is not None,
+            slug,
+            outcome or str(job.error),
+            failed=outcome is None,
+            noun="draft" if slug == job.row.slug else "upload",
         )
-        for upload in uploads
+        for slug, outcome in outcomes.items()
     ]
 
 
-def _settle(attempt: Attempt, uploads: list[Upload]) -> dict[Upload, Verdict]:
+def _do_chores(attempt: Attempt, chores: Chores, outcomes: dict[str, str | None]) -> None:
+    """Fills `outcomes` by slug. What a failure has kept from being done stays None."""
     (job,) = attempt.jobs
-    verdicts: dict[Upload, Verdict] = {}
-    with attempt.under_lease():
-        with suppress(SiteTroubleError), attempt.blaming([job]):
-            verdicts = dict(judge(attempt, job, uploads))
+    # Read again under the lease: a worker may have settled some since they were listed.
+    abandoned = chores.is_abandoned and is_abandoned(job.row)
+    unsettled = [
+        upload
+        for upload in job.uploads
+        if (upload.slug in chores.unsettled and upload.state in UNSETTLED)
+        or (abandoned and upload.state == UploadState.REVIEW)
+    ]
+    without_parent = [u for u in job.uploads if u.slug in chores.without_parent and not u.parent_id]
+    outcomes |= dict.fromkeys(upload.slug for upload in [*unsettled, *without_parent])
+    if abandoned:
+        outcomes[str(job.row.slug)] = None
+    with suppress(SiteTroubleError), attempt.blaming([job]):
+        outcomes |= give_parent(attempt, job, without_parent)
+        verdicts = dict(judge(attempt, job, unsettled))
+        if verdicts and not attempt.database.dry_run:
             carry_out(attempt, job, verdicts, forget_absent=job.recheck_at is None)
-        with attempt.saving([job]):
-            attempt.lease.release(job.row)
-    return verdicts
+        outcomes |= {upload.slug: verdict for upload, verdict in verdicts.items()}
+        if abandoned:
+            outcomes[str(job.row.slug)] = discard_draft(attempt, job)

@@ -20,9 +20,10 @@ from worker.mirror.job import Job
 from worker.mirror.slugs import upload_slug
 
 # WordPress 6.1 leaves `media_details` out if only a part of it is asked for.
-MEDIA_FIELDS = ("id", "slug", "post", "source_url", "media_details")
+MEDIA_FIELDS = ("id", "slug", "post", "date_gmt", "source_url", "media_details")
 
-_USABLE = (UploadState.UPLOADED, UploadState.ATTACHED, UploadState.REVIEW)
+# Best first: a twin that waits for review must not displace the file that the post shows.
+USABLE = (UploadState.ATTACHED, UploadState.UPLOADED, UploadState.REVIEW)
 _TRIES_AT_TELEGRAM = 3
 _TRIES_AT_SITE = 8
 _UNKNOWN_SIZE = 20 * 2**20
@@ -39,7 +40,9 @@ def needed_files(job: Job) -> Iterator[WantedFile]:
 
 def uploads_in_use(job: Job) -> dict[str, Upload]:
     """The ledger row that serves each needed file, by the file's key."""
-    usable = {u.file_key: u for u in reversed(job.uploads) if u.state in _USABLE}
+    usable = {
+        u.file_key: u for state in USABLE[::-1] for u in job.uploads[::-1] if u.state == state
+    }
     return {file.key: usable[file.key] for file in needed_files(job) if file.key in usable}
 
 
@@ -83,7 +86,6 @@ def settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
         if upload.state != state:
             save_upload(session, upload)
             upload.state = state
-            upload.for_update |= state is UploadState.REVIEW
 
 
 def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
@@ -94,21 +96,21 @@ def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
                 publication_id=job.id,
                 file_key=file.key,
                 slug=upload_slug(name.stem),
-                for_update=job.row.post_id is not None,
+                parent_id=job.row.post_id,
                 state=UploadState.SENDING,
                 created_at=now,
             )
             save_upload(session, upload)
             take_off(job, now, "upload")
         job.uploads.append(upload)
-        # A person may trash the post while a big file is on its way.
-        job.post = None
         attempt.lease.check(transfer_seconds(os.fstat(content.fileno()).st_size))
         attachment = attempt.site.upload(
             content,
             upload.slug + name.suffix,
             file.mime_type,
             MEDIA_FIELDS,
+            # WordPress lists a file without a parent to anyone.
+            post=str(job.row.post_id),
             slug=upload.slug,
             title=file.title or name.stem,
             alt_text=file.alt_text,

@@ -1,7 +1,6 @@
 """Settles the ledger rows that an interrupted attempt left behind."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 
 from shared.store.ledger import drop_upload, save_upload
@@ -9,11 +8,15 @@ from shared.store.ledger_tables import Upload, UploadState
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
-from worker.mirror.media import MEDIA_FIELDS, needed_files, note_attachment, uploads_in_use
-from worker.mirror.reconcile import EVERY_STATUS, is_recheck_due, own_posts
+from worker.mirror.media import MEDIA_FIELDS, USABLE, needed_files, note_attachment, uploads_in_use
+from worker.mirror.reconcile import is_recheck_due
+from worker.mirror.uses import may_be_in_use, own_post_shows
 
 _SLUGS_PER_LOOK_UP = 50
-_CLOCK_MARGIN_SECONDS = 300
+# With the default timeout, a recheck comes three minutes after an upload that hangs.
+_FRESH_SECONDS = 300
+# A refused login makes us a visitor, who may not ask for these: else drafts' files seem absent.
+FILE_STATUSES = "inherit,private"
 
 
 class Verdict(StrEnum):
@@ -45,7 +48,7 @@ def judge(
     attempt: Attempt, job: Job, uploads: Sequence[Upload], needed: Collection[str] = ()
 ) -> Iterator[tuple[Upload, Verdict]]:
     """What to do with each upload. Only reads."""
-    attachments = _look_up(attempt, uploads)
+    attachments = look_up(attempt, uploads)
     wanted = set(needed)
     for upload in uploads:
         attachment = attachments.get(upload.slug)
@@ -58,10 +61,12 @@ def judge(
         elif upload.file_key in wanted:
             wanted.remove(upload.file_key)
             yield upload, Verdict.REUSE
-        elif attachment.get("post") or _is_used(attempt, job, upload):
-            yield upload, Verdict.IN_USE
+        elif _is_fresh_twin(attempt, job, upload, attachment):
+            used = may_be_in_use(attempt, attachment)
+            yield upload, Verdict.REVIEW if used else Verdict.DELETE
         else:
-            yield upload, Verdict.REVIEW if upload.for_update else Verdict.DELETE
+            shown = own_post_shows(attempt, job, attachment)
+            yield upload, Verdict.IN_USE if shown else Verdict.REVIEW
 
 
 def carry_out(
@@ -93,11 +98,14 @@ def carry_out(
             job.notes.moved_files = True
 
 
-def _look_up(attempt: Attempt, uploads: Sequence[Upload]) -> dict[str, Resource]:
+def look_up(attempt: Attempt, uploads: Sequence[Upload]) -> dict[str, Resource]:
+    """The attachments that exist, by their uploads' slugs."""
     found = {}
     for start in range(0, len(uploads), _SLUGS_PER_LOOK_UP):
         slugs = ",".join(upload.slug for upload in uploads[start : start + _SLUGS_PER_LOOK_UP])
-        for attachment in attempt.site.find("/wp/v2/media", MEDIA_FIELDS, slug=slugs):
+        for attachment in attempt.site.find(
+            "/wp/v2/media", MEDIA_FIELDS, slug=slugs, status=FILE_STATUSES
+        ):
             found[attachment["slug"]] = attachment
     # A person or a plugin may have changed the slug of one whose id is known.
     for upload in uploads:
@@ -108,29 +116,15 @@ def _look_up(attempt: Attempt, uploads: Sequence[Upload]) -> dict[str, Resource]
     return found
 
 
-def _is_used(attempt: Attempt, job: Job, upload: Upload) -> bool:
-    """Whether any post shows the file: first its own, then any that an editor put it in."""
-    site = attempt.site
-    attempt.lease.check()
-    if _is_featured(upload, own_posts(attempt, job)):
-        return True
-    since = datetime.fromtimestamp(upload.created_at - _CLOCK_MARGIN_SECONDS, UTC)
-    for post_type in dict.fromkeys([job.row.post_type or "post", "post", "page"]):
-        attempt.lease.check()
-        route = site.route_of_type(post_type)
-        if any(site.find(route, ["id"], status=EVERY_STATUS, search=upload.slug)):
-            return True
-        # The REST API cannot filter by featured image.
-        recent = site.find(
-            route,
-            ("id", "featured_media"),
-            status=EVERY_STATUS,
-            modified_after=since.isoformat(timespec="seconds"),
-        )
-        if _is_featured(upload, recent):
-            return True
-    return False
+def _is_fresh_twin(attempt: Attempt, job: Job, upload: Upload, attachment: Resource) -> bool:
+    """A second copy that has just landed, and that no write of ours has named.
 
-
-def _is_featured(upload: Upload, posts: Iterable[Resource]) -> bool:
-    return any(post.get("featured_media") == upload.attachment_id for post in posts)
+    No other file is ever deleted: options and most meta are hidden even from an administrator,
+    so nothing can show that a file which people have had time to find is unused.
+    """
+    return (
+        upload.state in (UploadState.SENDING, UploadState.LOST)
+        and attempt.claim.claimed_at - upload.created_at < _FRESH_SECONDS
+        and (attachment.get("post") or None) == upload.parent_id
+        and any(u.file_key == upload.file_key and u.state in USABLE for u in job.uploads)
+    )

@@ -1,5 +1,6 @@
 """The one flow that makes WordPress agree with the parts, for one post or for a batch."""
 
+import time
 from contextlib import suppress
 
 import structlog
@@ -10,6 +11,7 @@ from shared.store.mirror_tables import State
 from shared.store.post_links import note_links, public_urls
 from shared.wordpress.client import Resource
 from worker.mirror import reconcile
+from worker.mirror.abandoned import finish_discard
 from worker.mirror.article import Assets
 from worker.mirror.attempt import Attempt, SiteTroubleError, land
 from worker.mirror.fields import (
@@ -21,6 +23,7 @@ from worker.mirror.job import Job, plan_for
 from worker.mirror.media import attachment_of, next_to_upload, upload_files, uploads_in_use
 from worker.mirror.orphans import recover_uploads
 from worker.mirror.outcomes import record_outcomes
+from worker.mirror.parents import hide_old_uploads
 from worker.mirror.reading import read_posts
 from worker.mirror.rendering import render
 from worker.mirror.tags import recall_tags, resolve_tags, unknown_tags
@@ -31,6 +34,8 @@ from worker.relay import Relay
 
 log = structlog.get_logger()
 
+_SECONDS_TO_NOTICE_A_DRAFT = 5
+
 
 def publish(relay: Relay, claim: Claim) -> list[Job]:
     """Work on the claimed publications, store how each fared, and release them."""
@@ -40,7 +45,7 @@ def publish(relay: Relay, claim: Claim) -> list[Job]:
             with suppress(SiteTroubleError), attempt.blaming(attempt.jobs):
                 _recover(attempt)
                 _prepare(attempt)
-                _create_drafts(attempt)
+                _add_files(attempt, new=_create_drafts(attempt))
                 update_posts(attempt)
             record_outcomes(attempt)
     except LeaseLostError as error:
@@ -52,10 +57,12 @@ def publish(relay: Relay, claim: Claim) -> list[Job]:
 
 def _recover(attempt: Attempt) -> None:
     attempt.each(_plan)
+    attempt.each(finish_discard)
     reconcile.find_lost_posts(attempt)
     find_forgotten_posts(attempt)
     attempt.each(recover_uploads)
     attempt.each(reconcile.finish_recheck)
+    attempt.each(hide_old_uploads, filter(is_withdrawn, attempt.jobs))
     attempt.each(withdraw, filter(is_withdrawn, attempt.jobs))
     attempt.each(prepare_restore)
 
@@ -66,7 +73,7 @@ def _plan(attempt: Attempt, job: Job) -> None:
 
 
 def _prepare(attempt: Attempt) -> None:
-    """Get what the posts need, and render them."""
+    """Get what the posts need, other than files."""
     for job in attempt.open_jobs():
         if job.plan.article is None and job.row.post_id is None:
             job.outcome = State.SKIPPED
@@ -74,13 +81,27 @@ def _prepare(attempt: Attempt) -> None:
     # Nothing is made for a post that a person has trashed.
     read_posts(attempt, (j for j in attempt.open_jobs() if next_to_upload(j) or unknown_tags(j)))
     attempt.each(resolve_tags)
-    attempt.each(upload_files)
     links = {job: job.plan.article for job in attempt.open_jobs()}
     if linked := {j: a.linked_message_ids for j, a in links.items() if a and a.linked_message_ids}:
         with attempt.saving(list(linked)) as (session, _):
             for job, message_ids in linked.items():
                 note_links(session, job.row, message_ids)
-    attempt.each(_render)
+
+
+def _add_files(attempt: Attempt, new: list[Job]) -> None:
+    """Upload the files as children of their posts, and render the posts as they should be."""
+    started = time.monotonic()
+    uploading = [job for job in attempt.open_jobs() if next_to_upload(job)]
+    # A create may have led to an older post.
+    read_posts(attempt, uploading)
+    attempt.each(hide_old_uploads)
+    attempt.each(upload_files, uploading)
+    # A person may trash or change a post while files are on their way, so it is read again.
+    is_slow = time.monotonic() - started > _SECONDS_TO_NOTICE_A_DRAFT
+    for job in attempt.open_jobs():
+        if is_slow or (job in uploading and job not in new and not job.notes.body_kept):
+            job.post = None
+    attempt.each(_render, (job for job in attempt.jobs if job in uploading or job not in new))
 
 
 def _render(attempt: Attempt, job: Job) -> None:
@@ -99,8 +120,9 @@ def _render(attempt: Attempt, job: Job) -> None:
     job.notes.shown_uploads = {upload.id for upload in uploads.values()}
 
 
-def _create_drafts(attempt: Attempt) -> None:
+def _create_drafts(attempt: Attempt) -> list[Job]:
     """A create can land twice, so it makes a draft. Only a stored id is ever published."""
+    attempt.each(_render, (job for job in attempt.jobs if job.row.post_id is None))
     drafts = {
         job: {**job.notes.fields, "status": "draft"}
         for job in attempt.open_jobs()
@@ -116,3 +138,4 @@ def _create_drafts(attempt: Attempt) -> None:
     write_posts(attempt, drafts, record)
     attempt.each(reconcile.settle_taken_slug, drafts)
     attempt.each(notice_deleted_tags, drafts)
+    return [job for job in drafts if job.post]

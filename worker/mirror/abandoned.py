@@ -1,0 +1,61 @@
+"""Deletes the draft of a publication that failed, or was filtered out, before it was ever out."""
+
+from shared.store.mirror_tables import Publication, State
+from worker.mirror.attempt import Attempt
+from worker.mirror.job import Job
+from worker.mirror.orphans import FILE_STATUSES
+
+# The delete may land late, so this draft is never published.
+_DOOMED = "deleting"
+_FIELDS = ("id", "status", "date_gmt", "modified_gmt")
+
+
+def is_abandoned(row: Publication) -> bool:
+    """It stopped at its draft, and no request of its own can still land."""
+    return (
+        row.state in (State.FAILED, State.RETRACTED)
+        and row.post_id is not None
+        and row.mapped_at is row.due_at is row.recheck_at is None
+    )
+
+
+def finish_discard(attempt: Attempt, job: Job) -> None:
+    if job.row.post_status == _DOOMED:
+        discard_draft(attempt, job)
+
+
+def discard_draft(attempt: Attempt, job: Job) -> str:
+    """Says how the draft fared. A retry or an edit makes a new one."""
+    route = f"{attempt.route_of(job)}/{job.row.post_id}"
+    attempt.lease.check()
+    post = attempt.site.get(route, _FIELDS, context="edit")
+    reason = None
+    if post is None:
+        reason = None if job.row.post_status == _DOOMED else "deleted by a person"
+    # Until its first update, a post counts as modified on the date that it was created with.
+    elif post["status"] != "draft" or post["modified_gmt"] != post["date_gmt"]:
+        reason = "kept, as it has been changed"
+    elif any(attempt.site.find("/wp/v2/media", ["id"], parent=post["id"], status=FILE_STATUSES)):
+        reason = "kept, as it hides files that wait for review"
+    if attempt.database.dry_run:
+        return reason or "deleted"
+    with attempt.saving([job]) as (_, now):
+        # Cleanup looks again when this is old.
+        job.row.updated_at = now
+        job.row.post_status = (post or {}).get("status") if reason else _DOOMED
+        if reason and post is None:
+            job.row.state = State.REMOVED
+    if reason:
+        return reason
+    attempt.lease.check()
+    attempt.site.delete(route, force=True)
+    with attempt.saving([job]):
+        _forget_post(job.row)
+    return "deleted"
+
+
+def _forget_post(row: Publication) -> None:
+    row.post_id = row.post_url = row.post_status = None
+    row.written, row.own_bodies = {}, []
+    if row.state != State.FAILED:
+        row.state = State.SKIPPED if row.due_at is None else State.PENDING
