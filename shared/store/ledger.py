@@ -1,7 +1,7 @@
 """Queries on the media ledger."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import func, select
@@ -90,6 +90,18 @@ def claim_for_cleanup(
             return None
         take(lease, [row], now, settings)
         return Claim(row.site, lease, snapshots(session, [row]), now)
+
+
+def others_wait_with(database: Database, site: str, words: str, ids: Collection[int]) -> bool:
+    """Whether a publication other than these waits for a reason that ends in these words."""
+    waiting = select(Publication.id).where(
+        Publication.site == site,
+        Publication.due_at.is_not(None),
+        Publication.reason.endswith(words, autoescape=True),
+        Publication.id.not_in(ids),
+    )
+    with database.reading() as session:
+        return session.scalar(waiting.limit(1)) is not None
 
 
 def uploads_for_review(database: Database) -> list[tuple[Upload, Publication]]:

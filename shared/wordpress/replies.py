@@ -26,6 +26,18 @@ _ROLE_HINT = "The account needs the Author role; for pages, and for author_id, t
 _ADDRESS_HINT = "Check the site's url, and that no firewall or plugin blocks the REST API"
 _LOGIN_CODES = ("rest_not_logged_in", "incorrect_password", "invalid_username", "invalid_email")
 _FILE_CODES = ("rest_upload_", "rest_invalid_image", "upload_error")
+NO_ROOM_HINT = "Free some space or raise the site's quota, and see that it can write its uploads"
+_NO_ROOM_CODES = (
+    "rest_upload_limited_space",
+    "rest_upload_user_quota_exceeded",
+    "rest_upload_file_error",
+)
+# These share their code with a refused type. The folder's path and PHP's setting survive
+# translation. A file that WordPress finds empty is one that it could not write down.
+_NOT_SAVED = re.compile(
+    r"uploads/|/uploads|/\d{4}/\d\d\b|post_max_size"
+    r"|could not be moved|Unable to create directory|File is empty"
+)
 
 
 def read_reply(reply: Reply) -> Any:
@@ -47,13 +59,13 @@ def refusal_in(answer: Any, status: int, retry_after: float | None = None) -> Re
     # Once PHP has printed a notice, the HTTP status stays 200 whatever happens.
     if isinstance(data.get("status"), int):
         status = data["status"]
-    fault, hint = _blame(code, status, data)
+    fault, hint = _blame(code, status, data, str(answer["message"]))
     message = f"WordPress answered {status} ({code}): {_plain(str(answer['message']))}"
     return RemoteError(
         f"{message} {hint}".strip(),
         service=WORDPRESS,
         fault=fault,
-        maybe_done=status >= 500 and fault is not Fault.FILE,
+        maybe_done=status >= 500 and not code.startswith(_FILE_CODES),
         status=status,
         code=code,
         retry_after=retry_after,
@@ -71,7 +83,9 @@ def unexpected_answer(what: str) -> RemoteError:
     )
 
 
-def _blame(code: str, status: int, data: dict[str, Any]) -> tuple[Fault, str]:
+def _blame(code: str, status: int, data: dict[str, Any], message: str) -> tuple[Fault, str]:
+    if code in _NO_ROOM_CODES or (code.startswith(_FILE_CODES) and _NOT_SAVED.search(message)):
+        return Fault.SETUP, NO_ROOM_HINT
     if code.startswith(_FILE_CODES):
         return Fault.FILE, ""
     # To WordPress a bad login is a visitor, who may not ask for drafts: that is a 400.

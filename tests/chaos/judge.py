@@ -10,6 +10,8 @@ MUST_BE_ZERO = (
     "missing or extra images",
     "stray drafts",
     "orphans after cleanup",
+    "files without a parent",
+    "shown files listed for review",
 )
 
 
@@ -17,13 +19,15 @@ def count_damage(wordpress, expected, for_review):
     """`for_review` holds the attachment ids that pressrelay lists for a person to look at."""
     posts = wordpress.posts()
     public = {_story(post): post for post in posts if post.status == "publish"}
-    library = {attachment.id: attachment.data for attachment in wordpress.media()}
+    files = wordpress.media()
+    library = {file.id: file.data for file in files}
     # An album whose caption was held up is public under another title at first, so go by its last.
     by_id = {post.id: post for post in posts}
     seen = [(first, by_id.get(first.id, first)) for first in wordpress.ever_public()]
     ever_public = Counter(_story(last) for _, last in seen)
     found = [(want, public[_story(want)]) for want in expected if _story(want) in public]
     shown = {number for post in public.values() for number in _images(post)}
+    shown_data = {library[number] for number in shown & library.keys()}
     wanted = set(map(_story, expected))
     for first, last in seen:
         if ever_public[_story(last)] > (_story(last) in wanted):
@@ -40,7 +44,10 @@ def count_damage(wordpress, expected, for_review):
         ),
         "stray drafts": sum(post.status != "publish" for post in posts),
         "orphans after cleanup": len(library.keys() - shown - for_review),
+        "files without a parent": sum(file.parent not in by_id for file in files),
+        "shown files listed for review": len(shown & for_review),
         "uploads listed for review": len(for_review),
+        "twins among them": sum(library.get(number) in shown_data for number in for_review),
         "albums public before a caption": sum(
             _story(first) not in wanted and _story(last) in wanted for first, last in seen
         ),

@@ -26,3 +26,14 @@ def test_a_second_post_counts_although_it_was_taken_down(wordpress, title):
     wordpress.update_post(wordpress.create_post(title).id, status="draft")
 
     assert count_damage(wordpress, [STORY], set())["duplicates"] == 1
+
+
+def test_listing_a_file_for_review_excuses_only_one_that_no_post_shows(wordpress):
+    cover = wordpress.upload()
+    post = wordpress.create_post(STORY.title, featured_media=cover.id)
+    twin, _ = wordpress.upload(cover.data, post=post.id), wordpress.upload(post=post.id)
+
+    figures = count_damage(wordpress, [STORY], {cover.id, twin.id})
+
+    faults = ("orphans after cleanup", "files without a parent", "shown files listed for review")
+    assert [figures[name] for name in faults] == [1, 1, 1]

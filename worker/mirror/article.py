@@ -22,6 +22,10 @@ class WantedFile:
     alt_text: str = ""
     stand_in: "WantedFile | None" = None
     """Uploaded only when the file itself cannot be: a video's thumbnail."""
+    smaller: "tuple[WantedFile, ...]" = ()
+    """A photo's other sizes, largest first. One that the site takes is kept under this key."""
+    longest_side: int | None = None
+    """Shrink the picture to this before it is sent."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
+from tempfile import TemporaryFile
 from typing import IO
 
 from shared.errors import Fault, RemoteError
@@ -90,7 +91,8 @@ def settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
 
 def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
     name = PurePath(file.name)
-    with _opened(attempt, file) as content:
+    size = (file, *file.smaller)[min(_sizes_refused(job, file), len(file.smaller))]
+    with _opened(attempt, size) as content:
         with attempt.saving([job]) as (session, now):
             upload = Upload(
                 publication_id=job.id,
@@ -131,7 +133,28 @@ def _opened(attempt: Attempt, file: WantedFile) -> Iterator[IO[bytes]]:
             yield content
         return
     with _open_exported(file.export_path) as content:
-        yield content
+        if file.longest_side is None:
+            yield content
+            return
+        with TemporaryFile() as small:
+            _shrink(content, small, file.longest_side)
+            small.seek(0)
+            yield small
+
+
+def _shrink(source: IO[bytes], into: IO[bytes], side: int) -> None:
+    # Pillow is slow to load, and many relays never need it.
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(source, formats=("JPEG", "PNG", "WEBP")) as picture:
+            picture.thumbnail((side, side))
+            profile = picture.info.get("icc_profile")
+            upright = ImageOps.exif_transpose(picture)
+            upright.save(into, picture.format, quality=85, icc_profile=profile)
+    except Exception:  # Each decoder has its own errors for a broken file.
+        reason = "the site refuses it, and it is no picture that can be made smaller"
+        raise RemoteError(reason, service=TELEGRAM, fault=Fault.FILE) from None
 
 
 def _open_exported(path: str | None) -> IO[bytes]:
@@ -159,14 +182,22 @@ def _goes_on_after(attempt: Attempt, job: Job, file: WantedFile, error: RemoteEr
         tries = _TRIES_AT_TELEGRAM if error.service == TELEGRAM else _TRIES_AT_SITE
         if error.fault is not Fault.FILE and failures < tries:
             return False
-        row.missing_files = row.missing_files | {file.key: f"{file.name} is not shown: {error}"}
+        # Plugins and firewalls have their own words for "too big", so any refusal counts.
+        if error.service != TELEGRAM and (refused := _sizes_refused(job, file)) < len(file.smaller):
+            row.file_failures = row.file_failures | {file.key: 0, f"size:{file.key}": refused + 1}
+        else:
+            row.missing_files = row.missing_files | {file.key: f"{file.name} is not shown: {error}"}
         doubt_unanswered(row, now, attempt.settings)
         return True
 
 
+def _sizes_refused(job: Job, file: WantedFile) -> int:
+    return job.row.file_failures.get(f"size:{file.key}", 0)
+
+
 def _may_be_a_slip(error: RemoteError) -> bool:
-    """A refused type, or a lost race to create the month's folder: only translated words differ."""
-    return error.fault is Fault.FILE and error.status == 500
+    """WordPress could not save the file, perhaps after a lost race to create the month's folder."""
+    return error.service != TELEGRAM and error.status == 500 and not error.maybe_done
 
 
 def _counts_against_file(error: RemoteError) -> bool:

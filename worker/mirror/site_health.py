@@ -4,7 +4,9 @@ from collections.abc import Collection
 
 from shared.backoff import backoff_seconds
 from shared.errors import Fault, RemoteError
+from shared.store.ledger import others_wait_with
 from shared.store.mirror_tables import FULL_LOAD, SiteState
+from shared.wordpress.replies import NO_ROOM_HINT
 from worker.mirror.attempt import Attempt, is_site_trouble
 from worker.mirror.job import Job
 
@@ -32,8 +34,9 @@ def update_site(attempt: Attempt, site: SiteState, now: float) -> Collection[Job
     ):
         blamed = {}
         site.last_success_at = now
-        site.failures, site.failing_since, site.problem, site.retry_at = 0, None, None, 0
-        site.needs_setup = False
+        site.failures, site.retry_at = 0, 0
+        if not _is_still_full(attempt, site):
+            site.failing_since, site.problem, site.needs_setup = None, None, False
     elif blamed:
         error = next(iter(blamed.values()))
         site.problem, site.needs_setup = str(error), error.fault is Fault.SETUP
@@ -42,8 +45,20 @@ def update_site(attempt: Attempt, site: SiteState, now: float) -> Collection[Job
         if site.retry_at <= attempt.claim.claimed_at:
             site.failures += 1
             site.retry_at = now + backoff_seconds(site.failures, base, base * _LONGEST_REST)
+    # Posts with files then wait alone while the others pass, but a person is still needed.
+    if full := next((str(e) for e in troubles.values() if str(e).endswith(NO_ROOM_HINT)), None):
+        site.problem, site.needs_setup = full, True
+        site.failing_since = site.failing_since or now
     _size_batches(attempt, site, now)
     return blamed
+
+
+def _is_still_full(attempt: Attempt, site: SiteState) -> bool:
+    """That one post has passed does not show that there is room for another's files."""
+    if not (site.problem or "").endswith(NO_ROOM_HINT):
+        return False
+    done = [job.id for job in attempt.jobs if job.outcome]
+    return others_wait_with(attempt.database, site.name, NO_ROOM_HINT, done)
 
 
 def _is_suspect(job: Job, error: RemoteError, site: SiteState) -> bool:

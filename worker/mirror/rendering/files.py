@@ -45,6 +45,7 @@ _USUAL_TYPE = {
     "voice": "audio/ogg",
     "document": "application/octet-stream",
 }
+_PHOTO_SIDES = (1920, 1280, 800, 320)
 # An Editor may upload some of these, and their scripts would then run as the site's own.
 _WEB_PAGE = re.compile(r"(?i)\.(?:[sx]?html?|xht|m?js|svgz?|xml)\W*$")
 
@@ -77,8 +78,15 @@ def read_files(attached: Attached, source: Source) -> Iterator[Block]:
 
 
 def photo(sizes: Sequence[File], source: Source) -> Media:
-    largest = max(sizes, key=lambda size: (size.width * size.height, size.file_size or 0))
-    return _media("photo", largest, source)
+    ranked = sorted(sizes, key=lambda s: (s.width * s.height, s.file_size or 0), reverse=True)
+    media = _media("photo", ranked[0], source)
+    smaller = [_wanted("photo", size) for size in ranked[1:]]
+    # An export keeps one size only.
+    if media.file.export_path and not smaller:
+        longest = max(ranked[0].width, ranked[0].height)
+        sides = (side for side in _PHOTO_SIDES if side < longest or not longest)
+        smaller = [replace(media.file, longest_side=side) for side in sides]
+    return replace(media, file=replace(media.file, smaller=tuple(smaller)))
 
 
 def gather_photos(blocks: Sequence[Block], caption: Text = EMPTY) -> list[Block]:
