@@ -117,7 +117,7 @@ class MirrorRoute(Section):
     post_type: str = "post"
     author_id: Count | None = None
     comments_open: bool | None = None
-    keep_site_edits: bool = False
+    keep_site_edits: bool = True
 
     @property
     def key(self) -> str:

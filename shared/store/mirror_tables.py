@@ -37,6 +37,9 @@ class Wish(StrEnum):
     RETIRE = "retire"
     UNDO = "undo"
     RESTORE = "restore"
+    USE_TELEGRAM = "use_telegram"
+    """Where the author's change and an editor's collide, the author's is to stand."""
+    KEEP_SITE = "keep_site"
 
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
@@ -119,13 +122,21 @@ class Publication(Leased):
     """When the oldest update that may still land was sent."""
     recheck_at: Mapped[float | None]
 
+    own_values: Mapped[dict[str, Any]] = mapped_column(Json, default=dict)
+    """Each field as we last wrote it, without people's changes: the base of a merge."""
+    unanswered_writes: Mapped[list[dict[str, Any]]] = mapped_column(Json, default=list)
+    """The same for the latest writes that may have landed, or still may. A create has a slug."""
     own_bodies: Mapped[list[str]] = mapped_column(Json, default=list)
-    """Digests of the bodies that the post may have if no person has changed it."""
+    """Format 1 kept only digests of our body. They serve until `own_values` has it."""
+    post_modified: Mapped[str | None]
+    """When the post was last saved, as far as we have seen."""
     post_digest: Mapped[str | None]
     """Of the whole post, as our last write left it."""
     edited_on_site: Mapped[bool] = mapped_column(default=False)
-    body_kept: Mapped[bool] = mapped_column(default=False)
-    """An edit in Telegram was held back by `keep_site_edits`."""
+    conflicts: Mapped[dict[str, str] | None] = mapped_column(Json)
+    """The fields in which a person's change kept the author's out, with a digest of that."""
+    is_overridden: Mapped[bool] = mapped_column(default=False)
+    """Its page did not show the last correction."""
 
     @property
     def progress(self) -> State:

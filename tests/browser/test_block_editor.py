@@ -2,12 +2,10 @@
 
 import re
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.stand import showcase
 
-OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1:\d+/)")
 # The editor calls a block valid if it fits some outdated form, and then only logs that.
 COMPLAINT = re.compile("Block validation|Updated Block")
 WRONG_BLOCKS = (
@@ -33,17 +31,6 @@ LOAD_EACH_POST = """async ids => {
     }
     return found;
 }"""
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path="/usr/bin/chromium")
-        context = browser.new_context()
-        context.set_default_timeout(120_000)
-        context.route(OUTSIDE, lambda route: route.abort())
-        yield context.new_page()
-        browser.close()
 
 
 def test_posts_of_every_kind_work_for_editors_and_readers(relay, channel, wordpress, page):

@@ -20,7 +20,7 @@ from worker.importing.importing import Importer, Options
 from worker.importing.preview import Preview
 from worker.importing.undoing import ask_to_undo
 from worker.mirror.backlog import Work
-from worker.mirror.fields import BODY_FIELDS
+from worker.mirror.fields import TEXT_FIELDS
 from worker.mirror.rerendering import mark_outdated
 from worker.mirror.site_zone import zone_for_dry_run
 from worker.relay import Relay
@@ -131,8 +131,8 @@ def run_rerender(relay: Relay) -> bool:
     )
     if found.without_route:
         say(f"{counted(found.without_route, 'post')} left alone, for want of a [[mirror]] route.")
-    if dry_run and found.fields.keys() & BODY_FIELDS:
-        say("A body that a person has edited on the site would be kept.")
+    if dry_run and found.fields.keys() & TEXT_FIELDS:
+        say("What a person has changed on the site would be kept.")
     if dry_run or not found.work.ids:
         return not found.errors
     publish_with_progress(relay, found.work, "Rewriting")

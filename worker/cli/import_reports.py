@@ -81,7 +81,7 @@ class Ending:
         else:
             self.states[row.state] += 1
             self.incomplete += row.state == State.MAPPED and bool(row.warnings)
-            self.bodies_kept += row.state == State.MAPPED and row.body_kept
+            self.bodies_kept += "content" in (row.conflicts or ())
             self.rechecks += row.recheck_at is not None
 
     def report(self, verdict: str, words: Mapping[State, str]) -> bool:

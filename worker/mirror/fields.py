@@ -1,8 +1,6 @@
 """A post's fields: what they should be, and how they are compared with what the site has."""
 
-import html
 import json
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from hashlib import blake2b
@@ -14,14 +12,15 @@ from shared.wordpress.client import Resource
 from worker.mirror.article import Page
 from worker.mirror.job import Job
 
-_BRIEF_REPLY_FIELDS = ("id", "slug", "status", "link", "content.raw")
+_BRIEF_REPLY_FIELDS = ("id", "slug", "status", "link", "modified_gmt", "content.raw")
 # Without the excerpt, for which WordPress would render the whole post.
 REPLY_FIELDS = (
     *_BRIEF_REPLY_FIELDS,
-    *("modified_gmt", "title.raw", "featured_media", "categories", "tags"),
+    *("title.raw", "featured_media", "categories", "tags"),
 )
 READ_FIELDS = (*REPLY_FIELDS, "excerpt.raw", "date_gmt", "author", "comment_status")
-BODY_FIELDS = ("content", "excerpt", "featured_media")
+TEXT_FIELDS = ("title", "content", "excerpt")
+_MOST_UNANSWERED = 20
 
 _WATCHED = ("modified_gmt", "status", "title", "content", "featured_media", "categories", "tags")
 
@@ -75,49 +74,63 @@ def site_value(post: Resource, name: str) -> Any:
 
 
 def note_sending(row: Publication, fields: Mapping[str, Any], now: float) -> None:
+    """`fields` are our share of what is sent."""
     row.written = row.written | dict.fromkeys(fields)
     row.written_at = row.written_at | dict.fromkeys(fields, now)
     row.post_digest = None
-    if "content" in fields:
-        row.own_bodies = [*row.own_bodies, _words_digest(fields["content"])][-20:]
+    write = {**fields, "slug": row.slug} if row.post_id is None else dict(fields)
+    # A write that is repeated stands twice: one for those before it, and one to be answered.
+    earlier = [other for other in row.unanswered_writes if other != write]
+    repeats = [write] * (1 + (write in row.unanswered_writes))
+    row.unanswered_writes = [*earlier, *repeats][-_MOST_UNANSWERED:]
+
+
+def note_answered(row: Publication) -> None:
+    row.unanswered_writes = row.unanswered_writes[:-1]
 
 
 def note_written(row: Publication, fields: Mapping[str, Any], post: Resource) -> None:
-    """`post` is the site's copy, which now has these fields."""
-    row.written = row.written | {name: digest(value) for name, value in fields.items()}
-    if "content" in fields:
-        # While an earlier write may still land, its body is ours too.
-        earlier = row.own_bodies[:-1] if row.recheck_at is not None else []
-        row.own_bodies = [*earlier, digest(site_value(post, "content"))]
+    """`post` is the answer to a write of these fields."""
+    note_answered(row)
+    note_values(row, fields, fields, post)
+
+
+def note_values(
+    row: Publication, values: Mapping[str, Any], bases: Mapping[str, Any], post: Resource
+) -> None:
+    """`post` is the site's copy, which now has these values. `bases` are our share of them."""
+    row.written = row.written | {name: digest(bases[name]) for name in values}
+    # As the site stored it, since its filters' changes are no person's.
+    row.own_values = row.own_values | {
+        name: site_value(post, name) if value == bases[name] and name in post else bases[name]
+        for name, value in values.items()
+    }
+    if "content" in values:
+        row.own_bodies = []
     note_seen(row, post)
 
 
 def note_seen(row: Publication, post: Resource) -> None:
     row.post_url, row.post_status = post.get("link"), site_value(post, "status")
+    row.post_modified = post.get("modified_gmt")
     # A draft's brief reply shows too little to tell a person's changes by.
-    row.post_digest = _post_digest(post) if "modified_gmt" in post else None
+    row.post_digest = post_digest(post) if "title" in post else None
 
 
-def body_changed_on_site(row: Publication, post: Resource) -> bool:
-    body = site_value(post, "content") or ""
-    return bool(row.own_bodies) and not {digest(body), _words_digest(body)} & set(row.own_bodies)
+def unanswered_values(row: Publication, name: str) -> list[Any]:
+    """What updates may have put into this field, or still may."""
+    updates = (write for write in row.unanswered_writes if "slug" not in write)
+    return [write[name] for write in updates if name in write]
 
 
-def changed_on_site(row: Publication, post: Resource, *, in_doubt: bool) -> bool:
-    """Whether a person has edited the post. In doubt, only its body can tell."""
-    if in_doubt or row.post_digest is None:
-        return row.edited_on_site or body_changed_on_site(row, post)
-    return row.edited_on_site or row.post_digest != _post_digest(post)
+def sent_drafts(row: Publication) -> list[dict[str, Any]]:
+    """The creates that may have made a draft whose id we do not know."""
+    return [write for write in row.unanswered_writes if "slug" in write]
 
 
 def digest(value: Any) -> str:
     return blake2b(json.dumps(value).encode(), digest_size=8).hexdigest()
 
 
-def _post_digest(post: Resource) -> str:
+def post_digest(post: Resource) -> str:
     return digest([site_value(post, name) for name in _WATCHED])
-
-
-def _words_digest(body: str) -> str:
-    """Recognises a body whose write was never answered, which WordPress may have filtered."""
-    return digest(html.unescape(re.sub(r"<[^<>]*>", " ", body)).split())

@@ -78,6 +78,10 @@ class Notes:
     """The post as it should be."""
     shown_uploads: set[int] | None = None
     """The ledger rows that `fields` uses."""
+    bases: dict[str, Any] = field(default_factory=dict)
+    """Our share of each value that an update sends, without people's changes."""
+    conflicts: set[str] = field(default_factory=set)
+    """The fields in which a person's change keeps the author's out."""
     body_kept: bool = False
     wrote: bool = False
     moved_files: bool = False

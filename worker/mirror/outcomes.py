@@ -1,5 +1,7 @@
 """Ends an attempt: what becomes of each publication, and what was learnt about the site."""
 
+from collections.abc import Iterator
+
 import structlog
 
 from shared.backoff import backoff_seconds
@@ -11,7 +13,7 @@ from shared.store.mirror_tables import SiteState, State, Wish
 from shared.store.post_links import wake_linkers
 from shared.store.tables import AttemptRecord
 from worker.mirror.attempt import Attempt
-from worker.mirror.fields import BODY_FIELDS, changed_fields
+from worker.mirror.fields import digest
 from worker.mirror.job import Job, public_address
 from worker.mirror.media import settle_uploads
 from worker.mirror.site_health import update_site
@@ -25,7 +27,15 @@ _REASONS = {
     State.RETIRED: "an operator retired it",
     State.UNDONE: "its import was undone",
 }
-_BODY_KEPT = "the body was changed on the site, so a newer version was not written over it"
+_CONFLICT = (
+    "its {fields} changed on the site as well as in Telegram, and the site's version stays; "
+    "settle it in the console, or with `pressrelay resolve p{id} --use-telegram` or --keep-site"
+)
+_FIELD_NAMES = {"content": "body", "featured_media": "cover", "date_gmt": "date"}
+_OVERRIDDEN = (
+    "a correction was saved, but the post's page does not show it: "
+    "a page builder or another plugin shows its own copy, so correct it there"
+)
 
 
 def record_outcomes(attempt: Attempt) -> None:
@@ -76,17 +86,28 @@ def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
         row.due_at = min(row.recheck_at, row.due_at or row.recheck_at)
     elif row.post_id is not None:
         row.create_sent = False
-    if row.wish == job.wish == Wish.RESTORE:
+    if row.wish == job.wish and job.wish in (Wish.RESTORE, Wish.USE_TELEGRAM, Wish.KEEP_SITE):
         row.wish = None
     if article := job.plan.article:
         row.title = article.title
-        if outcome is State.MAPPED and job.notes.shown_uploads is not None:
-            row.mapped_at = row.mapped_at or now
-            row.body_kept = job.notes.body_kept and bool(changed_fields(job).keys() & BODY_FIELDS)
-            settle_uploads(session, job, job.notes.shown_uploads)
-            missing = [row.missing_files.get(file.key) for file in article.files]
-            warnings = filter(None, [*missing, _BODY_KEPT if row.body_kept else None])
-            row.warnings = "\n".join(warnings) or None
+    if outcome is not State.MAPPED:
+        row.conflicts = row.warnings = None
+    elif job.notes.shown_uploads is not None:
+        row.mapped_at = row.mapped_at or now
+        row.conflicts = {n: digest(job.notes.fields[n]) for n in job.notes.conflicts} or None
+        settle_uploads(session, job, job.notes.shown_uploads)
+        row.warnings = "\n".join(_warnings(job)) or None
+
+
+def _warnings(job: Job) -> Iterator[str]:
+    row, article = job.row, job.plan.article
+    for file in article.files if article else ():
+        if file.key in row.missing_files:
+            yield row.missing_files[file.key]
+    if names := [_FIELD_NAMES.get(name, name) for name in job.notes.conflicts - {"excerpt"}]:
+        yield _CONFLICT.format(fields=" and ".join(sorted(names)), id=row.id)
+    if row.is_overridden:
+        yield _OVERRIDDEN
 
 
 def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site: bool) -> None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+from shared.errors import RemoteError
 from shared.store.mirror_tables import State, Wish
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
-from worker.mirror.fields import READ_FIELDS, body_changed_on_site, changed_on_site, note_seen
+from worker.mirror.fields import READ_FIELDS, note_seen, site_value
 from worker.mirror.job import Job
 from worker.mirror.reconcile import EVERY_STATUS
+from worker.mirror.site_edits import note_site_edits, was_written
 
 
 def read_posts(attempt: Attempt, jobs: Iterable[Job]) -> None:
@@ -53,9 +55,26 @@ def _take_note(attempt: Attempt, jobs: Sequence[Job]) -> None:
                 job.outcome = State.REMOVED
                 continue
             if post["status"] != "trash":
-                in_doubt = job.recheck_at is not None
-                row.edited_on_site = changed_on_site(row, post, in_doubt=in_doubt)
-            # Only the author's own edit may overwrite a person's work, never a bulk job.
-            yields = job.plan.rules.keep_site_edits or row.is_backlog
-            job.notes.body_kept = yields and body_changed_on_site(row, post)
+                note_site_edits(row, post, in_doubt=job.recheck_at is not None)
             note_seen(row, post)
+    attempt.each(_recall_body, jobs)
+
+
+def _recall_body(attempt: Attempt, job: Job) -> None:
+    """Format 1 did not keep our body, which a merge needs. The post's revisions may have it."""
+    row = job.row
+    if "content" in row.own_values or not row.own_bodies:
+        return
+    route = f"{attempt.route_of(job)}/{row.post_id}/revisions"
+    try:
+        revisions = attempt.site.find(route, ("id", "content.raw"), context="edit")
+        bodies = (site_value(revision, "content") for revision in revisions)
+        body = next((body for body in bodies if was_written(row, "content", body)), None)
+    except RemoteError as error:
+        # This type of post keeps none, or the account may not read them.
+        if error.status not in (403, 404):
+            raise
+        return
+    if body is not None:
+        with attempt.saving([job]):
+            job.row.own_values = job.row.own_values | {"content": body}

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from shared.store.mirror_tables import State
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt, land
-from worker.mirror.fields import digest
+from worker.mirror.fields import TEXT_FIELDS, digest, sent_drafts
 from worker.mirror.job import Job
+from worker.mirror.site_edits import holds_sent_draft
 from worker.mirror.slugs import slug_variants
 
 EVERY_STATUS = "any,trash"
-_FOUND_FIELDS = ("id", "slug", "status", "featured_media")
+_FOUND_FIELDS = ("id", "slug", "status", "featured_media", "date_gmt", "modified_gmt")
+_DRAFT_FIELDS = ("id", "status", "title.raw", "content.raw", "excerpt.raw")
 # Web servers refuse long addresses, and each job adds a dozen slugs.
 _JOBS_PER_LOOK_UP = 4
 
@@ -93,6 +95,9 @@ def adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
         row.slug = row.slug or best["slug"].partition("__trashed")[0]
         row.post_id, row.state = best["id"], State.REMOTE_CREATED
         row.written = dict.fromkeys(row.written)
+        if best["status"] == "draft" and _was_saved(best) and sent_drafts(row):
+            # A person has worked on it, whose changes are told from what was sent.
+            row.own_values = {name: sent_drafts(row)[0].get(name, "") for name in TEXT_FIELDS}
         if best["status"] in ("private", "pending") and job.plan.status == "publish":
             # A person has taken it down, since we create only drafts.
             row.written = row.written | {"status": digest(job.plan.status)}
@@ -110,7 +115,18 @@ def _rank(post: Resource) -> tuple[int, int]:
 
 
 def _delete_spare_drafts(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
+    """Only those that hold what we sent: an editor's clone has our slug too."""
     for copy in copies:
-        if copy["id"] != job.row.post_id and copy["status"] == "draft":
+        if copy["id"] == job.row.post_id or copy["status"] != "draft" or _was_saved(copy):
+            continue
+        route = f"{attempt.route_of(job)}/{copy['id']}"
+        attempt.lease.check()
+        draft = attempt.site.get(route, _DRAFT_FIELDS, context="edit")
+        if draft and draft["status"] == "draft" and holds_sent_draft(job.row, draft):
             attempt.lease.check()
-            attempt.site.delete(f"{attempt.route_of(job)}/{copy['id']}", force=True)
+            attempt.site.delete(route, force=True)
+
+
+def _was_saved(draft: Resource) -> bool:
+    """Until a draft is saved again, it was last modified on its own date."""
+    return "date_gmt" in draft and draft.get("modified_gmt") != draft["date_gmt"]

@@ -14,7 +14,7 @@ from shared.store.publications import locked_publications
 from shared.store.tags import known_tags
 from worker.mirror.article import Assets
 from worker.mirror.backlog import Work
-from worker.mirror.fields import BODY_FIELDS, changed_fields, wanted_fields
+from worker.mirror.fields import changed_fields, digest, wanted_fields
 from worker.mirror.job import Job, plan_for
 from worker.mirror.media import attachment_of, next_to_upload, uploads_in_use
 from worker.mirror.rendering import render
@@ -71,13 +71,12 @@ def _outdated_fields(relay: Relay, item: Snapshot) -> list[str]:
         post_urls=public_urls(relay.database, item.row, article.linked_message_ids),
     )
     job.notes.fields = wanted_fields(job, render(article, assets))
-    names = set(changed_fields(job))
+    conflicts = item.row.conflicts or {}
+    names = {n for n, value in changed_fields(job).items() if conflicts.get(n) != digest(value)}
     if not all(key in tags and tags[key].term_id for key in synced):
         names.add("tags")
     if next_to_upload(job):
         names.add("content")
-    if item.row.body_kept:
-        names -= set(BODY_FIELDS)
     return sorted(names)
 
 

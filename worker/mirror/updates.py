@@ -8,28 +8,34 @@ from shared.store.mirror_tables import State
 from shared.store.tags import forget_tags
 from shared.wordpress.client import Resource, is_gone
 from worker.mirror.attempt import Attempt, land
-from worker.mirror.fields import (
-    BODY_FIELDS,
-    changed_fields,
-    note_written,
-    site_value,
-)
+from worker.mirror.fields import changed_fields, note_answered, note_values, site_value
 from worker.mirror.job import Job
 from worker.mirror.reading import read_posts
+from worker.mirror.site_edits import plan_update
 from worker.mirror.writes import write_posts
 
 
 def update_posts(attempt: Attempt) -> None:
     """Send what differs from the last write. For a new draft, that is its status."""
     read_posts(attempt, (job for job in attempt.open_jobs() if changed_fields(job)))
-    changes = {job: _changes(job) for job in attempt.open_jobs()}
-    _accept_what_is_there(attempt, changes)
-    changes = {job: fields for job in changes if (fields := _changes(job))}
+    changes: dict[Job, dict[str, Any]] = {}
+    agreed: dict[Job, dict[str, Any]] = {}
+
+    def plan(_: Attempt, job: Job) -> None:
+        update = plan_update(job)
+        job.notes.bases, job.notes.conflicts = update.bases, update.conflicts
+        job.notes.body_kept = bool(update.conflicts & {"content", "featured_media"})
+        for name, value in update.values.items():
+            is_there = job.post is not None and site_value(job.post, name) == value
+            (agreed if is_there else changes).setdefault(job, {})[name] = value
 
     def record(job: Job, post: Resource) -> None:
-        note_written(job.row, changes[job], post)
+        note_answered(job.row)
+        note_values(job.row, changes[job], job.notes.bases, post)
         land(job)
 
+    attempt.each(plan)
+    _accept_what_is_there(attempt, agreed)
     try:
         write_posts(attempt, changes, record)
         attempt.each(notice_deleted_tags, (job for job in changes if "tags" in changes[job]))
@@ -37,28 +43,19 @@ def update_posts(attempt: Attempt) -> None:
         for job in attempt.jobs:
             if isinstance(job.error, RemoteError) and is_gone(job.error):
                 job.error, job.outcome = None, State.REMOVED
-            elif job.is_open and not _changes(job):
+            elif job.is_open and changed_fields(job).keys() <= job.notes.conflicts:
                 job.outcome = State.MAPPED if job.plan.article else State.RETRACTED
 
 
-def _changes(job: Job) -> dict[str, Any]:
-    held = BODY_FIELDS if job.notes.body_kept else ()
-    return {name: value for name, value in changed_fields(job).items() if name not in held}
-
-
-def _accept_what_is_there(attempt: Attempt, changes: Mapping[Job, Mapping[str, Any]]) -> None:
+def _accept_what_is_there(attempt: Attempt, agreed: Mapping[Job, Mapping[str, Any]]) -> None:
     """A write whose reply was lost has often worked, and then need not be sent again."""
-    agreed = {
-        job: (job.post, same)
-        for job, fields in changes.items()
-        if job.post and (same := {k: v for k, v in fields.items() if site_value(job.post, k) == v})
-    }
-    if agreed:
-        with attempt.saving(list(agreed)) as (_, now):
-            for job, (post, fields) in agreed.items():
-                # It counts as written now: a late write may yet change it.
-                job.row.written_at = job.row.written_at | dict.fromkeys(fields, now)
-                note_written(job.row, fields, post)
+    if not agreed:
+        return
+    with attempt.saving(list(agreed)) as (_, now):
+        for job, values in agreed.items():
+            # It counts as written now: a late write may yet change it.
+            job.row.written_at = job.row.written_at | dict.fromkeys(values, now)
+            note_values(job.row, values, job.notes.bases, job.post or {})
 
 
 def notice_deleted_tags(attempt: Attempt, job: Job) -> None:

@@ -6,11 +6,11 @@ from shared.store.ledger_tables import UploadState
 from shared.store.mirror_tables import State, Wish
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
-from worker.mirror.fields import changed_on_site
 from worker.mirror.job import Job
 from worker.mirror.media import uploads_in_use
 from worker.mirror.orphans import recover_uploads
 from worker.mirror.reading import read_post
+from worker.mirror.site_edits import changed_on_site
 
 _TRASHED_BY_US = "trashing"
 # A restore that has read its post, and not yet written it, has noted "trash".
@@ -49,7 +49,7 @@ def prepare_restore(attempt: Attempt, job: Job) -> None:
         row.written, row.post_digest = row.written | {"status": None}, None
         if post is None:
             row.post_id = row.post_url = row.post_status = row.mapped_at = None
-            row.written, row.own_bodies = {}, []
+            row.written, row.own_values, row.own_bodies = {}, {}, []
         # Whoever undoes an import may well delete its files too.
         for upload in uploads_in_use(job).values():
             save_upload(session, upload)

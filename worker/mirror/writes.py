@@ -7,7 +7,7 @@ from typing import Any
 from shared.errors import Fault, RemoteError
 from shared.wordpress.client import Resource, Write
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble, land, take_off
-from worker.mirror.fields import REPLY_FIELDS, draft_reply_fields, note_sending
+from worker.mirror.fields import REPLY_FIELDS, draft_reply_fields, note_answered, note_sending
 from worker.mirror.job import Job
 from worker.mirror.slugs import post_slug
 
@@ -27,9 +27,9 @@ def write_posts(
         for job, fields in changes.items():
             creating = job.row.post_id is None
             take_off(job, now, "create" if creating else "update")
-            note_sending(job.row, fields, now)
             if creating:
                 _note_creating(job)
+            note_sending(job.row, {n: job.notes.bases.get(n, v) for n, v in fields.items()}, now)
 
     writes = {job: _write(attempt, job, fields) for job, fields in changes.items()}
     answers = _send(attempt, writes)
@@ -44,6 +44,7 @@ def write_posts(
             job.error = answer
             if answer is None or not answer.maybe_done:
                 land(job)
+                note_answered(job.row)
                 # Unless a stale worker has asked for a recheck meanwhile, of its own create.
                 if job.row.recheck_at is None:
                     job.row.create_sent = sent_before[job]

@@ -82,7 +82,7 @@ def test_an_expandable_quote_shows_its_first_line():
         ("+1 (555) 010-01", "phone_number", {}, "tel:+155501001"),
         ("Ann", "text_mention", {"user": {"id": 1, "username": "ann"}}, "https://t.me/ann"),
         ("Ann", "text_mention", {"user": {"id": 1}}, None),
-        ("go", "text_link", {"url": 'https://a.test/"><b [x]'}, "https://a.test/%22%3E%3Cb%20[x]"),
+        ("go", "text_link", {"url": 'https://a.test/"><b [x]'}, "https://a.test/%22%3E%3Cb%20%5Bx]"),
         ("go", "text_link", {"url": "tg://resolve?domain=sea&post=4"}, "https://t.me/sea/4"),
         ("go", "text_link", {"url": "tg://user?id=1"}, None),
         ("go", "text_link", {"url": " JavaScript:alert(1)"}, None),
@@ -109,7 +109,10 @@ def test_typed_markup_stays_text_in_every_field():
     page = post(message(f"{typed}\n{typed}\nhttps://youtu.be/abc")).page
     escaped = "&lt;b&gt;&amp;amp; &lt;!-- wp:more --&gt; &#091;gallery&#093;"
     assert page.title == page.excerpt == escaped
-    assert f"<p>{escaped}<br>https&#058;//youtu.be/abc</p>" in page.content
+    in_body = f"<p>{escaped}<br>https&#058;//youtu.be/abc</p>"
+    for mark in ("&#091;", "&#058;"):
+        in_body = in_body.replace(mark, f'<span class="typed">{mark}</span>')
+    assert in_body in page.content
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,8 @@ def test_a_template_that_gives_nothing_leaves_the_usual_title():
 def test_the_footer_is_html_and_its_values_are_text():
     template = '[share] <a href="{{ url }}">{{ title | upper }}</a>'
     rendered = post(message("<i> [gallery]\nText"), footer_template=template)
-    footer = '[share] <a href="https://t.me/harbour/7">&lt;I&gt; &#091;GALLERY&#093;</a>'
+    title = '&lt;I&gt; <span class="typed">&#091;</span>GALLERY&#093;'
+    footer = f'[share] <a href="https://t.me/harbour/7">{title}</a>'
     assert rendered.html.endswith(f"<div>{footer}</div>")
 
 

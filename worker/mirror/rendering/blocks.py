@@ -11,7 +11,7 @@ from typing import Any
 
 from worker.mirror.rendering import document
 from worker.mirror.rendering.document import Block, Cell, Item, Items, Media, Paragraph, Table
-from worker.mirror.rendering.inline import TYPED_REFERENCE, element, escape, write_text
+from worker.mirror.rendering.inline import TYPED_REFERENCE, element, escape_in_body, write_text
 from worker.mirror.rendering.markup import Markup
 from worker.mirror.rendering.media_blocks import stand_in, write_embed, write_gallery, write_media
 from worker.mirror.rendering.text import Text
@@ -62,12 +62,12 @@ def _code(block: document.Code, markup: Markup) -> str:
     language = re.sub(r"[^a-z0-9+#]+", "-", block.language.lower()[:40]).strip("-")
     name = f"language-{language}" if language else None
     classes = f"wp-block-code {name or ''}".strip()
-    html = element("pre", element("code", escape(block.text.string)), {"class": classes})
+    html = element("pre", element("code", escape_in_body(block.text.string)), {"class": classes})
     return markup.block("code", html, className=name)
 
 
 def _formula(block: document.Formula, markup: Markup) -> str:
-    latex = element("code", escape(block.text.string), {"class": "language-latex"})
+    latex = element("code", escape_in_body(block.text.string), {"class": "language-latex"})
     attributes = {"dir": "ltr", "style": "text-align:center;overflow:auto"}
     return markup.block("html", element("pre", latex, attributes))
 

@@ -25,8 +25,14 @@ _TAGS = {
 # Brackets start shortcodes, and an address alone on its line becomes an embed. The references have
 # three digits because WordPress stores them so for an Author.
 _ACTIVE = {"[": "&#091;", "]": "&#093;", "://": "&#058;//"}
+# Both editors turn references back into characters when they save. They keep an element that has
+# a class, and in an attribute a word joiner, either of which parts the bracket from the name.
+_SHORTCODE_START = re.compile(r"&#091;(?=[^\W\d])")
+_LONE_ADDRESS = re.compile(r"(?im)^([^\S\n]*https?)(&#058;)(?=//\S*[^\S\n]*$)")
+_TYPED = '<span class="typed">{}</span>'
 # Unicode's noncharacters, which `without_controls` keeps out of users' text.
 _PLACEHOLDERS = dict(zip(_ACTIVE, "\ufdd0\ufdd1\ufdd2", strict=True))
+_TAG_OR_SHORTCODE = re.compile(r"(<[^<>]*>)|\ufdd0(?=[^\W\d])")
 
 
 def escape(string: str) -> str:
@@ -36,18 +42,25 @@ def escape(string: str) -> str:
     return escaped
 
 
+def escape_in_body(string: str, *, is_link: bool = False) -> str:
+    """Stays inert after an editor has saved the post."""
+    escaped = _SHORTCODE_START.sub(_TYPED.format(r"\g<0>"), escape(string))
+    return escaped if is_link else _LONE_ADDRESS.sub(r"\1" + _TYPED.format(r"\2"), escaped)
+
+
 def element(tag: str, inner: str | None, attributes: Mapping[str, object] | None = None) -> str:
     """An attribute that is None or False is left out. With no `inner`, the element is void."""
     written = "".join(
-        f" {name}" if value is True else f' {name}="{_escape_attribute(str(value))}"'
+        f" {name}" if value is True else f' {name}="{_escape_attribute(name, str(value))}"'
         for name, value in (attributes or {}).items()
         if value is not None and value is not False
     )
     return f"<{tag}{written} />" if inner is None else f"<{tag}{written}>{inner}</{tag}>"
 
 
-def _escape_attribute(value: str) -> str:
-    return escape(value).replace("&#058;//", "://").replace('"', "&quot;")
+def _escape_attribute(name: str, value: str) -> str:
+    escaped = escape(value).replace("&#058;//", "://").replace('"', "&quot;")
+    return _SHORTCODE_START.sub("%5B" if name == "href" else "\\g<0>\u2060", escaped)
 
 
 def write_text(text: Text) -> str:
@@ -64,8 +77,11 @@ def _styled(text: Text) -> str:
 
 def _nested(text: Text, styles: list[str]) -> str:
     if not styles:
+        is_link = any(form.href for form in text.formats[:1])
         return "".join(
-            element("span", "", {"id": anchor}) if anchor else escape(run.string)
+            element("span", "", {"id": anchor})
+            if anchor
+            else escape_in_body(run.string, is_link=is_link)
             for anchor, run in text.runs(lambda form: form.anchor)
         ).replace("\n", "<br>")
     style, *inner = styles
@@ -89,6 +105,13 @@ def render_html_template(source: str, values: Mapping[str, object]) -> str:
 
     disarmed = {name: value if name == "url" else disarm(value) for name, value in values.items()}
     filled = render_template(source, disarmed, html=True)
+    filled = _TAG_OR_SHORTCODE.sub(_parted, filled)
     for active, placeholder in _PLACEHOLDERS.items():
         filled = filled.replace(placeholder, _ACTIVE[active])
     return filled
+
+
+def _parted(found: re.Match[str]) -> str:
+    if found[1]:
+        return found[0].replace("\ufdd0", "\ufdd0\u2060")
+    return _TYPED.format(found[0])

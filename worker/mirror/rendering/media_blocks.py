@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from worker.mirror.article import Attachment
 from worker.mirror.rendering.document import Block, Card, Embed, Gallery, Media, Paragraph
-from worker.mirror.rendering.inline import TYPED_REFERENCE, element, escape, write_text
+from worker.mirror.rendering.inline import TYPED_REFERENCE, element, escape_in_body, write_text
 from worker.mirror.rendering.links import is_address
 from worker.mirror.rendering.markup import Markup
 from worker.mirror.rendering.text import EMPTY, Text
@@ -104,7 +104,7 @@ def _image(media: Media, attachment: Attachment, markup: Markup) -> str:
 
 
 def _file(media: Media, attachment: Attachment, markup: Markup) -> str:
-    name = element("a", escape(media.file.title), {"href": attachment.url})
+    name = element("a", escape_in_body(media.file.title), {"href": attachment.url})
     button = element(
         "a",
         word("download", markup.language),
