@@ -10,7 +10,7 @@ from shared.store.announcements import OUTDATED, count_announcements, each_annou
 from shared.store.channels import paused_routes
 from shared.store.ledger import uploads_for_review
 from shared.store.ledger_tables import Upload, UploadState
-from shared.store.mirror_tables import Publication, State
+from shared.store.mirror_tables import CONFLICT, Publication, State
 from shared.store.publications import (
     count_by_state,
     each_publication,
@@ -18,17 +18,19 @@ from shared.store.publications import (
     site_states,
     waiting_reasons,
 )
-from shared.store.survey import take_survey
+from shared.store.survey import conflicts_by_route, take_survey
 from shared.telegram.messages import message_url
 from worker.announce import reporting
 from worker.relay import Relay
-from worker.watch.concerns import own_concerns
+from worker.watch.concerns import conflict_concern, own_concerns
 from worker.watch.reception import reception_problems
 from worker.watch.shared_broker import ADVICE, shared_broker
 
 Item = dict[str, Any]
 
-STATES = tuple(dict.fromkeys([*State, *announce_tables.State, OUTDATED, UploadState.REVIEW]))
+STATES = tuple(
+    dict.fromkeys([*State, *announce_tables.State, CONFLICT, OUTDATED, UploadState.REVIEW])
+)
 _MOST_REASONS = 5
 
 
@@ -134,7 +136,8 @@ def _problems(relay: Relay, pending: dict[str, int]) -> Iterator[str]:
     if relay.settings.broker_url and (sharing := shared_broker(take_survey(relay.database))):
         yield f"{sharing}. {ADVICE}"
     with relay.database.reading() as session:
-        paused = paused_routes(session)
+        paused, conflicts = paused_routes(session), conflicts_by_route(session)
+    yield from (f"{c.headline}. {c.advice}" for c in map(conflict_concern, conflicts))
     yield from (f"Route {r.key}: it is paused" for r in relay.settings.mirror if r.key in paused)
     sites = site_states(relay.database)
     told = set()

@@ -21,3 +21,11 @@ def upgrade() -> None:
         "publications",
         sa.Column("is_overridden", sa.Boolean(), nullable=False, server_default=sa.false()),
     )
+    in_conflict = sa.text("conflicts IS NOT NULL")
+    op.create_index(
+        "publications_in_conflict",
+        "publications",
+        ["route"],
+        sqlite_where=in_conflict,
+        postgresql_where=in_conflict,
+    )

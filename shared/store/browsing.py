@@ -10,7 +10,7 @@ from shared.store.announce_tables import Announcement
 from shared.store.announcements import OUTDATED
 from shared.store.database import Session
 from shared.store.ledger_tables import Upload, UploadState
-from shared.store.mirror_tables import Publication
+from shared.store.mirror_tables import CONFLICT, Publication
 
 Item = Publication | Announcement
 
@@ -85,7 +85,10 @@ def read_items(session: Session, chosen: Filter, ids: list[int] | None, most: in
 
 def _extra_states(kind: str) -> dict[str, ColumnElement[bool]]:
     if kind == "publication":
-        return {WARNED: Publication.warnings.is_not(None)}
+        return {
+            WARNED: Publication.warnings.is_not(None),
+            CONFLICT: Publication.conflicts.is_not(None),
+        }
     is_outdated = Announcement.is_outdated & (Announcement.state == "sent")
     return {WARNED: Announcement.warning.is_not(None), OUTDATED: is_outdated}
 

@@ -10,6 +10,8 @@ from shared.store.tables import Json, Leased, Table, Words
 
 FULL_LOAD = 25
 """The weight that one claim may hold: this many text posts, or fewer with files."""
+CONFLICT = "conflict"
+"""Listed like a state: a change on the site keeps one from Telegram out."""
 
 
 class State(StrEnum):
@@ -58,6 +60,7 @@ class Publication(Leased):
         ),
         partial_index("publications_leased", "site", where="lease_token IS NOT NULL"),
         partial_index("publications_by_post", "site", "post_id", where="post_id IS NOT NULL"),
+        partial_index("publications_in_conflict", "route", where="conflicts IS NOT NULL"),
         partial_index("publications_by_import", "import_id", where="import_id IS NOT NULL"),
     )
 

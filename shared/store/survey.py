@@ -26,6 +26,14 @@ class Group(NamedTuple):
     size: int
 
 
+class Conflicts(NamedTuple):
+    """One route's posts in which a change on the site keeps one from Telegram out."""
+
+    route: str
+    size: int
+    newest_at: float
+
+
 @dataclass(frozen=True)
 class Survey:
     now: float
@@ -43,6 +51,7 @@ class Survey:
     retrying: list[Group]
     last_uncertain: dict[str, float | None]
     """By route, when the newest send began that is uncertain and stopped."""
+    conflicts: list[Conflicts]
 
     def is_paused(self, route: str) -> bool:
         return route in self.routes and self.routes[route].paused
@@ -74,7 +83,7 @@ def take_survey(database: Database) -> Survey:
             waiting=_waiting(session),
             stopped=[
                 *_groups(session, "announcement", stops),
-                *_groups(session, "publication", Publication.state == State.FAILED),
+                *_groups(session, "publication", Publication.state.in_([State.FAILED, State.HELD])),
             ],
             retrying=[
                 group
@@ -82,7 +91,14 @@ def take_survey(database: Database) -> Survey:
                 for group in _groups(session, kind, _has_work(kind), table.failures > 0)
             ],
             last_uncertain=_last_sends(session, stops, Announcement.state == State.UNCERTAIN),
+            conflicts=conflicts_by_route(session),
         )
+
+
+def conflicts_by_route(session: Session) -> list[Conflicts]:
+    query = select(Publication.route, func.count(), func.max(Publication.updated_at))
+    rows = session.execute(query.where(Publication.conflicts.is_not(None)).group_by("route"))
+    return [Conflicts(*row) for row in rows]
 
 
 def oldest_due_times(session: Session) -> dict[str, float | None]:

@@ -49,7 +49,8 @@ def test_typed_markup_stays_text_and_spoilers_stay_hidden(relay, channel, wordpr
     # WordPress's typography turns two hyphens into a dash.
     assert paragraphs == [TYPED, ADDRESS, COMMENT.replace("--", "–")]
     assert content.css_first("pre").text() == code
-    assert content.css_first("img").attributes["alt"].replace("\u2060", "") == TYPED
+    alt_text = content.css_first("img").attributes["alt"]
+    assert alt_text.replace("\u2060", "") == TYPED.replace("<", "＜")
     assert content.css("div")[-1].text() == TYPED
     assert not content.css("b, script, audio, form, .gallery")
 

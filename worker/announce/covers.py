@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from shared.errors import BadInputError
+from shared.wordpress.visits import visit
 from worker.announce.articles import SiteReader
-from worker.announce.downloads import visit
 
 MOST_COVER_BYTES = 30 * 2**20
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from shared.errors import BadInputError, Fault, RemoteError
 from shared.wordpress.client import Resource
+from shared.wordpress.pages import fetch_page
 from worker.announce import gates
 from worker.announce.articles import Article, SiteReader
-from worker.announce.pages import fetch_page
 from worker.announce.wording import joined, letters, opening, own_excerpt, paragraphs
 
 _MOST_PAGES = 5

@@ -4,9 +4,8 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from shared.wordpress.pages import LOGIN_ADDRESS
 from worker.announce.wording import AUTOMATIC_EXCERPT_WORDS, letters, paragraphs
-
-LOGIN_ADDRESS = re.compile(r"/(?:wp-login\.php|log-?in|sign-?in)/?(?:[?#]|$)|[?&]redirect_to=")
 
 # Plugins translate their notices, but not their class names.
 _NOTICE_NAME = re.compile(

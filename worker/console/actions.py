@@ -13,6 +13,7 @@ from worker import routes
 from worker.announce import operating as announcing
 from worker.console.access import check_form
 from worker.console.pages import Visit, address, as_number
+from worker.console.wording import ASKING_FIRST
 from worker.mirror import operating as mirroring
 from worker.relay import Relay
 
@@ -20,10 +21,9 @@ log = structlog.get_logger()
 
 MOST_AT_ONCE = 5000
 ACTIONS_BY_KIND = {
-    "publication": ("retry", "retire"),
+    "publication": ("use_telegram", "keep_site", "retry", "retire"),
     "announcement": ("sent", "resend", "retry", "drop"),
 }
-_ASKING_FIRST = ("resend", "retire")
 _LONGEST_SEARCH_WORDS = 10
 _LONGEST_ADDRESS = 4000
 _OWN_PAGE = re.compile(r"(\./|publications|announcements|item)(\?[\w%&=+.~-]*)?", re.ASCII)
@@ -41,6 +41,8 @@ def is_offered(action: str, row: Item) -> bool:
         is_retired = row.wish == Wish.RETIRE
         if action == "retire":
             return not is_retired
+        if action != "retry":
+            return mirroring.has_conflict(row)
         return row.state == "failed" or row.failures > 0 or bool(row.warnings and not is_retired)
     if action == "retry":
         is_outdated = row.state == "sent" and row.is_outdated
@@ -62,7 +64,7 @@ def act_on_items(visit: Visit) -> Response:
         selected = read_items(session, chosen, None if is_all else ids, MOST_AT_ONCE)
     rows = [row for row in selected if is_offered(action, row) and _was_seen(row, seen_at)]
     passed = len(selected) - len(rows)
-    if rows and (is_all or (action in _ASKING_FIRST and not visit.text("confirmed"))):
+    if rows and (is_all or (action in ASKING_FIRST and not visit.text("confirmed"))):
         values = {"kind": kind, "action": action, "rows": rows, "passed": passed, "back": back}
         return visit.page("confirm.html", seen_at, **values)
     changed = _perform(visit.relay, kind, action, [row.id for row in rows]) if rows else 0
@@ -93,6 +95,8 @@ def _was_seen(row: Item, seen_at: float) -> bool:
 
 
 def _perform(relay: Relay, kind: str, action: str, ids: list[int]) -> int:
+    if action in (Wish.USE_TELEGRAM, Wish.KEEP_SITE):
+        return len(mirroring.resolve(relay, ids, Wish(action)))
     if kind == "publication":
         return len((mirroring.retry if action == "retry" else mirroring.retire)(relay, ids))
     if action == "retry":

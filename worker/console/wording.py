@@ -7,11 +7,16 @@ HEADINGS = {"publication": "Mirrored posts", "announcement": "Announcements"}
 ACTIONS = {
     "retry": "Retry",
     "retire": "Retire",
+    "use_telegram": "Use Telegram's version",
+    "keep_site": "Keep the site's version",
     "sent": "Mark as sent",
     "resend": "Send",
     "drop": "Drop",
 }
+ASKING_FIRST = ("resend", "retire", "use_telegram")
 CONSEQUENCES = {
+    "use_telegram": "Where they collide, the author's change replaces the editor's. The rest stays.",
+    "keep_site": "Where they collide, the editor's change stays, and the warning goes.",
     "retry": "Each is tried again now.",
     "retire": "A retired post goes to the site's trash, and no edit or import brings it back.",
     "sent": "Nothing is sent, now or later.",
@@ -30,7 +35,7 @@ MEANINGS = {
     "undone": "Its import was undone.",
     "failed": "It is not tried again until you ask.",
     "archive": "An older article, which goes out only on request.",
-    "held": "It waits for you to send it or drop it.",
+    "held": "It waits for your decision.",
     "sending": "The messenger's answer is awaited.",
     "sent": "It is in the channel.",
     "uncertain": "It may or may not have arrived. Look in the channel, then decide.",
@@ -38,13 +43,15 @@ MEANINGS = {
 }
 _TONES = {
     "bad": ("failed", "uncertain", "held"),
-    "warn": ("error", "rate_limited", "cover_refused", "outdated", "warned"),
+    "warn": ("error", "rate_limited", "cover_refused", "outdated", "conflict", "warned"),
     "busy": ("staged", "pending", "remote_created", "sending"),
     "good": ("mapped", "sent", "edited"),
 }
 _ITEM_RESULTS = {
     "retry": "queued for another try",
     "retire": "being retired",
+    "use_telegram": "getting Telegram's version",
+    "keep_site": "keeping the site's version",
     "sent": "marked as sent",
     "resend": "queued for sending",
     "drop": "dropped",

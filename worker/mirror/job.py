@@ -82,6 +82,8 @@ class Notes:
     """Our share of each value that an update sends, without people's changes."""
     conflicts: set[str] = field(default_factory=set)
     """The fields in which a person's change keeps the author's out."""
+    old_body: str | None = None
+    """Our share of the body before this attempt's update."""
     body_kept: bool = False
     wrote: bool = False
     moved_files: bool = False

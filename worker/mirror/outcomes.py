@@ -34,7 +34,7 @@ _CONFLICT = (
 _FIELD_NAMES = {"content": "body", "featured_media": "cover", "date_gmt": "date"}
 _OVERRIDDEN = (
     "a correction was saved, but the post's page does not show it: "
-    "a page builder or another plugin shows its own copy, so correct it there"
+    "a page builder or a cache shows its own copy, so correct that too"
 )
 
 

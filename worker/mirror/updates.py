@@ -8,6 +8,7 @@ from shared.store.mirror_tables import State
 from shared.store.tags import forget_tags
 from shared.wordpress.client import Resource, is_gone
 from worker.mirror.attempt import Attempt, land
+from worker.mirror.corrections import check_page
 from worker.mirror.fields import changed_fields, note_answered, note_values, site_value
 from worker.mirror.job import Job
 from worker.mirror.reading import read_posts
@@ -23,6 +24,7 @@ def update_posts(attempt: Attempt) -> None:
 
     def plan(_: Attempt, job: Job) -> None:
         update = plan_update(job)
+        job.notes.old_body = job.row.own_values.get("content")
         job.notes.bases, job.notes.conflicts = update.bases, update.conflicts
         job.notes.body_kept = bool(update.conflicts & {"content", "featured_media"})
         for name, value in update.values.items():
@@ -39,6 +41,7 @@ def update_posts(attempt: Attempt) -> None:
     try:
         write_posts(attempt, changes, record)
         attempt.each(notice_deleted_tags, (job for job in changes if "tags" in changes[job]))
+        attempt.each(check_page)
     finally:
         for job in attempt.jobs:
             if isinstance(job.error, RemoteError) and is_gone(job.error):

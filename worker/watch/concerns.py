@@ -9,7 +9,8 @@ from urllib.parse import urlencode
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.marks import presence_mark
-from shared.store.survey import Group, Survey
+from shared.store.mirror_tables import CONFLICT
+from shared.store.survey import Conflicts, Group, Survey
 from worker.routes import MESSENGERS, AnyRoute, all_routes, route_label
 from worker.watch.concern import ALERT_PROBLEM, LAST_LOOK, Concern, Level, counted, look_seconds
 from worker.watch.reception import reception_concerns
@@ -44,7 +45,11 @@ def find_concerns(settings: Settings, survey: Survey) -> list[Concern]:
     ]
     explained = {route for concern in found if concern.page for route in concern.routes}
     found += _retrying([g for g in survey.retrying if g.route not in explained], survey)
-    found += [*_stopped(survey), *_lost_routes(settings, survey)]
+    found += [
+        *_stopped(survey),
+        *map(conflict_concern, survey.conflicts),
+        *_lost_routes(settings, survey),
+    ]
     return sorted(found, key=lambda concern: -concern.level)
 
 
@@ -189,6 +194,21 @@ def _stopped(survey: Survey) -> Iterator[Concern]:
                 routes=(route,),
                 page=_page(first.kind, route, state),
             )
+
+
+def conflict_concern(found: Conflicts) -> Concern:
+    label = route_label(found.route)
+    return Concern(
+        cause=f"{CONFLICT}:{found.route}",
+        level=Level.NOTICE,
+        headline=f"{counted(found.size, 'post')} changed both on the site and in Telegram ({label})",
+        advice="The site's version stays. `pressrelay list --state conflict` names them. Choose "
+        "in the console, or with `pressrelay resolve` and --use-telegram or --keep-site.",
+        all_clear=f"No conflict between the site and Telegram is left ({label}).",
+        newest_at=found.newest_at,
+        routes=(found.route,),
+        page=_page("publication", found.route, CONFLICT),
+    )
 
 
 def _lost_routes(settings: Settings, survey: Survey) -> Iterator[Concern]:

@@ -159,3 +159,20 @@ def test_a_draft_that_an_editor_found_first_keeps_their_work(relay, channel, pro
     relay.command("retry", "p1")
 
     assert by_title(wordpress)["Ferries"].content.endswith(NOTE)
+
+
+def test_a_correction_that_a_page_builder_hides_is_flagged(relay, channel, wordpress):
+    update = post(channel, "Ferries\nThey sail at nine. Bring a coat.")
+    relay.submit(update)
+    builder = wordpress.add_plugin("""
+        add_filter('the_content', fn () => '<div>They sail at nine. Bring a coat.</div>');
+    """)
+
+    def warnings_after(words):
+        relay.submit(channel.edit(update, f"Ferries\n{words}", queue=False))
+        assert words in wordpress.posts()[0].content
+        return items(relay)[0]["warnings"]
+
+    assert "page builder" in warnings_after("They sail at ten. Bring a coat.")[0]
+    builder.unlink()
+    assert warnings_after("They sail at 10 -- it's 2x faster :)") == []

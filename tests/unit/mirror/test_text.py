@@ -82,7 +82,12 @@ def test_an_expandable_quote_shows_its_first_line():
         ("+1 (555) 010-01", "phone_number", {}, "tel:+155501001"),
         ("Ann", "text_mention", {"user": {"id": 1, "username": "ann"}}, "https://t.me/ann"),
         ("Ann", "text_mention", {"user": {"id": 1}}, None),
-        ("go", "text_link", {"url": 'https://a.test/"><b [x]'}, "https://a.test/%22%3E%3Cb%20%5Bx]"),
+        (
+            "go",
+            "text_link",
+            {"url": 'https://a.test/"><b [x]'},
+            "https://a.test/%22%3E%3Cb%20%5Bx]",
+        ),
         ("go", "text_link", {"url": "tg://resolve?domain=sea&post=4"}, "https://t.me/sea/4"),
         ("go", "text_link", {"url": "tg://user?id=1"}, None),
         ("go", "text_link", {"url": " JavaScript:alert(1)"}, None),

@@ -59,6 +59,9 @@ def element(tag: str, inner: str | None, attributes: Mapping[str, object] | None
 
 
 def _escape_attribute(name: str, value: str) -> str:
+    if name == "alt":
+        # The block editor saves it unescaped, and WordPress then destroys an Author's image.
+        value = value.replace("<", "＜")
     escaped = escape(value).replace("&#058;//", "://").replace('"', "&quot;")
     return _SHORTCODE_START.sub("%5B" if name == "href" else "\\g<0>\u2060", escaped)
 

@@ -1,4 +1,4 @@
-"""Fetches an article's page as a new visitor gets it."""
+"""Fetches a post's page as a new visitor gets it."""
 
 import re
 import secrets
@@ -6,9 +6,9 @@ from contextlib import suppress
 from email.message import Message
 
 from shared.errors import BadInputError, RemoteError
-from worker.announce.articles import SiteReader
-from worker.announce.downloads import Answer, visit, web_address
-from worker.announce.gates import LOGIN_ADDRESS
+from shared.wordpress.visits import Answer, SiteAccess, visit, web_address
+
+LOGIN_ADDRESS = re.compile(r"/(?:wp-login\.php|log-?in|sign-?in)/?(?:[?#]|$)|[?&]redirect_to=")
 
 _MOST_PAGE_BYTES = 10 * 2**20
 # WordPress treats a request for JSON differently, and a metered paywall counts by cookies.
@@ -16,7 +16,7 @@ _HEADERS = {"Accept": "text/html, */*;q=0.1", "Cookie": ""}
 _TURNED_AWAY = (401, 402, 403)
 
 
-def fetch_page(reader: SiteReader, url: str, number: int = 1) -> str:
+def fetch_page(site: SiteAccess, url: str, number: int = 1) -> str:
     """Empty if visitors are turned away. Raises if the page is merely down or missing."""
     # Page caches ignore Cache-Control, but none has seen this address.
     address = web_address(url).copy_add_param("_", secrets.token_hex(6))
@@ -24,7 +24,7 @@ def fetch_page(reader: SiteReader, url: str, number: int = 1) -> str:
         address = address.copy_set_param("page", number)
     is_led_away, status = False, 0
     try:
-        for answer in visit(reader, str(address), most_bytes=_MOST_PAGE_BYTES, headers=_HEADERS):
+        for answer in visit(site, str(address), most_bytes=_MOST_PAGE_BYTES, headers=_HEADERS):
             status = answer.reply.status
             if onward := answer.leads_to:
                 if LOGIN_ADDRESS.search(str(onward)) and not LOGIN_ADDRESS.search(url):

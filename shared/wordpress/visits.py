@@ -9,10 +9,20 @@ import httpx
 from shared.addresses import AddressGuard
 from shared.errors import BadInputError, Fault, RemoteError
 from shared.http import Reply
+from shared.settings.sections import SiteSettings
 from shared.wordpress.client import WordPressClient
-from worker.announce.articles import SiteReader
 
 _MOST_REDIRECTS = 5
+
+
+class SiteAccess:
+    """A login is used only where the site turns visitors away, for it may see more than they."""
+
+    def __init__(self, site: SiteSettings, timeout: float) -> None:
+        self.url = site.url
+        no_login = site.model_copy(update={"username": None, "application_password": None})
+        self.visitor = WordPressClient(no_login, timeout=timeout)
+        self.member = WordPressClient(site, timeout=timeout) if site.username else None
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class Answer:
 
 
 def visit(
-    reader: SiteReader,
+    site: SiteAccess,
     url: str,
     *,
     most_bytes: int,
@@ -47,7 +57,7 @@ def visit(
     """Each answer on the way. `BadInputError` means never, and `RemoteError` maybe later."""
 
     def get(client: WordPressClient, address: httpx.URL) -> Answer:
-        file, guard = BytesIO(), AddressGuard(str(address), reader.url)
+        file, guard = BytesIO(), AddressGuard(str(address), site.url)
         try:
             reply = client.http.download(
                 str(address), file, most_bytes=most_bytes, headers=headers, guard=guard
@@ -56,14 +66,14 @@ def visit(
             if error.fault is Fault.FILE:
                 raise BadInputError(str(error)) from None
             raise
-        return Answer(address, replace(reply, body=file.getvalue()), client is reader.member)
+        return Answer(address, replace(reply, body=file.getvalue()), client is site.member)
 
     address = web_address(url)
     for _ in range(_MOST_REDIRECTS + 1):
-        answer = get(reader.visitor, address)
+        answer = get(site.visitor, address)
         is_refused = answer.reply.status in (401, 403)
-        if is_refused and may_log_in and reader.member and _is_own(address, reader):
-            answer = get(reader.member, address)
+        if is_refused and may_log_in and site.member and _is_own(address, site):
+            answer = get(site.member, address)
         yield answer
         if (onward := answer.leads_to) is None:
             return
@@ -81,6 +91,6 @@ def web_address(url: str, base: httpx.URL | None = None) -> httpx.URL:
     return address
 
 
-def _is_own(address: httpx.URL, reader: SiteReader) -> bool:
-    site = httpx.URL(reader.url)
-    return (address.scheme, address.host, address.port) == (site.scheme, site.host, site.port)
+def _is_own(address: httpx.URL, site: SiteAccess) -> bool:
+    own = httpx.URL(site.url)
+    return (address.scheme, address.host, address.port) == (own.scheme, own.host, own.port)

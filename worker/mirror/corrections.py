@@ -1,0 +1,53 @@
+"""Checks that readers see a correction: a page builder shows its own copy of a post."""
+
+import re
+from functools import cache
+from itertools import pairwise
+
+from selectolax.lexbor import LexborHTMLParser
+
+from shared.errors import BadInputError, RemoteError
+from shared.wordpress.pages import fetch_page
+from shared.wordpress.visits import SiteAccess
+from worker.mirror.attempt import Attempt
+from worker.mirror.job import Job
+
+_access = cache(SiteAccess)
+
+
+def check_page(attempt: Attempt, job: Job) -> None:
+    """A page that cannot be read tells nothing, and must not cost the edit."""
+    row = job.row
+    old, new = job.notes.old_body, row.own_values.get("content")
+    # A bulk job spares the request, unless a person has had the post open.
+    is_worth_it = row.edited_on_site or row.is_overridden or not row.is_backlog
+    if not (is_worth_it and row.mapped_at and row.post_status == "publish" and row.post_url):
+        return
+    if not (old and new) or _word_pairs(old) == _word_pairs(new):
+        return
+    settings = attempt.settings
+    site = _access(settings.sites[row.site], settings.worker.request_timeout_seconds)
+    try:
+        page = fetch_page(site, row.post_url)
+    except (BadInputError, RemoteError):
+        return
+    if page and (is_overridden := lacks_correction(page, old, new)) != row.is_overridden:
+        with attempt.saving([job]):
+            job.row.is_overridden = is_overridden
+
+
+def lacks_correction(page: str, old: str, new: str) -> bool:
+    """Themes and filters change a text in small ways, so any trace of the change is enough."""
+    shown, before, after = map(_word_pairs, (page, old, new))
+    if added := after - before:
+        return shown.isdisjoint(added)
+    return before - after <= shown
+
+
+def _word_pairs(html: str) -> set[tuple[str, ...]]:
+    """An address is left out, as it may have become a player."""
+    page = LexborHTMLParser(html)
+    page.strip_tags(["head", "script", "style"])
+    texts = re.sub(r"[^\s\0]*//[^\s\0]*", "", page.text(separator="\0")).casefold().split("\0")
+    runs = (re.findall(r"\w+", text.replace("×", "x")) for text in texts)
+    return {pair for words in runs if words for pair in pairwise(["", *words, ""])}
