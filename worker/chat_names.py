@@ -1,6 +1,6 @@
 """The Telegram chats behind the @names of the settings."""
 
-from shared.errors import DatabaseUnavailableError, Fault, RemoteError
+from shared.errors import DatabaseError, Fault, RemoteError
 from shared.store.chat_names import note_owner, read_owners
 from shared.telegram.client import TELEGRAM
 from worker.relay import Relay
@@ -13,14 +13,18 @@ def chat_id_of(relay: Relay, chat: int | str) -> int:
     """
     if isinstance(chat, int):
         return chat
-    if (owner := read_owners(relay.database).get(chat)) is not None:
-        return owner
+    # Remembered, since an alert may have to say that the database is down.
+    if chat not in relay.chat_ids:
+        relay.chat_ids |= read_owners(relay.database)
+    if chat in relay.chat_ids:
+        return relay.chat_ids[chat]
     found = relay.telegram.call("getChat", {"chat_id": chat})
     if not (isinstance(found, dict) and isinstance(found.get("id"), int)):
         message = f"Telegram answered with something other than the chat {chat}"
         raise RemoteError(message, service=TELEGRAM, fault=Fault.PASSING)
     with relay.database.transaction() as session:
-        return note_owner(session, chat, found["id"])
+        owner = note_owner(session, chat, found["id"])
+    return relay.chat_ids.setdefault(chat, owner)
 
 
 def learn_names(relay: Relay) -> bool:
@@ -28,7 +32,7 @@ def learn_names(relay: Relay) -> bool:
     for name in relay.settings.telegram_names if relay.settings.telegram.token else ():
         try:
             chat_id_of(relay, name)
-        except DatabaseUnavailableError:
+        except DatabaseError:
             return False
         except RemoteError as error:
             # A name that Telegram does not know is learnt at its first use.

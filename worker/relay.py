@@ -29,6 +29,8 @@ class Relay:
         self.database = Database(settings, dry_run=dry_run)
         self.ring: Callable[..., None] = _no_doorbell
         """`ring(task, *arguments)` asks a worker to look. It never waits and never fails."""
+        self.chat_ids: dict[str, int] = {}
+        """The Telegram chat behind each @name, which never changes."""
         self._sites: dict[str, WordPressClient] = {}
 
     @cached_property

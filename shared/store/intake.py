@@ -14,7 +14,7 @@ from shared.store.announced import is_announcement
 from shared.store.chat_names import accept, hold
 from shared.store.database import Session, clock, lock_name
 from shared.store.mirror_tables import FULL_LOAD, Part, Publication, State, Wish
-from shared.telegram.export.merging import keep_exported_file
+from shared.telegram.export.merging import keep_from_export
 from shared.telegram.messages import Message
 from shared.telegram.objects import Chat
 from shared.telegram.updates import Arrival
@@ -78,7 +78,7 @@ def store_arrival(
     elif arrival.version <= part.version:
         return Stored(publication, changed=False)
     else:
-        arrival = replace(arrival, payload=keep_exported_file(part.payload, arrival.payload))
+        arrival = replace(arrival, payload=keep_from_export(part.payload, arrival.payload))
         is_reaction = _content(part.payload) == _content(arrival.payload)
         fill_part(part, arrival)
         if is_reaction:

@@ -104,7 +104,7 @@ class Publication(Leased):
     """Those among them that were this item's own fault."""
     failing_since: Mapped[float | None]
     file_failures: Mapped[dict[str, int]] = mapped_column(Json, default=dict)
-    """By file key. `slip:<key>` marks a file that has had its second chance after a refusal."""
+    """By file key. `slip:<key>` marks a second chance, and `size:<key>` counts refused sizes."""
     missing_files: Mapped[dict[str, str]] = mapped_column(Json, default=dict)
     """Why each file that was given up on cannot be had, by file key."""
 
@@ -161,6 +161,18 @@ class Publication(Leased):
         self.strikes = 0
         if self.state == State.FAILED:
             self.state = self.progress
+
+    def take_post(self, post_id: int) -> None:
+        """From now on this is its only post."""
+        self.post_id = post_id
+        if self.state != State.HELD:
+            self.state = State.REMOTE_CREATED
+
+    def forget_post(self) -> None:
+        """Its post is gone for good, so that the next attempt makes another."""
+        self.post_id = self.post_url = self.post_status = self.post_modified = self.mapped_at = None
+        self.written, self.own_values, self.own_bodies = {}, {}, []
+        self.edited_on_site = False
 
     def doubt(self, sent_at: float, recheck_at: float, *, is_update: bool) -> None:
         """Note a write that may land later than the ones after it."""

@@ -6,7 +6,7 @@ from sqlalchemy import func, select, update
 
 from shared.store.claims import EVERYTHING, Selection, is_unpaused
 from shared.store.database import Database, Session, clock
-from shared.store.mirror_tables import Publication, SiteState, State
+from shared.store.mirror_tables import CONFLICT, Publication, SiteState, State
 
 _PAGE_SIZE = 1000
 
@@ -30,7 +30,9 @@ def each_publication(
 ) -> Iterator[Publication]:
     """Oldest first. No transaction stays open while the caller works."""
     query = select(Publication).where(*selection.conditions()).order_by(Publication.id)
-    if state is not None:
+    if state == CONFLICT:
+        query = query.where(Publication.conflicts.is_not(None))
+    elif state is not None:
         query = query.where(Publication.state == state)
     last = 0
     while True:

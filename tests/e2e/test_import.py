@@ -115,6 +115,7 @@ def test_an_export_and_live_posts_overlap_in_either_order(
 def test_an_import_brings_the_edits_of_a_gap_to_live_posts(
     relay, channel, telegram, wordpress, proxy, tmp_path
 ):
+    relay.configure(worker={"media_group_wait_seconds": 0})
     relay.configure_mirror(exclude_hashtags=["ad"])
     album = channel.album("Album\nwith a tpyo", items=2, queue=False)
     texts = ("Now an ad", "Was an #ad", "Reacted to\n<b>and <i>nested</i></b>")

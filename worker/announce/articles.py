@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from urllib.parse import unquote, urljoin
 
 from shared.errors import RemoteError
-from shared.settings.sections import SiteSettings
 from shared.store.feeds import MOST_IDS_PER_REQUEST
 from shared.wordpress.client import Resource, WordPressClient
 from shared.wordpress.replies import unexpected_answer
+from shared.wordpress.visits import SiteAccess
 from worker.announce.wording import plain_line
 from worker.relay import Relay
 
@@ -69,15 +69,7 @@ class Term:
     parent: int
 
 
-class SiteReader:
-    """A login is used only where the site turns visitors away, for it may see more than they."""
-
-    def __init__(self, site: SiteSettings, timeout: float) -> None:
-        self.url = site.url
-        no_login = site.model_copy(update={"username": None, "application_password": None})
-        self.visitor = WordPressClient(no_login, timeout=timeout)
-        self.member = WordPressClient(site, timeout=timeout) if site.username else None
-
+class SiteReader(SiteAccess):
     def listing(
         self, post_type: str, offset: int, size: int, *, as_member: bool = False, **query: Any
     ) -> Listing:

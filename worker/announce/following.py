@@ -5,7 +5,7 @@ from shared.store.announce_tables import State
 from worker.announce.articles import Article
 from worker.announce.composing import Story, compose
 from worker.announce.messengers import asks_to_wait
-from worker.announce.parcels import story_of
+from worker.announce.parcels import story_for_edit, story_of
 from worker.announce.turn import Locked, Outcome, Turn
 
 _NO_MESSAGE_ID = "its message's id is not known"
@@ -18,6 +18,7 @@ def follow(turn: Turn) -> None:
         if article and turn.route.sync_edits and turn.end_if_too_fresh(article):
             return
         story = story_of(turn.route, article, turn.reader, turn.terms) if article else None
+        edited = story_for_edit(story, row.title, row.words_digest) if story else None
         must_go = (
             article is None
             and turn.route.retract
@@ -26,8 +27,8 @@ def follow(turn: Turn) -> None:
     except RemoteError as error:
         turn.end_on_site_trouble(error)
         return
-    if article and story:
-        _bring_up_to_date(turn, article, story)
+    if article and edited:
+        _bring_up_to_date(turn, article, edited)
     elif must_go:
         _retract(turn)
     else:

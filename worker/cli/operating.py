@@ -61,16 +61,28 @@ def resolve(
     drop: Annotated[bool, typer.Option("--drop", help="Never send it.")] = False,
     held: Annotated[bool, typer.Option("--held", help="Every held announcement.")] = False,
     routes: Routes = None,
+    use_telegram: Annotated[
+        bool, typer.Option("--use-telegram", help="In a conflict, apply the author's change.")
+    ] = False,
+    keep_site: Annotated[
+        bool, typer.Option("--keep-site", help="In a conflict, keep the editor's change.")
+    ] = False,
     config: Config = None,
 ) -> None:
-    """Settle announcements that are uncertain or held."""
+    """Settle announcements that are uncertain or held, and posts that are in conflict."""
     from worker.announce import operating
     from worker.announce.on_request import chosen_routes
     from worker.cli.announce_results import deliver_and_report
 
     chosen = [v for v, given in zip(operating.Verdict, (sent, resend, drop), strict=True) if given]
-    if len(chosen) != 1:
-        raise UsageError("give one of --sent, --resend and --drop")
+    if len(chosen) + use_telegram + keep_site != 1:
+        raise UsageError(
+            "give one of --sent, --resend and --drop, or for a post --use-telegram or --keep-site"
+        )
+    if not chosen:
+        if not ids or held or routes:
+            raise UsageError("give the ids of posts, such as p12, and neither --held nor --route")
+        raise typer.Exit(0 if _resolve_conflicts(open_relay(config), ids, use_telegram) else 1)
     if bool(ids) == held or (routes and not held):
         raise UsageError("give either ids, such as a7, or --held; --route goes with --held")
     relay = open_relay(config)
@@ -83,6 +95,25 @@ def resolve(
     deed = "marked as sent" if sent else "released" if resend else "dropped"
     say(f"{counted(len(rows), 'announcement')} {deed}.")
     raise typer.Exit(0 if not resend or deliver_and_report(relay, rows) else 1)
+
+
+def _resolve_conflicts(relay: "Relay", ids: list[str], use_telegram: bool) -> bool:
+    from shared.store.claims import Selection
+    from shared.store.mirror_tables import Wish
+    from shared.store.publications import each_publication
+    from worker.cli.results import publish_and_report
+    from worker.mirror import operating
+
+    numbers = {item: item_number(item, "p") or 0 for item in ids}
+    rows = each_publication(relay.database, Selection(ids=[*numbers.values()]))
+    in_conflict = {row.id for row in rows if operating.has_conflict(row)}
+    if others := [item for item, number in numbers.items() if number not in in_conflict]:
+        raise UsageError(
+            f"there is nothing to resolve in {', '.join(others)}; "
+            "see `pressrelay list --state conflict`"
+        )
+    operating.resolve(relay, in_conflict, Wish.USE_TELEGRAM if use_telegram else Wish.KEEP_SITE)
+    return publish_and_report(relay, in_conflict)
 
 
 def _announcements(relay: "Relay", ids: list[str], deed: str, states: tuple[str, ...]) -> list[int]:

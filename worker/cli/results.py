@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from shared.store.claims import Snapshot
 from shared.store.mirror_tables import Publication, State
@@ -11,6 +12,7 @@ from worker.cli.common import complain, counted, say
 from worker.mirror.cleanup import Finding
 from worker.mirror.draining import is_unfinished, publish_now
 from worker.mirror.job import plan_for
+from worker.mirror.site_zone import zone_for_dry_run
 from worker.relay import Relay
 
 
@@ -53,7 +55,7 @@ def report_intention(relay: Relay, item: Snapshot) -> None:
     if item.row.state == State.HELD:
         say(f"would hold {name}: {item.row.reason}")
         return
-    plan = plan_for(relay.settings, item)
+    plan = plan_for(relay.settings, item, partial(zone_for_dry_run, relay, warn=complain))
     if plan.article is None:
         verb = "skip" if item.row.post_id is None else "retract"
         say(f"would {verb} {name}: {plan.routing.skip_reason}")
@@ -66,7 +68,7 @@ def report_intention(relay: Relay, item: Snapshot) -> None:
 def report_cleanup(findings: Iterable[Finding], *, dry_run: bool) -> bool:
     all_well = True
     for found in findings:
-        name = f"{found.item} upload {found.slug} on {found.site}"
+        name = f"{found.item} {found.noun} {found.slug} on {found.site}"
         if found.failed:
             complain(f"{name} could not be checked: {found.outcome}")
             all_well = False

@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 MOST_AT_ONCE = 5000
 ACTIONS_BY_KIND = {
-    "publication": ("use_telegram", "keep_site", "retry", "retire"),
+    "publication": ("accept", "use_telegram", "keep_site", "retry", "retire"),
     "announcement": ("sent", "resend", "retry", "drop"),
 }
 _LONGEST_SEARCH_WORDS = 10
@@ -41,6 +41,8 @@ def is_offered(action: str, row: Item) -> bool:
         is_retired = row.wish == Wish.RETIRE
         if action == "retire":
             return not is_retired
+        if action == "accept" or row.state == "held":
+            return action == "accept" and row.state == "held"
         if action != "retry":
             return mirroring.has_conflict(row)
         return row.state == "failed" or row.failures > 0 or bool(row.warnings and not is_retired)
@@ -98,7 +100,7 @@ def _perform(relay: Relay, kind: str, action: str, ids: list[int]) -> int:
     if action in (Wish.USE_TELEGRAM, Wish.KEEP_SITE):
         return len(mirroring.resolve(relay, ids, Wish(action)))
     if kind == "publication":
-        return len((mirroring.retry if action == "retry" else mirroring.retire)(relay, ids))
+        return len((mirroring.retire if action == "retire" else mirroring.retry)(relay, ids))
     if action == "retry":
         return len(announcing.retry(relay, ids))
     return len(announcing.resolve(relay, ids, announcing.Verdict(action)))

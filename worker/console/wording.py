@@ -5,6 +5,7 @@ from worker.watch.concern import counted
 NOUNS = {"publication": "post", "announcement": "announcement"}
 HEADINGS = {"publication": "Mirrored posts", "announcement": "Announcements"}
 ACTIONS = {
+    "accept": "Accept",
     "retry": "Retry",
     "retire": "Retire",
     "use_telegram": "Use Telegram's version",
@@ -13,9 +14,10 @@ ACTIONS = {
     "resend": "Send",
     "drop": "Drop",
 }
-ASKING_FIRST = ("resend", "retire", "use_telegram")
+ASKING_FIRST = ("resend", "retire", "accept", "use_telegram")
 CONSEQUENCES = {
-    "use_telegram": "Where they collide, the author's change replaces the editor's. The rest stays.",
+    "accept": "Each goes to the site, although it comes from a chat that took over the @name.",
+    "use_telegram": "The author's change replaces the editor's, only where they collide.",
     "keep_site": "Where they collide, the editor's change stays, and the warning goes.",
     "retry": "Each is tried again now.",
     "retire": "A retired post goes to the site's trash, and no edit or import brings it back.",
@@ -48,6 +50,7 @@ _TONES = {
     "good": ("mapped", "sent", "edited"),
 }
 _ITEM_RESULTS = {
+    "accept": "accepted",
     "retry": "queued for another try",
     "retire": "being retired",
     "use_telegram": "getting Telegram's version",

@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 
 from shared.backoff import backoff_seconds
-from shared.errors import DatabaseUnavailableError, PressrelayError, RemoteError
+from shared.errors import DatabaseError, PressrelayError, RemoteError
 from shared.store.album_waits import waiting_albums
 from shared.store.contact import note_contact
 from shared.store.leases import Lease, named_lease
@@ -210,7 +210,7 @@ class TelegramLink:
                 self._mark(TELEGRAM_PROBLEM, None)
             self._problem = None
         if last is None or time.monotonic() - last > _CONTACT_MARK_SECONDS:
-            with suppress(DatabaseUnavailableError):
+            with suppress(DatabaseError):
                 note_contact(self._relay.database)
             self._contact_marked_at = time.monotonic()
 
@@ -238,5 +238,5 @@ class TelegramLink:
         self._stopped.wait(max(pause, asked or 0))
 
     def _mark(self, name: str, value: str | None) -> None:
-        with suppress(DatabaseUnavailableError):
+        with suppress(DatabaseError):
             set_mark(self._relay.database, name, value)

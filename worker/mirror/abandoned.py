@@ -55,7 +55,6 @@ def discard_draft(attempt: Attempt, job: Job) -> str:
 
 
 def _forget_post(row: Publication) -> None:
-    row.post_id = row.post_url = row.post_status = None
-    row.written, row.own_bodies = {}, []
+    row.forget_post()
     if row.state != State.FAILED:
         row.state = State.SKIPPED if row.due_at is None else State.PENDING

@@ -1,6 +1,8 @@
 """One publication, for the length of one attempt."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from typing import Any, cast
 
 from shared.errors import BadInputError
@@ -25,7 +27,7 @@ class Plan:
     status: PostStatus
 
 
-def plan_for(settings: Settings, item: Snapshot) -> Plan:
+def plan_for(settings: Settings, item: Snapshot, zone_of: Callable[[str], tzinfo]) -> Plan:
     row = item.row
     rules = settings.mirror_routes(row.chat_id, row.chat_username).get(row.site)
     if rules is None:
@@ -35,7 +37,7 @@ def plan_for(settings: Settings, item: Snapshot) -> Plan:
     if routing.skip_reason:
         return Plan(rules, routing, None, "draft")
     status = cast(PostStatus, row.trial_status or routing.status)
-    return Plan(rules, routing, compose(messages, rules), status)
+    return Plan(rules, routing, compose(messages, rules, lambda: zone_of(row.site)), status)
 
 
 class Job:
@@ -84,7 +86,6 @@ class Notes:
     """The fields in which a person's change keeps the author's out."""
     old_body: str | None = None
     """Our share of the body before this attempt's update."""
-    body_kept: bool = False
     wrote: bool = False
     moved_files: bool = False
     """An upload or a delete was completed."""

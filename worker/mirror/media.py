@@ -58,7 +58,7 @@ def attachment_of(upload: Upload) -> Attachment:
 
 def upload_files(attempt: Attempt, job: Job) -> None:
     """A file that cannot be had is noted and passed over: it never costs the post."""
-    while not job.notes.body_kept and (file := next_to_upload(job)):
+    while file := next_to_upload(job):
         try:
             _upload(attempt, job, file)
         except RemoteError as error:
@@ -75,7 +75,7 @@ def note_attachment(upload: Upload, attachment: Resource) -> None:
 
 def settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
     # A body that a person has taken over may show any of them.
-    if job.notes.body_kept:
+    if job.notes.conflicts & {"content", "featured_media"}:
         return
     for upload in job.uploads:
         if upload.id in shown:

@@ -1,14 +1,19 @@
 """What an operator can do to publications. The commands and the console both come here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
-from shared.errors import BadInputError
+import structlog
+
+from shared.errors import BadInputError, DatabaseError, DatabaseUnavailableError
 from shared.store.chat_names import accept
 from shared.store.database import Session
 from shared.store.mirror_tables import Publication, State, Wish
 from shared.store.publications import drop_publication, locked_publications, stop_resting
 from worker.ingest.receiving import store_update
 from worker.relay import PUBLISH_TASK, Relay
+
+log = structlog.get_logger()
 
 
 def retry(relay: Relay, ids: Collection[int], *, accept_held: bool = True) -> list[Publication]:
@@ -18,7 +23,7 @@ def retry(relay: Relay, ids: Collection[int], *, accept_held: bool = True) -> li
     """
     retried: list[Publication] = []
     for publication_id in ids:
-        with relay.database.transaction() as session:
+        with _unless_refused(publication_id), relay.database.transaction() as session:
             rows, now = locked_publications(session, [publication_id])
             for row in rows:
                 if row.unread_update is not None:
@@ -34,6 +39,17 @@ def retry(relay: Relay, ids: Collection[int], *, accept_held: bool = True) -> li
     return retried
 
 
+@contextmanager
+def _unless_refused(publication_id: int) -> Iterator[None]:
+    """An update that the database refuses again stays failed, and does not stop the others."""
+    try:
+        yield
+    except DatabaseUnavailableError:
+        raise
+    except DatabaseError as error:
+        log.error("telegram.not_understood", item=f"p{publication_id}", reason=str(error))
+
+
 def retire(relay: Relay, ids: Collection[int]) -> list[Publication]:
     """Have the posts moved to the trash. No edit or import brings them back."""
     with relay.database.transaction() as session:
@@ -44,6 +60,24 @@ def retire(relay: Relay, ids: Collection[int]) -> list[Publication]:
                 row.make_due(now)
             else:
                 row.state = State.RETIRED
+    _wake(relay, rows)
+    return rows
+
+
+def has_conflict(row: Publication) -> bool:
+    return (
+        bool(row.conflicts) and row.wish not in (Wish.RETIRE, Wish.UNDO) and row.state != State.HELD
+    )
+
+
+def resolve(relay: Relay, ids: Collection[int], choice: Wish) -> list[Publication]:
+    """Say whose change stands where the author's and an editor's collide."""
+    with relay.database.transaction() as session:
+        locked, now = locked_publications(session, ids)
+        rows = list(filter(has_conflict, locked))
+        for row in rows:
+            row.wish = choice
+            row.make_due(now)
     _wake(relay, rows)
     return rows
 

@@ -50,7 +50,10 @@ def record_outcomes(attempt: Attempt) -> None:
         waiting_for_site = update_site(attempt, site, now)
         for job in jobs:
             doubt_unanswered(job.row, now, attempt.settings)
-            if job.error is not None:
+            if job.row.state == State.HELD:
+                # A stranger's edit came meanwhile. What is in doubt waits with it.
+                job.row.due_at = None
+            elif job.error is not None:
                 _fail(attempt, job, job.error, now, with_site=job in waiting_for_site)
             elif job.outcome is not None:
                 _succeed(session, job, job.outcome, now)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 
 import structlog
 
@@ -26,6 +27,7 @@ from worker.mirror.outcomes import record_outcomes
 from worker.mirror.parents import hide_old_uploads
 from worker.mirror.reading import read_posts
 from worker.mirror.rendering import render
+from worker.mirror.site_zone import site_zone
 from worker.mirror.tags import recall_tags, resolve_tags, unknown_tags
 from worker.mirror.updates import notice_deleted_tags, update_posts
 from worker.mirror.withdrawing import is_withdrawn, prepare_restore, withdraw
@@ -68,7 +70,7 @@ def _recover(attempt: Attempt) -> None:
 
 
 def _plan(attempt: Attempt, job: Job) -> None:
-    job.plan = plan_for(attempt.settings, job.item)
+    job.plan = plan_for(attempt.settings, job.item, partial(site_zone, attempt.relay))
     attempt.route_of(job)
 
 
@@ -99,7 +101,7 @@ def _add_files(attempt: Attempt, new: list[Job]) -> None:
     # A person may trash or change a post while files are on their way, so it is read again.
     is_slow = time.monotonic() - started > _SECONDS_TO_NOTICE_A_DRAFT
     for job in attempt.open_jobs():
-        if is_slow or (job in uploading and job not in new and not job.notes.body_kept):
+        if is_slow or (job in uploading and job not in new):
             job.post = None
     attempt.each(_render, (job for job in attempt.jobs if job in uploading or job not in new))
 
@@ -131,7 +133,7 @@ def _create_drafts(attempt: Attempt) -> list[Job]:
 
     def record(job: Job, draft: Resource) -> None:
         if draft.get("slug") == job.row.slug:
-            job.row.post_id, job.row.state = draft["id"], State.REMOTE_CREATED
+            job.row.take_post(draft["id"])
             note_written(job.row, drafts[job], draft)
             land(job)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from shared.store.mirror_tables import State
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt, land
 from worker.mirror.fields import TEXT_FIELDS, digest, sent_drafts
@@ -93,7 +92,7 @@ def adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
         if not row.create_sent:
             row.post_type = job.plan.rules.post_type
         row.slug = row.slug or best["slug"].partition("__trashed")[0]
-        row.post_id, row.state = best["id"], State.REMOTE_CREATED
+        row.take_post(best["id"])
         row.written = dict.fromkeys(row.written)
         if best["status"] == "draft" and _was_saved(best) and sent_drafts(row):
             # A person has worked on it, whose changes are told from what was sent.

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from datetime import tzinfo
+from functools import cache, partial
 
 from shared.errors import BadInputError
 from shared.hashtags import hashtag_key
@@ -18,6 +20,7 @@ from worker.mirror.fields import changed_fields, digest, wanted_fields
 from worker.mirror.job import Job, plan_for
 from worker.mirror.media import attachment_of, next_to_upload, uploads_in_use
 from worker.mirror.rendering import render
+from worker.mirror.site_zone import site_zone
 from worker.relay import Relay
 
 
@@ -35,6 +38,8 @@ def mark_outdated(
 ) -> Rerendering:
     """Make each outdated post due. `on_post` gets every post, with the fields that would change."""
     found = Rerendering()
+    # A changed time zone is one reason to rerender.
+    zone_of = cache(partial(site_zone, relay, kept_seconds=0))
     for page in pages_of_snapshots(relay.database, (State.MAPPED, State.RETRACTED)):
         outdated = []
         for item in page:
@@ -43,7 +48,7 @@ def mark_outdated(
                 found.without_route += 1
             elif row.wish not in (Wish.UNDO, Wish.RETIRE):
                 try:
-                    names = _outdated_fields(relay, item)
+                    names = _outdated_fields(relay, item, zone_of)
                 except BadInputError as error:
                     found.errors.append(f"p{row.id} cannot be rendered: {error}")
                     continue
@@ -55,10 +60,10 @@ def mark_outdated(
     return found
 
 
-def _outdated_fields(relay: Relay, item: Snapshot) -> list[str]:
-    """Asks only the database, so an unchanged post costs the site nothing."""
+def _outdated_fields(relay: Relay, item: Snapshot, zone_of: Callable[[str], tzinfo]) -> list[str]:
+    """Asks the site for its time zone at most, so an unchanged post costs it nothing."""
     job = Job(item)
-    job.plan = plan = plan_for(relay.settings, item)
+    job.plan = plan = plan_for(relay.settings, item, zone_of)
     article = plan.article
     if article is None:
         return [] if item.row.state == State.RETRACTED else ["status"]

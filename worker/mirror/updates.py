@@ -26,7 +26,6 @@ def update_posts(attempt: Attempt) -> None:
         update = plan_update(job)
         job.notes.old_body = job.row.own_values.get("content")
         job.notes.bases, job.notes.conflicts = update.bases, update.conflicts
-        job.notes.body_kept = bool(update.conflicts & {"content", "featured_media"})
         for name, value in update.values.items():
             is_there = job.post is not None and site_value(job.post, name) == value
             (agreed if is_there else changes).setdefault(job, {})[name] = value

@@ -4,7 +4,7 @@ from shared.errors import BadInputError, RemoteError
 from shared.store.ledger import save_upload
 from shared.store.ledger_tables import UploadState
 from shared.store.mirror_tables import State, Wish
-from shared.wordpress.client import Resource
+from shared.wordpress.client import Resource, Write
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
 from worker.mirror.media import uploads_in_use
@@ -35,7 +35,7 @@ def withdraw(attempt: Attempt, job: Job) -> None:
         with attempt.saving([job]):
             job.row.post_status = _TRASHED_BY_US
     if post is not None:
-        _trash(attempt, job)
+        _trash(attempt, job, post)
     job.outcome = State.RETIRED if job.wish == Wish.RETIRE else State.UNDONE
 
 
@@ -48,8 +48,7 @@ def prepare_restore(attempt: Attempt, job: Job) -> None:
         row = job.row
         row.written, row.post_digest = row.written | {"status": None}, None
         if post is None:
-            row.post_id = row.post_url = row.post_status = row.mapped_at = None
-            row.written, row.own_values, row.own_bodies = {}, {}, []
+            row.forget_post()
         # Whoever undoes an import may well delete its files too.
         for upload in uploads_in_use(job).values():
             save_upload(session, upload)
@@ -65,7 +64,8 @@ def _reason_to_spare(job: Job, post: Resource | None) -> State | None:
         is_theirs = row.post_id is not None and row.post_status not in _OUR_TRASH
         return State.REMOVED if is_theirs else None
     in_doubt = job.recheck_at is not None
-    if not changed_on_site(row, post, in_doubt=in_doubt):
+    is_half_done = row.post_status == _TRASHED_BY_US and post["status"] == "draft"
+    if is_half_done or not changed_on_site(row, post, in_doubt=in_doubt):
         return None
     return State.RETRACTED if row.state == State.RETRACTED else State.MAPPED
 
@@ -77,10 +77,15 @@ def _spare(attempt: Attempt, job: Job) -> None:
             job.row.wish = None
 
 
-def _trash(attempt: Attempt, job: Job) -> None:
+def _trash(attempt: Attempt, job: Job, post: Resource) -> None:
+    route = f"{attempt.route_of(job)}/{job.row.post_id}"
+    # A file's own page goes by the status that its post had before the trash.
+    if job.uploads and post["status"] == "publish":
+        attempt.lease.check()
+        attempt.site.write(Write(route, {"status": "draft"}, ["id"]))
     attempt.lease.check()
     try:
-        attempt.site.delete(f"{attempt.route_of(job)}/{job.row.post_id}", force=False)
+        attempt.site.delete(route, force=False)
     except RemoteError as error:
         # It comes as a 501, which would be tried again for ever.
         if error.code == "rest_trash_not_supported":

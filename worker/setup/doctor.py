@@ -78,8 +78,7 @@ def _examine_telegram(settings: Settings, is_running: bool) -> Report:
         report.add(bot.finding)
         for chat, purpose in dict.fromkeys(chats):
             with report.checking():
-                found = telegram_checks.check_chat(bot, chat, purpose)
-                report.add(telegram_checks.chat_finding(found, purpose))
+                report.add(telegram_checks.check_set_chat(bot, chat, purpose, settings))
         if settings.mirror:
             report.add(_check_delivery(bot, settings, is_running))
     return report

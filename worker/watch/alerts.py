@@ -11,6 +11,7 @@ from shared.store.marks import set_mark
 from shared.store.survey import Survey
 from shared.store.tables import NamedLease
 from shared.store.watch_tables import Alert
+from worker.chat_names import chat_id_of
 from worker.relay import Relay
 from worker.watch.concern import ALERT_PROBLEM, Concern, Level, look_seconds
 
@@ -89,7 +90,8 @@ def log_raised(concern: Concern) -> None:
 
 def send_alert(relay: Relay, text: str) -> None:
     message = {"text": text[:2000], "link_preview_options": {"is_disabled": True}}
-    relay.telegram.call("sendMessage", {"chat_id": relay.settings.telegram.alert_chat, **message})
+    chat_id = chat_id_of(relay, relay.settings.telegram.alert_chat or 0)
+    relay.telegram.call("sendMessage", {"chat_id": chat_id, **message})
 
 
 def has_arrived(error: RemoteError) -> bool:

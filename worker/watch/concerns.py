@@ -180,6 +180,8 @@ def _stopped(survey: Survey) -> Iterator[Concern]:
         causes.setdefault(gist, []).append(group)
     for (route, state), causes in by_stop.items():
         what, advice = _STOPS[state]
+        if state == "held" and route.startswith("mirror:"):
+            advice = "Accept or retire them in the console, or correct the route."
         for gist, alike in causes.items():
             first, label = alike[0], route_label(route)
             why = f" for this reason: {first.reason}" if gist else "."
@@ -201,7 +203,7 @@ def conflict_concern(found: Conflicts) -> Concern:
     return Concern(
         cause=f"{CONFLICT}:{found.route}",
         level=Level.NOTICE,
-        headline=f"{counted(found.size, 'post')} changed both on the site and in Telegram ({label})",
+        headline=f"{counted(found.size, 'post')} changed on the site and in Telegram ({label})",
         advice="The site's version stays. `pressrelay list --state conflict` names them. Choose "
         "in the console, or with `pressrelay resolve` and --use-telegram or --keep-site.",
         all_clear=f"No conflict between the site and Telegram is left ({label}).",

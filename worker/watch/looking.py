@@ -10,6 +10,7 @@ from shared.store.attempts import prune_attempts
 from shared.store.leases import named_lease
 from shared.store.marks import set_mark
 from shared.store.survey import Survey, take_survey
+from worker.chat_names import learn_names
 from worker.relay import Relay
 from worker.watch.alerts import raise_alerts
 from worker.watch.concern import LAST_LOOK, Level, look_seconds
@@ -30,6 +31,7 @@ def look(relay: Relay) -> None:
         if lease is None:
             return
         set_mark(database, LAST_LOOK)
+        learn_names(relay)
         check_webhook(relay)
         survey = take_survey(database)
         ripe = raise_alerts(relay, lease, survey, find_concerns(settings, survey))

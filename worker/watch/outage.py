@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import structlog
 
-from shared.errors import RemoteError
+from shared.errors import DatabaseError, RemoteError
+from shared.store.chat_names import read_owners
 from shared.store.health import check_health
 from worker.relay import Relay
 from worker.watch.alerts import CALM_LOOKS, alert_text, has_arrived, log_raised, send_alert
@@ -75,6 +76,9 @@ class OutageWatch:
             return False
         try:
             send_alert(self._relay, text)
+        except DatabaseError:
+            # It is not known whose the alert chat's @name is.
+            return False
         except RemoteError as error:
             if str(error) != self._send_problem:
                 log.warning("alert.not_sent", reason=str(error))
@@ -96,6 +100,7 @@ class OutageWatch:
     def _ask(self, answer: Future[str | None]) -> None:
         try:
             check_health(self._relay.database, self._relay.settings.worker)
+            self._relay.chat_ids |= read_owners(self._relay.database)
         except Exception as error:  # Whatever it is, the database took no write.
             answer.set_result(str(error) or type(error).__name__)
         else:

@@ -49,7 +49,7 @@ def fill_from_export(live: Json, exported: Json, missing: Collection[str]) -> Js
     return live
 
 
-def keep_exported_file(stored: Json, live: Json) -> Json:
+def keep_from_export(stored: Json, live: Json) -> Json:
     """A live message, with what an export has supplied, unless that was replaced since.
 
     Else a mere reaction would upload the file again, or lose one that a bot cannot fetch, and an

@@ -89,6 +89,8 @@ class Converter:
         given = ({"forwarded_from": ""} if "forwarded_from" in given else {}) | _plain(given)
         try:
             exported = _Exported.model_validate(given)
+            if exported.id == 0:
+                raise BadInputError("its id is 0, so it is a private, ephemeral message")
             files = MessageFiles(self.folder, f"{self.chat['id']}/{exported.id}")
             payload = self._payload(exported, given, files)
         except ValidationError as error:

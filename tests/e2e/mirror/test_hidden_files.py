@@ -72,7 +72,7 @@ def test_files_that_an_older_release_uploaded_get_their_parent(relay, channel, p
     relay.command("retire", "p1")
     relay.submit(channel.edit(updates[1], "Retracted #oops", queue=False))
     relay.command("cleanup", "--dry-run")
-    assert listed(wordpress) == {"Private", "Moved", "Public"}
+    assert listed(wordpress) == listed(wordpress, by="page") == {"Private", "Moved", "Public"}
     proxy.clear_log()
     relay.command("cleanup", "--limit", "1")
     assert listed(wordpress) == {"Moved", "Public"}

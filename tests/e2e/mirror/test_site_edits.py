@@ -55,7 +55,8 @@ def test_in_a_collision_the_editors_stays_until_the_operator_decides(
     assert (kept.title, kept.content) == ("Boats", theirs.replace("Mya", "May"))
     assert "ten" not in kept.excerpt
     assert "its body and title changed on the site" in told and "resolve p1 --use-telegram" in told
-    assert any("1 post" in problem for problem in relay.status()["problems"])
+    assert "1 post changed on the site" in relay.status()["problems"][0]
+    assert [item["id"] for item in relay.list("conflict")] == ["p1"]
 
     relay.command("resolve", "p1", choice)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.announcing import route_to
+from tests.stand.proxy import ALWAYS
 from worker.announce.on_request import find_request, preview
 
 FREE, PAID, WRITTEN = "Anyone may read these words.", "The treasure lies under the oak.", "A hint."
@@ -108,3 +109,28 @@ def test_an_edit_is_checked_past_a_page_cache_and_a_hiccup_opens_no_gate(
     wordpress.update_post(post.id, title="Page now", content=PAID)
     announcer.settle()
     assert descriptions(channel) == {"Page": "", "Page now": ""}
+
+
+@pytest.mark.parametrize("access", ["no login", "closed API"])
+def test_a_description_neither_comes_nor_goes_while_its_page_is_down(
+    announcer, wordpress, proxy, channel, access
+):
+    start(announcer, wordpress, proxy, route_to(channel, sync_edits=True), access)
+    gated, public = wordpress.create_post("Page", PAID), wordpress.create_post("Open", FREE)
+    announcer.settle()
+
+    for status in (404, 503):
+        proxy.clear_rules()
+        proxy.on("GET", "/", times=ALWAYS).answer(status)
+        wordpress.update_post(gated.id, title=f"Page {status}")
+        wordpress.update_post(public.id, title=f"Open {status}")
+        announcer.settle()
+        assert descriptions(channel) == {f"Page {status}": "", f"Open {status}": FREE}
+
+    wordpress.update_post(public.id, content="Other words are here.")
+    announcer.look()
+    announcer.turn_until(lambda: "503" in (announcer.items()[1]["reason"] or ""))
+    assert descriptions(channel)["Open 503"] == FREE
+    proxy.clear_rules()
+    announcer.settle()
+    assert descriptions(channel) == {"Page 503": "", "Open 503": "Other words are here."}

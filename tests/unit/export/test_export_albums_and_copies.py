@@ -2,7 +2,7 @@ import pytest
 
 from shared.settings.mirror import MirrorRoute
 from shared.telegram.export.files import files_in
-from shared.telegram.export.merging import keep_exported_file, merge_exports, shown
+from shared.telegram.export.merging import keep_from_export, merge_exports, shown
 from tests.stand import media
 from tests.stand.exports import History
 from tests.unit.export.exported import CHAT, read_groups, read_items
@@ -65,8 +65,8 @@ def test_a_live_edit_keeps_the_exported_file_unless_it_is_another(tmp_path):
     same = {"file_id": "a", "file_unique_id": "b", "file_size": stored["video"]["file_size"]}
     other = same | {"file_size": 1}
 
-    assert keep_exported_file(stored, {"video": same}) == {"video": stored["video"]}
-    assert keep_exported_file(stored, {"video": other}) == {"video": other}
+    assert keep_from_export(stored, {"video": same}) == {"video": stored["video"]}
+    assert keep_from_export(stored, {"video": other}) == {"video": other}
 
 
 def test_photos_of_a_rich_message_that_look_alike_stay_apart_in_a_newer_export(tmp_path):

@@ -20,11 +20,7 @@ class Source:
 
     @property
     def chat(self) -> Chat:
-        """An export does not know its channel's public name, but the route may."""
-        chat = self.message.chat
-        if isinstance(self.rules.chat, str) and not chat.username:
-            return chat.model_copy(update={"username": self.rules.chat.removeprefix("@")})
-        return chat
+        return self.message.chat
 
     @property
     def url(self) -> str:
