@@ -103,7 +103,7 @@ def cleanup(
     dry_run: DryRun = False,
     config: Config = None,
 ) -> None:
-    """Delete the files that an interrupted create uploaded and no post uses."""
+    """Settle the files and drafts that interrupted work left behind."""
     from worker.cli.results import report_cleanup
     from worker.mirror.cleanup import clean_up
 
