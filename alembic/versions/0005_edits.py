@@ -1,5 +1,7 @@
 """What a merge of an author's and an editor's changes needs."""
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -21,6 +23,7 @@ def upgrade() -> None:
         "publications",
         sa.Column("is_overridden", sa.Boolean(), nullable=False, server_default=sa.false()),
     )
+    _keep_doubted_statuses()
     in_conflict = sa.text("conflicts IS NOT NULL")
     op.create_index(
         "publications_in_conflict",
@@ -29,3 +32,16 @@ def upgrade() -> None:
         sqlite_where=in_conflict,
         postgresql_where=in_conflict,
     )
+
+
+def _keep_doubted_statuses() -> None:
+    """A recheck that is still to come must not publish what a person has unpublished."""
+    run = op.get_bind().execute
+    doubted = """SELECT id, post_status, written FROM publications
+        WHERE post_id IS NOT NULL AND (doubt_since IS NOT NULL OR in_flight_at IS NOT NULL)"""
+    for row in run(sa.text(doubted)).all():
+        is_unanswered = json.loads(row.written).get("status", "") is None
+        if is_unanswered or row.post_status == "publish":
+            own = json.dumps({"status": "\0" if is_unanswered else "publish"})
+            keep = sa.text("UPDATE publications SET own_values = :own WHERE id = :id")
+            run(keep, {"own": own, "id": row.id})

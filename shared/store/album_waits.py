@@ -45,6 +45,10 @@ def wait_after_start(database: Database, longest: float) -> None:
     others = select(Publication).where(
         _IS_STAGED, Publication.id.not_in(select(AlbumWait.publication_id))
     )
+    # Usually there are none, and a start must not wait for another process's lock.
+    with database.reading() as session:
+        if session.scalar(others.limit(1)) is None:
+            return
     with database.transaction() as session:
         rows = session.scalars(others.order_by(Publication.id).with_for_update()).all()
         now = clock(session)

@@ -37,6 +37,8 @@ _NO_ROOM_CODES = (
 _NOT_SAVED = re.compile(
     r"uploads/|/uploads|/\d{4}/\d\d\b|post_max_size"
     r"|could not be moved|Unable to create directory|File is empty"
+    # A host's or a plugin's quota has no code of its own.
+    r"|(?i:quota|disk space|no space left|квот|мест[оа] на диске)"
 )
 
 

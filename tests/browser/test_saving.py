@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 from tests.e2e.mirror.looking import items
 from tests.integration.test_rendered_text import ADDRESS, PROBES, entity
 from tests.stand import showcase
-from worker.mirror.site_edits import is_same
+from worker.mirror.own_values import is_same
 
 # Opening an editor takes seconds, so it opens once, and loads and saves each post in turn.
 # Typing in a block makes the block editor write its text anew, so that is done to each.

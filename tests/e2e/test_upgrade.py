@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from tests.announcing import route_to, titles
 from tests.e2e.mirror.looking import by_title
+from tests.recovery.scenes import PATIENT, UPDATE, recover_with_recheck_after
 
 FORMAT_1 = "a94f86b4040f2681c623e2bfad672bc16f196ebd"
 NOTE = "\n\n<!-- wp:paragraph -->\n<p>An editor's note</p>\n<!-- /wp:paragraph -->"
@@ -26,6 +28,17 @@ def released(tmp_path_factory):
     return executable
 
 
+@contextmanager
+def before_the_upgrade(relay, released):
+    current, relay.executable = relay.executable, released
+    relay.configure(worker={"article_wait_seconds": None})
+    relay.command("migrate")
+    yield
+    relay.executable = current
+    relay.configure(worker={"article_wait_seconds": 0})
+    relay.command("migrate")
+
+
 def test_a_released_database_opens_whole(
     relay, released, database_url, telegram, channel, wordpress
 ):
@@ -37,18 +50,14 @@ def test_a_released_database_opens_whole(
     edited = channel.post("Edited\nThey sial daily.", queue=False)
     untouched = channel.post("Untouched\nOld words", queue=False)
     photo = channel.photo("Photo\nAt dawn", queue=False)
-    current, relay.executable = relay.executable, released
-    relay.command("migrate")
-    relay.submit([edited, untouched, photo, channel.post("An #ad", queue=False)])
-    relay.submit(channel.edit(photo, "Photo\nAt dusk", queue=False))
-    posts = by_title(wordpress)
-    relay.command("announce", posts["Untouched"].id)
-    before = [(item["id"], item["state"], item["title"]) for item in relay.list()]
-    wordpress.update_post(posts["Edited"].id, content=posts["Edited"].content + NOTE)
-    assert "hidden" in posts["Photo"].content
-
-    relay.executable = current
-    relay.command("migrate")
+    with before_the_upgrade(relay, released):
+        relay.submit([edited, untouched, photo, channel.post("An #ad", queue=False)])
+        relay.submit(channel.edit(photo, "Photo\nAt dusk", queue=False))
+        posts = by_title(wordpress)
+        relay.command("announce", posts["Untouched"].id)
+        before = [(item["id"], item["state"], item["title"]) for item in relay.list()]
+        wordpress.update_post(posts["Edited"].id, content=posts["Edited"].content + NOTE)
+        assert "hidden" in posts["Photo"].content
 
     assert [(item["id"], item["state"], item["title"]) for item in relay.list()] == before
     channel.edit(edited, "Edited again\nThey sail daily.")
@@ -66,3 +75,28 @@ def test_a_released_database_opens_whole(
     assert len(wordpress.ever_public()) == 4
     assert titles(news) == ["Untouched", "An article"]
     assert [item["warnings"] for item in relay.list() if item["warnings"]] == []
+
+
+def test_what_people_did_before_the_upgrade_stays(relay, released, channel, proxy, wordpress):
+    relay.configure(worker=PATIENT)
+    relay.configure_mirror(status_by_hashtag={"draft": "draft"})
+    # Of a draft's first body WordPress keeps no revision, so no base for a merge is known.
+    drafted = channel.post("Drafted\nThey sial daily.\n#draft", queue=False)
+    with before_the_upgrade(relay, released):
+        relay.submit(drafted)
+        for title in ("Seen public", "Never seen"):
+            proxy.on(*UPDATE).drop_reply()
+            relay.submit(channel.post(title, queue=False), code=1)
+            if title == "Seen public":
+                relay.command("retry", "p2")
+            wordpress.update_post(by_title(wordpress)[title].id, status="draft")
+        ours = by_title(wordpress)["Drafted"]
+        wordpress.update_post(ours.id, content=ours.content + NOTE, status="publish")
+
+    channel.edit(drafted, "Drafted\nThey sail daily.\n#draft")
+    recover_with_recheck_after(relay)
+    relay.command("resolve", "p1", "--use-telegram")
+    relay.settle()
+
+    (public,) = wordpress.posts("publish")
+    assert public.content == ours.content.replace("sial", "sail") + NOTE

@@ -108,7 +108,8 @@ def test_recovery_itself_is_finished(relay, channel, proxy, wordpress, request_,
         lambda: start_submit(relay, channel.post("Twice\nSent", queue=False)),
     )
     (draft,) = wordpress.posts()
-    wordpress.create_post(draft.title, draft.content, slug=draft.slug, status="draft")
+    same = {name: getattr(draft, name) for name in ("slug", "status", "excerpt", "date_gmt")}
+    wordpress.create_post(draft.title, draft.content, **same)
 
     kill_at(proxy, request_, moment, relay.start)
     recover(relay)

@@ -1,5 +1,6 @@
 """Deletes the draft of a publication that failed, or was filtered out, before it was ever out."""
 
+from shared.store.ledger_tables import UploadState
 from shared.store.mirror_tables import Publication, State
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
@@ -35,7 +36,9 @@ def discard_draft(attempt: Attempt, job: Job) -> str:
     # Until its first update, a post counts as modified on the date that it was created with.
     elif post["status"] != "draft" or post["modified_gmt"] != post["date_gmt"]:
         reason = "kept, as it has been changed"
-    elif any(attempt.site.find("/wp/v2/media", ["id"], parent=post["id"], status=FILE_STATUSES)):
+    elif any(upload.state == UploadState.REVIEW for upload in job.uploads) or any(
+        attempt.site.find("/wp/v2/media", ["id"], parent=post["id"], status=FILE_STATUSES)
+    ):
         reason = "kept, as it hides files that wait for review"
     if attempt.database.dry_run:
         return reason or "deleted"

@@ -1,7 +1,9 @@
 """Splits a post's body into blocks, and says what each means apart from its markup."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -15,7 +17,14 @@ _PARAGRAPH_BLOCK = re.compile(r"(<!--\s+wp:paragraph\b[^>]*>)(.*)(<!--[^>]*>)", 
 _BETWEEN_PARAGRAPHS = re.compile(r"(?<=</p>)\s*(?=<p[\s>])")
 _INLINE = ("a", "span", "strong", "em", "u", "s", "mark", "sub", "sup", "code", "b", "i")
 # What an editor adds or drops by itself when it saves.
-_INCIDENTAL = re.compile(r"aria-|rel=|playsinline=|id=wp-|class=(wp-|has-fixed-layout)")
+_INCIDENTAL = re.compile(
+    r"aria-|rel=no(opener|referrer)|playsinline=|id=wp-|class=(wp-|has-fixed-layout)"
+)
+# These settings of a block show in its HTML, or are set by the editor itself.
+_PLAIN_SETTING = re.compile(
+    r"id|href|url|type|style|level|direction|ordered|start|columns|layout|className|fontSize"
+    r"|(text)?[aA]lign|link\w+|sizeSlug|providerNameSlug|responsive|displayPreview|hasFixedLayout"
+)
 _PLAYER_SIZE = ("width", "height")
 
 Formats = frozenset[str]
@@ -36,7 +45,8 @@ class BodyBlock:
             for formats, run in runs
         )
         # White space beside a line break or a block's edge does not show.
-        return re.sub(r" ?\x00 ?", "\0", " ".join(written.split())).strip("\2") or self.html
+        shown = re.sub(r" ?\x00 ?", "\0", " ".join(written.split())).strip("\2") or self.html
+        return shown + "".join(_unseen_settings(self.html))
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -71,6 +81,16 @@ def _one_paragraph_each(html: str) -> list[str]:
     return [f"{block[1]}\n{paragraph}\n{block[3]}" for paragraph in paragraphs]
 
 
+def _unseen_settings(html: str) -> Iterator[str]:
+    """Such as who may see a block, which a plugin keeps in its comment."""
+    for found in _DELIMITER.finditer(html):
+        with suppress(ValueError, RecursionError):
+            comment = found[0]
+            settings = json.loads(comment[comment.index("{") : comment.rindex("}") + 1])
+            names = (name for name in sorted(settings) if not _PLAIN_SETTING.fullmatch(name))
+            yield from (f"\0{name}={settings[name]}" for name in names)
+
+
 def _pieces(html: str) -> Iterator[tuple[Formats, str]]:
     """Each text with its formats, however they nest, and the edges of all other elements."""
     body = LexborHTMLParser(f"<body>{html}").body
@@ -101,7 +121,7 @@ def _signature(element: LexborNode) -> str:
     for name, value in element.attributes.items():
         if element.tag == "video" and name in _PLAYER_SIZE:
             continue
-        if name == "class":
+        if name in ("class", "rel"):
             values = (value or "").split()
         elif name == "style":
             # The classic editor joins properties into their shorthand, so only values count.

@@ -10,6 +10,7 @@ from shared.errors import BadInputError, RemoteError
 from shared.wordpress.pages import fetch_page
 from shared.wordpress.visits import SiteAccess
 from worker.mirror.attempt import Attempt
+from worker.mirror.fields import UNKNOWN
 from worker.mirror.job import Job
 
 _access = cache(SiteAccess)
@@ -23,7 +24,7 @@ def check_page(attempt: Attempt, job: Job) -> None:
     is_worth_it = row.edited_on_site or row.is_overridden or not row.is_backlog
     if not (is_worth_it and row.mapped_at and row.post_status == "publish" and row.post_url):
         return
-    if not (old and new) or _word_pairs(old) == _word_pairs(new):
+    if not (old and new) or UNKNOWN in (old, new) or _word_pairs(old) == _word_pairs(new):
         return
     settings = attempt.settings
     site = _access(settings.sites[row.site], settings.worker.request_timeout_seconds)
@@ -37,11 +38,10 @@ def check_page(attempt: Attempt, job: Job) -> None:
 
 
 def lacks_correction(page: str, old: str, new: str) -> bool:
-    """Themes and filters change a text in small ways, so any trace of the change is enough."""
+    """Filters change a text in small ways, and an excerpt may show the new words by itself."""
     shown, before, after = map(_word_pairs, (page, old, new))
-    if added := after - before:
-        return shown.isdisjoint(added)
-    return before - after <= shown
+    added, removed = after - before, before - after
+    return bool((added and shown.isdisjoint(added)) or (removed and removed <= shown))
 
 
 def _word_pairs(html: str) -> set[tuple[str, ...]]:

@@ -20,6 +20,8 @@ REPLY_FIELDS = (
 )
 READ_FIELDS = (*REPLY_FIELDS, "excerpt.raw", "date_gmt", "author", "comment_status")
 TEXT_FIELDS = ("title", "content", "excerpt")
+UNKNOWN = "\0"
+"""In place of a value of ours that a person may have undone."""
 _MOST_UNANSWERED = 20
 
 _WATCHED = ("modified_gmt", "status", "title", "content", "featured_media", "categories", "tags")
@@ -100,10 +102,12 @@ def note_values(
 ) -> None:
     """`post` is the site's copy, which now has these values. `bases` are our share of them."""
     row.written = row.written | {name: digest(bases[name]) for name in values}
+    is_hidden_by_person = row.own_values.get("status") == UNKNOWN
     # As the site stored it, since its filters' changes are no person's.
     row.own_values = row.own_values | {
         name: site_value(post, name) if value == bases[name] and name in post else bases[name]
         for name, value in values.items()
+        if not (name == "status" and is_hidden_by_person and value != "publish")
     }
     if "content" in values:
         row.own_bodies = []
@@ -117,10 +121,8 @@ def note_seen(row: Publication, post: Resource) -> None:
     row.post_digest = post_digest(post) if "title" in post else None
 
 
-def unanswered_values(row: Publication, name: str) -> list[Any]:
-    """What updates may have put into this field, or still may."""
-    updates = (write for write in row.unanswered_writes if "slug" not in write)
-    return [write[name] for write in updates if name in write]
+def unanswered_updates(row: Publication) -> list[dict[str, Any]]:
+    return [write for write in row.unanswered_writes if "slug" not in write]
 
 
 def sent_drafts(row: Publication) -> list[dict[str, Any]]:

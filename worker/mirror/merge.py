@@ -55,6 +55,12 @@ def nearest_body(site: str, bodies: Sequence[str]) -> str:
     return max(bodies, key=likeness)
 
 
+def guess_base(site: str, wanted: str) -> str:
+    """Where the base is not known: the site's blocks that resemble the author's."""
+    ours = split_body(wanted)
+    return join_body([b for b in split_body(site) if any(_alike(b, other) for other in ours)])
+
+
 def meanings(blocks: Iterable[BodyBlock]) -> list[str]:
     return [block.meaning for block in blocks]
 
@@ -63,8 +69,7 @@ class _EditorsVersion:
     """The site's blocks, laid out along those of the base."""
 
     def __init__(self, base: Blocks, site: Blocks) -> None:
-        self._base = base
-        self._shown = set(meanings(site))
+        self._base, self._site = base, site
         self._in_place: list[Blocks] = [[] for _ in base]
         """What stands in place of each block of the base: nothing, if it was deleted."""
         self._added: list[Blocks] = [[] for _ in range(len(base) + 1)]
@@ -94,7 +99,7 @@ class _EditorsVersion:
             added = meanings(self._added[start])
             new = [block for block in new if block.meaning not in added]
             is_intact = not any(_alike(one, other) for one in new for other in self._touched)
-        elif not is_intact and self._shown >= set(meanings(new)) and not self._shown & gone:
+        elif not is_intact and self._has_made(old, new):
             return True
         if not (is_intact or force):
             return False
@@ -106,6 +111,13 @@ class _EditorsVersion:
         else:
             self._added[start][:0] = new
         return True
+
+    def _has_made(self, old: Blocks, new: Blocks) -> bool:
+        """Whether the editor has made the same change, and left nothing of the old blocks."""
+        wanted, untouched = set(meanings(new)), set(meanings(self._base)) - set(meanings(old))
+        rest = [b for b in self._site if b.meaning not in wanted and b.meaning not in untouched]
+        is_left = any(_alike(block, other) for block in old for other in rest)
+        return set(meanings(self._site)) >= wanted and not is_left
 
     def blocks(self) -> Blocks:
         places = zip(self._added, [*self._in_place, []], strict=True)
@@ -139,4 +151,5 @@ def _heirs(old: Blocks, new: Blocks) -> set[int]:
 
 
 def _alike(one: BodyBlock, other: BodyBlock) -> bool:
-    return 2 * len(one.words & other.words) >= max(len(one.words), len(other.words), 1)
+    shared, most = len(one.words & other.words), max(len(one.words), len(other.words), 1)
+    return one.meaning == other.meaning or 2 * shared >= most

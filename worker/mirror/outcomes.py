@@ -50,7 +50,7 @@ def record_outcomes(attempt: Attempt) -> None:
         waiting_for_site = update_site(attempt, site, now)
         for job in jobs:
             doubt_unanswered(job.row, now, attempt.settings)
-            if job.row.state == State.HELD:
+            if job.row.state == State.HELD and job.row.revision != job.revision:
                 # A stranger's edit came meanwhile. What is in doubt waits with it.
                 job.row.due_at = None
             elif job.error is not None:

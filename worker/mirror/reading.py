@@ -8,8 +8,8 @@ from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import READ_FIELDS, note_seen, site_value
 from worker.mirror.job import Job
+from worker.mirror.own_values import learn_own_values, was_written
 from worker.mirror.reconcile import EVERY_STATUS
-from worker.mirror.site_edits import note_site_edits, was_written
 
 
 def read_posts(attempt: Attempt, jobs: Iterable[Job]) -> None:
@@ -55,7 +55,7 @@ def _take_note(attempt: Attempt, jobs: Sequence[Job]) -> None:
                 job.outcome = State.REMOVED
                 continue
             if post["status"] != "trash":
-                note_site_edits(row, post, in_doubt=job.recheck_at is not None)
+                learn_own_values(row, post, job.plan.status, in_doubt=job.recheck_at is not None)
             note_seen(row, post)
     attempt.each(_recall_body, jobs)
 
@@ -67,7 +67,7 @@ def _recall_body(attempt: Attempt, job: Job) -> None:
         return
     route = f"{attempt.route_of(job)}/{row.post_id}/revisions"
     try:
-        revisions = attempt.site.find(route, ("id", "content.raw"), context="edit")
+        revisions = attempt.site.find(route, ("id", "content"), context="edit")
         bodies = (site_value(revision, "content") for revision in revisions)
         body = next((body for body in bodies if was_written(row, "content", body)), None)
     except RemoteError as error:

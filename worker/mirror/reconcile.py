@@ -6,7 +6,7 @@ from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt, land
 from worker.mirror.fields import TEXT_FIELDS, digest, sent_drafts
 from worker.mirror.job import Job
-from worker.mirror.site_edits import holds_sent_draft
+from worker.mirror.own_values import holds_sent_draft
 from worker.mirror.slugs import slug_variants
 
 EVERY_STATUS = "any,trash"

@@ -1,29 +1,15 @@
-"""Tells people's changes to a post from ours, and decides what an update may write. Pure."""
+"""Decides what an update may write, so that people's changes to the post stay. Pure."""
 
-import html
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
-from shared.settings.mirror import PostStatus
-from shared.store.mirror_tables import Publication, Wish
-from shared.wordpress.client import Resource
-from worker.mirror.body import split_body
-from worker.mirror.fields import (
-    TEXT_FIELDS,
-    changed_fields,
-    digest,
-    post_digest,
-    sent_drafts,
-    site_value,
-    unanswered_values,
-)
+from shared.store.mirror_tables import Wish
+from worker.mirror.fields import UNKNOWN, changed_fields, site_value
 from worker.mirror.job import Job
-from worker.mirror.merge import meanings, merge_bodies, nearest_body
+from worker.mirror.merge import guess_base, merge_bodies
+from worker.mirror.own_values import base_of, is_same, words_in
 
 _FROM_SETTINGS = ("author", "comment_status", "date_gmt")
-_LEARNT = (*TEXT_FIELDS, *_FROM_SETTINGS, "featured_media", "categories", "tags", "status")
-_UNKNOWN = "unknown"
-"""In place of our status, where a person may have undone it."""
 
 
 @dataclass
@@ -40,11 +26,12 @@ class Update:
 def plan_update(job: Job) -> Update:
     """`job.post` is the site's copy."""
     update = Update()
-    # The body first: an excerpt must not quote a change that the body does not get.
+    # The body first, on which the excerpt depends.
     for name, wanted in sorted(changed_fields(job).items(), key=lambda item: item[0] != "content"):
         merged = _merge(job, name, wanted)
-        if name == "excerpt" and "content" in update.conflicts:
-            merged = None
+        if name == "excerpt" and _quotes_missing_words(job, update, wanted):
+            kept = site_value(job.post or {}, name), wanted
+            merged = None if "content" in update.conflicts else kept
         if merged is not None:
             update.values[name], update.bases[name] = merged
         if merged is None or merged[1] != wanted:
@@ -59,19 +46,21 @@ def _merge(job: Job, name: str, wanted: Any) -> tuple[Any, Any] | None:
     site = site_value(job.post, name)
     if site == wanted or (name, site) == ("status", "trash"):
         return wanted, wanted
-    base = _base(job.row, name, site)
+    base = base_of(job.row, name, site)
     if base is not None and is_same(name, base, wanted):
         return wanted if site == base else site, wanted
     # Only the author's own edit may overwrite a person's work, never a bulk job.
-    if not (job.plan.rules.keep_site_edits or job.row.is_backlog) and base != _UNKNOWN:
+    if not (job.plan.rules.keep_site_edits or job.row.is_backlog) and base != UNKNOWN:
         return wanted, wanted
     if isinstance(wanted, list):
         removed, added = set(base or ()) - set(wanted), set(wanted) - set(base or ())
         return sorted(set(site) - removed | added), wanted
     author_wins = job.wish == Wish.USE_TELEGRAM
     merged: tuple[Any, Any] | None = None
-    if name == "content" and base is not None:
+    if name == "content" and base not in (None, UNKNOWN):
         merged = merge_bodies(base, site, wanted, author_wins=author_wins)
+    elif name == "content" and author_wins:
+        merged = merge_bodies(guess_base(site, wanted), site, wanted, author_wins=True)
     elif author_wins or _gives_way(name, base, site, wanted):
         merged = wanted, wanted
     # No decision is needed on a person's own excerpt, or between two ways of hiding a post.
@@ -90,82 +79,11 @@ def _gives_way(name: str, base: Any, site: Any, wanted: Any) -> bool:
     return is_same(name, site, base) or (name, site) == ("status", "publish")
 
 
-def _base(row: Publication, name: str, site: Any) -> Any:
-    """The value of ours from which the site's comes. None if that is not known."""
-    bases = _own_values(row, name, in_doubt=row.written.get(name) is None)
-    if not bases:
-        return None
-    if site in bases:
-        return site
-    if name == "content":
-        return nearest_body(site, bases)
-    return next((base for base in bases if is_same(name, base, site)), bases[0])
-
-
-def _own_values(row: Publication, name: str, *, in_doubt: bool) -> list[Any]:
-    known = [row.own_values[name]] if name in row.own_values else []
-    return known + (unanswered_values(row, name) if known and in_doubt else [])
-
-
-def is_same(name: str, one: Any, other: Any) -> bool:
-    """By meaning: WordPress and its editors rewrite markup at each save."""
-    if one == other or name not in TEXT_FIELDS:
-        return bool(one == other)
-    if name == "content":
-        return meanings(split_body(one or "")) == meanings(split_body(other or ""))
-    return html.unescape(one or "").split() == html.unescape(other or "").split()
-
-
-def changed_on_site(row: Publication, post: Resource, *, in_doubt: bool) -> bool:
-    """Whether a person has saved the post. In doubt, only its fields can tell."""
-    if row.edited_on_site:
-        return True
-    if not in_doubt and row.post_digest is not None:
-        return row.post_digest != post_digest(post)
-    if row.own_bodies and digest(site_value(post, "content")) not in row.own_bodies:
-        return True
-    return any(
-        not any(is_same(name, own, site) for own in _own_values(row, name, in_doubt=True))
-        for name in row.own_values.keys() & post.keys()
-        if (site := site_value(post, name)) is not None
-    )
-
-
-def note_site_edits(row: Publication, post: Resource, *, in_doubt: bool) -> None:
-    """Learn from a post that was just read which of its values are ours."""
-    row.edited_on_site = changed_on_site(row, post, in_doubt=in_doubt)
-    seen = {name: site_value(post, name) for name in post.keys() - row.own_values.keys()}
-    own = {
-        name: value
-        for name, value in seen.items()
-        if name in _LEARNT and (not row.edited_on_site or was_written(row, name, value))
-    }
-    for status in get_args(PostStatus) if "status" in seen else ():
-        if was_written(row, "status", status):
-            own["status"] = status
-    if _may_be_unpublished(row, post):
-        own["status"] = _UNKNOWN
-    row.own_values = row.own_values | own
-
-
-def was_written(row: Publication, name: str, value: Any) -> bool:
-    """For a post of format 1, of whose values only digests were kept."""
-    return digest(value) in [row.written.get(name), *(row.own_bodies if name == "content" else ())]
-
-
-def _may_be_unpublished(row: Publication, post: Resource) -> bool:
-    """A publish was never answered, and the post is as hidden as before, but was saved since."""
-    return (
-        row.written.get("status") is None
-        and unanswered_values(row, "status")[-1:] == ["publish"]
-        and site_value(post, "status") == row.own_values.get("status") != "publish"
-        and row.post_modified not in (None, post.get("modified_gmt"))
-    )
-
-
-def holds_sent_draft(row: Publication, post: Resource) -> bool:
-    names = post.keys() & TEXT_FIELDS
-    return any(
-        all(is_same(name, draft.get(name, ""), site_value(post, name)) for name in names)
-        for draft in sent_drafts(row)
-    )
+def _quotes_missing_words(job: Job, update: Update, excerpt: str) -> bool:
+    """Whether the excerpt would gain words of a change that the body did not get."""
+    post = job.post or {}
+    body = update.values.get("content", site_value(post, "content"))
+    if "excerpt" not in post or not job.row.edited_on_site or body == job.notes.fields["content"]:
+        return False
+    shown = words_in(f"{body} {site_value(post, 'excerpt')} {job.notes.fields['title']}")
+    return not set(words_in(excerpt)) <= set(shown)

@@ -9,8 +9,8 @@ from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
 from worker.mirror.media import uploads_in_use
 from worker.mirror.orphans import recover_uploads
+from worker.mirror.own_values import changed_on_site
 from worker.mirror.reading import read_post
-from worker.mirror.site_edits import changed_on_site
 
 _TRASHED_BY_US = "trashing"
 # A restore that has read its post, and not yet written it, has noted "trash".

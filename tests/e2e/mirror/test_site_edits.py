@@ -66,7 +66,8 @@ def test_in_a_collision_the_editors_stays_until_the_operator_decides(
         assert settled.content == kept.content.replace("9:00", "ten")
     else:
         assert (settled.title, settled.content) == (kept.title, kept.content)
-        assert "ten" not in settled.excerpt
+        relay.submit(channel.edit(update, f"{text}\n\nMore words.", queue=False))
+        assert "ten" not in settled.excerpt + wordpress.posts()[0].excerpt
     assert items(relay)[0]["warnings"] == [] == relay.status()["problems"]
     assert "nothing to resolve" in relay.command("resolve", "p1", choice, code=2).stderr
 
@@ -166,7 +167,8 @@ def test_a_correction_that_a_page_builder_hides_is_flagged(relay, channel, wordp
     update = post(channel, "Ferries\nThey sail at nine. Bring a coat.")
     relay.submit(update)
     builder = wordpress.add_plugin("""
-        add_filter('the_content', fn () => '<div>They sail at nine. Bring a coat.</div>');
+        add_filter('the_content', fn () =>
+            get_post()->post_excerpt . '<div>They sail at nine. Bring a coat.</div>');
     """)
 
     def warnings_after(words):
@@ -177,3 +179,84 @@ def test_a_correction_that_a_page_builder_hides_is_flagged(relay, channel, wordp
     assert "page builder" in warnings_after("They sail at ten. Bring a coat.")[0]
     builder.unlink()
     assert warnings_after("They sail at 10 -- it's 2x faster :)") == []
+
+
+def test_a_retraction_and_its_end_leave_an_unpublished_post_so(relay, channel, wordpress):
+    relay.configure_mirror(exclude_hashtags=["hide"])
+    update = post(channel, "Ferries\nThey sail daily.")
+    relay.submit(update)
+    wordpress.update_post(wordpress.posts()[0].id, status="draft")
+    relay.submit(channel.edit(update, "Ferries\nThey sail daily. #hide", queue=False))
+    relay.submit(channel.edit(update, "Ferries\nThey sail daily.", queue=False))
+    assert wordpress.posts()[0].status == "draft"
+
+
+def test_a_late_writes_tag_goes_and_the_editors_stays(relay, channel, proxy, wordpress):
+    relay.configure(worker=PATIENT)
+    relay.configure_mirror(sync_tags_from_hashtags=True)
+    update = post(channel, "Ferries\nThey sail.\n#one")
+    relay.submit(update)
+    picked = wordpress.create_tag("Picked")
+    ours = wordpress.posts()[0]
+    wordpress.update_post(ours.id, tags=[*ours.tag_ids, picked.id])
+    late = proxy.on(*UPDATE).deliver_late()
+    relay.submit(channel.edit(update, "Ferries\nThey sail.\n#two", queue=False), code=1)
+    relay.submit(channel.edit(update, "Ferries\nThey sail.\n#three", queue=False))
+    late.release()
+    late.wait_done()
+    recover_with_recheck_after(relay)
+    assert sorted(wordpress.posts()[0].tags) == ["Picked", "three"]
+
+
+def test_a_sites_filter_and_a_lost_reply_make_no_conflict(relay, channel, proxy, wordpress):
+    wordpress.add_plugin(
+        """add_filter('content_save_pre', fn ($c) => str_replace(' - ', ' — ', $c));"""
+    )
+    relay.configure(worker=PATIENT)
+    update = post(channel, "Ferries\nThey sail - at nine.")
+    relay.submit(update)
+    proxy.on(*UPDATE).drop_reply()
+    relay.submit(channel.edit(update, "Ferries\nThey sail - at ten.", queue=False), code=1)
+    relay.command("retry", "p1")
+    assert items(relay)[0]["warnings"] == []
+    relay.submit(channel.edit(update, "Ferries\nThey sail - at six.", queue=False))
+    assert "six" in wordpress.posts()[0].content
+
+
+def test_a_retraction_that_has_landed_explains_no_later_unpublishing(
+    relay, channel, proxy, wordpress
+):
+    relay.configure(worker=PATIENT)
+    relay.configure_mirror(exclude_hashtags=["hide"])
+    update = post(channel, "Ferries\nThey sail.")
+    relay.submit(update)
+    proxy.on(*UPDATE).drop_reply()
+    relay.submit(channel.edit(update, "Ferries\nThey sail. #hide", queue=False), code=1)
+    relay.command("retry", "p1")
+    relay.submit(channel.edit(update, "Ferries\nThey sail.", queue=False))
+    assert wordpress.posts()[0].status == "publish"
+    wordpress.update_post(wordpress.posts()[0].id, status="draft")
+    recover_with_recheck_after(relay)
+    assert wordpress.posts()[0].status == "draft"
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_an_edit_that_an_editor_reverted_unseen_is_not_repeated(
+    relay, channel, proxy, wordpress, is_whole
+):
+    relay.configure(worker=PATIENT)
+    update = post(channel, "Ferries\nThey sail at nine.")
+    relay.submit(update)
+    (ours,) = wordpress.posts()
+    proxy.on(*UPDATE).drop_reply()
+    relay.submit(channel.edit(update, "Boats\nThey sail at ten.", queue=False), code=1)
+    assert "ten" in wordpress.posts()[0].content
+    time.sleep(1.1)
+    excerpt = {"excerpt": ours.excerpt} if is_whole else {}
+    wordpress.update_post(ours.id, content=ours.content, title=ours.title, **excerpt)
+
+    recover_with_recheck_after(relay)
+
+    assert [(each.title, each.content) for each in wordpress.posts()] == [("Ferries", ours.content)]
+    # With no trace of the edit left, it may as well have been lost on its way.
+    assert len(items(relay)[0]["warnings"]) == is_whole

@@ -133,10 +133,11 @@ def test_other_telegram_links_are_left_alone(url):
     assert body(url, ("url", url), post_urls={3: "https://site.test/three"}).links == [url]
 
 
-def test_an_export_takes_the_channels_name_from_the_route():
+def test_a_chat_without_a_name_is_never_linked_by_the_routes():
     exported = message("Text", chat={"id": CHAT["id"]})
-    assert post(exported, link_to_telegram=True).links == ["https://t.me/c/1234567890/7"]
-    assert post(exported, link_to_telegram=True, chat="@sea").links == ["https://t.me/sea/7"]
+    # The name may be a stranger's by now.
+    links = post(exported, link_to_telegram=True, chat="@sea").links
+    assert links == ["https://t.me/c/1234567890/7"]
 
 
 def test_a_reply_links_to_its_post_and_quotes_it():

@@ -42,6 +42,7 @@ BASE = "a red fox|the old mill"
         ("the old mill", "a red box|the old mill", None),
         ("the old mill|a red fox", "a red box|the old hill", "collides"),
         (f"{BASE}|it opens in MAY", f"{BASE}|it opens in June", None),
+        ("a red FOX|the old mill", "the old mill", None),
         ("All by hand", "something else entirely", None),
     ],
 )
@@ -92,6 +93,9 @@ def test_nested_and_void_blocks_stay_whole():
         ("<p>a b</p>", "<p>a <em>b</em></p>", False),
         ("<p>a</p>", '<p class="has-text-align-center">a</p>', False),
         ('<a href="/1">a</a>', '<a href="/2">a</a>', False),
+        ('<a href="/1">a</a>', '<a href="/1" rel="noopener">a</a>', True),
+        ('<a href="/1">a</a>', '<a href="/1" rel="sponsored">a</a>', False),
+        ("<!-- wp:paragraph --><p>a</p>", '<!-- wp:paragraph {"for":"members"} --><p>a</p>', False),
         ('<img src="1" alt="a">', '<img src="1" alt="b">', False),
         ('<!-- wp:block {"ref":7} /-->', '<!-- wp:block {"ref":8} /-->', False),
     ],

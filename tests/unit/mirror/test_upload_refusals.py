@@ -14,6 +14,7 @@ from shared.wordpress.replies import refusal_in
         ("sideload_error", "Datei konnte nicht nach files/2026/01 verschoben werden.", Fault.SETUP),
         ("sideload_error", "Файл пуст. В php.ini post_max_size меньше, чем нужно.", Fault.SETUP),
         ("sideload_error", "Sorry, you are not allowed to upload this file type.", Fault.FILE),
+        ("sideload_error", "You have used your space quota.", Fault.SETUP),
         ("file_too_big", "Files must be less than 1500 KB in size.", Fault.FILE),
     ],
 )
