@@ -27,6 +27,11 @@ def redelivery_seconds(settings: Settings) -> float:
     return _RETRIES_PER_REDELIVERY * settings.worker.retry_base_seconds
 
 
+def longest_doubt_seconds(settings: Settings) -> float:
+    """By default ten minutes: how long an update that may never come holds albums."""
+    return _REDELIVERIES * redelivery_seconds(settings)
+
+
 def is_late(sent_at: float) -> bool:
     return time.time() - sent_at > _LATE_SECONDS
 

@@ -18,7 +18,7 @@ from shared.store.marks import TELEGRAM_PROBLEM, set_mark
 from shared.store.tables import NamedLease
 from shared.telegram.updates import MESSAGE_KINDS
 from worker.chat_names import learn_names
-from worker.ingest.catch_up import catch_up_of
+from worker.ingest.catch_up import catch_up_of, longest_doubt_seconds
 from worker.ingest.receiving import Way, receive
 from worker.relay import Relay
 
@@ -52,6 +52,7 @@ class TelegramLink:
         self._problem: str | None = None
         self._contact_marked_at: float | None = None
         self._rival_until = 0.0
+        self._pending_since: float | None = None
         self._catch_up = catch_up_of(relay)
         self._knows_names = False
         telegram = relay.settings.telegram
@@ -104,7 +105,9 @@ class TelegramLink:
             catch_up.fell_behind(sign)
             return
         waiting = waiting_albums(self._relay.database)
-        if waiting and (catch_up.is_behind or waiting.quiet_in <= 0):
+        if not waiting:
+            self._pending_since = None
+        elif catch_up.is_behind or waiting.quiet_in <= 0:
             if reason := self._pending_at_telegram(is_registered=is_registered):
                 catch_up.fell_behind(reason)
             else:
@@ -119,8 +122,15 @@ class TelegramLink:
             if is_registered:
                 raise
             return None
-        is_pending = (is_registered or info.get("url")) and info.get("pending_update_count")
-        return "Telegram has updates that it has not delivered yet" if is_pending else None
+        if not ((is_registered or info.get("url")) and info.get("pending_update_count")):
+            self._pending_since = None
+            return None
+        self._pending_since = self._pending_since or time.monotonic()
+        waited = time.monotonic() - self._pending_since
+        # What is stuck at another program's webhook may have nothing to do with us.
+        if not is_registered and waited > longest_doubt_seconds(self._relay.settings):
+            return None
+        return "Telegram has updates that it has not delivered yet"
 
     def _register_webhook(self) -> None:
         settings = self._relay.settings

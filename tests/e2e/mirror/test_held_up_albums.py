@@ -155,3 +155,19 @@ def test_a_start_and_a_late_part_are_signs_of_delay_for_the_webhook(relay, chann
             signs.append(catch_up_of(product).sign_of_delay())
 
     assert signs == ["the relay has just started", "a part of an album came late"]
+
+
+def test_an_update_that_is_stuck_at_another_programs_webhook_holds_albums_only_for_a_while(
+    relay, telegram, channel, wordpress
+):
+    relay.use_webhook()
+    relay.configure(worker={"retry_base_seconds": 0.03})
+    theirs = {"url": f"{relay.url}/another-program"}
+    relay.http.post(f"{telegram.url}/bot{telegram.token}/setWebhook", json=theirs)
+    telegram.add_chat("other").post("Nothing to do with the mirror")
+    relay.start()
+    for part in channel.album("Wanted", 2, queue=False):
+        assert relay.webhook(part).status_code == 200
+
+    wordpress.wait_for_posts(1)
+    assert by_title(wordpress).keys() == {"Wanted"}
