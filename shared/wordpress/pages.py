@@ -8,16 +8,23 @@ from email.message import Message
 from shared.errors import BadInputError, RemoteError
 from shared.wordpress.visits import Answer, SiteAccess, visit, web_address
 
-LOGIN_ADDRESS = re.compile(r"/(?:wp-login\.php|log-?in|sign-?in)/?(?:[?#]|$)|[?&]redirect_to=")
+LOGIN_ADDRESS = re.compile(
+    r"/(?:wp-login\.php|(?:member(?:ship)?-|user-)?(?:log|sign)-?in)/?(?:[?#]|$)|[?&]redirect_to="
+)
 
 _MOST_PAGE_BYTES = 10 * 2**20
 # WordPress treats a request for JSON differently, and a metered paywall counts by cookies.
 _HEADERS = {"Accept": "text/html, */*;q=0.1", "Cookie": ""}
 _TURNED_AWAY = (401, 402, 403)
+_MISSING = (404, 410)
+
+
+class MissingPageError(BadInputError):
+    """The site says that there is no such page, so it has no gate either."""
 
 
 def fetch_page(site: SiteAccess, url: str, number: int = 1) -> str:
-    """Empty if visitors are turned away. Raises if the page is merely down or missing."""
+    """Empty if visitors are turned away. Raises if the page is down, missing or unreadable."""
     # Page caches ignore Cache-Control, but none has seen this address.
     address = web_address(url).copy_add_param("_", secrets.token_hex(6))
     if number > 1:
@@ -33,6 +40,8 @@ def fetch_page(site: SiteAccess, url: str, number: int = 1) -> str:
         # Cloudflare's test for robots lets people through.
         if status in _TURNED_AWAY and "cf-mitigated" not in answer.reply.headers:
             return ""
+        if status in _MISSING:
+            raise MissingPageError(f"{answer.address.host} answered {status}")
         return _decoded(answer)
     except (BadInputError, RemoteError):
         # A gate is still one when the page that it leads to is broken. 503 is maintenance.

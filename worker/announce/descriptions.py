@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from shared.errors import BadInputError, Fault, RemoteError
 from shared.wordpress.client import Resource
-from shared.wordpress.pages import fetch_page
+from shared.wordpress.pages import MissingPageError, fetch_page
 from worker.announce import gates
 from worker.announce.articles import Article, SiteReader
 from worker.announce.wording import joined, letters, opening, own_excerpt, paragraphs
@@ -32,14 +32,15 @@ def describe(article: Article, reader: SiteReader, length: int) -> Description:
     stored = _as_stored(article, reader)
     if stored and (written := _written_excerpt(article, _field(stored, "excerpt", "raw"))):
         return Description(written)
-    if _is_gated(article, stored, length):
-        return _GATED
     # Only a login is told who wrote the excerpt. Without one, a doubtful one must be on the page.
     excerpt = "" if stored else own_excerpt(article.excerpt, content, url)
     if excerpt and gates.has_notice(article.excerpt, "", url=url, length=len(article.excerpt)):
         excerpt = ""
-    if excerpt and not article.read_with_login and not gates.may_be_automatic(excerpt, content):
+    is_doubtful = article.read_with_login or gates.may_be_automatic(article.excerpt, content, url)
+    if excerpt and not is_doubtful:
         return Description(excerpt)
+    if _is_gated(article, stored, length):
+        return _GATED
     start = opening(content, title=article.title, length=length)
     choices = [text for text in (excerpt, start) if text]
     if not choices:
@@ -47,7 +48,8 @@ def describe(article: Article, reader: SiteReader, length: int) -> Description:
     try:
         text = _first_shown(choices, article, reader)
     except (BadInputError, RemoteError) as error:
-        if not article.read_with_login:
+        is_passing = isinstance(error, RemoteError) and error.fault is Fault.PASSING
+        if (is_passing or isinstance(error, MissingPageError)) and not article.read_with_login:
             return Description(start, None, error, [*choices, ""])
         warning = f"the description was left out, as the article's page cannot be read: {error}"
         return Description("", warning, error, [*choices, ""])
@@ -82,11 +84,12 @@ def _written_excerpt(article: Article, raw: str) -> str:
 def _is_gated(article: Article, stored: Resource | None, length: int) -> bool:
     """As far as the REST API gives it away."""
     content, excerpt = article.content, article.excerpt
-    if gates.has_notice(content, excerpt, url=article.url, length=length):
+    raw = _field(stored, "content", "raw") if stored else None
+    if gates.has_notice(content, excerpt, url=article.url, length=length, raw=raw):
         return True
-    if stored is None:
+    if stored is None or raw is None:
         return gates.excerpt_holds_more(excerpt, content)
-    raw, rendered = (_field(stored, "content", form) for form in ("raw", "rendered"))
+    rendered = _field(stored, "content", "rendered")
     return gates.lacks_written_text(content, raw=raw, rendered=rendered, length=length)
 
 

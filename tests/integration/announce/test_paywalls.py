@@ -7,6 +7,7 @@ from tests.stand.proxy import ALWAYS
 from worker.announce.on_request import find_request, preview
 
 FREE, PAID, WRITTEN = "Anyone may read these words.", "The treasure lies under the oak.", "A hint."
+PICTURE = '<!-- wp:image --><figure><img src="/a.png" alt=""/></figure><!-- /wp:image -->'
 
 # An article's title says how it is gated.
 GATES = """
@@ -21,11 +22,20 @@ GATES = """
     add_filter('the_content', fn($text) => is_singular() && is_gated('Page')
         ? '<p>Pay up.</p><script type="application/ld+json">' . json_encode($text) . '</script>'
         : $text, 95);
+    add_filter('the_content', fn($text) => match (true) {
+        is_gated('Swpm') => '<div class="swpm-post-not-logged-in-msg">You need to log in.</div>',
+        is_gated('Teaser') => '<p>It begins.</p><div class="paywall">Pay up.</div>',
+        default => $text,
+    }, 95);
+    add_filter('excerpt_length', fn($words) => is_gated('Block in a theme') ? 30 : $words);
+    add_filter('excerpt_more', fn($mark) => is_gated('Block in a theme')
+        ? ' <a class="more-link" href="' . get_permalink() . '">Read more</a>' : $mark);
     add_filter('render_block_core/group', fn($html) => is_gated('Block') ? '' : $html);
     add_action('template_redirect', function () {
         if (is_gated('Login')) auth_redirect();
         if (is_gated('Shop')) { wp_redirect(home_url('/wp-content/none.php')); exit; }
         if (is_gated('Refusal')) wp_die('No.', 403);
+        if (is_gated('Loop')) { wp_redirect($_SERVER['REQUEST_URI']); exit; }
         if (is_gated('Down')) wp_die('Later.', 503);
         if (is_gated('Missing')) wp_die('Where?', 404);
     });
@@ -66,10 +76,18 @@ def test_only_what_a_visitor_sees_goes_out(announcer, wordpress, proxy, channel,
     start(announcer, wordpress, proxy, route_to(channel, flood_limit=100), access)
     unchecked = "" if access == "closed API" else FREE
     cases = {
-        **dict.fromkeys(["Notice", "Page", "Login", "Shop", "Refusal"], (PAID, "", "")),
+        **dict.fromkeys(
+            ["Notice", "Page", "Login", "Shop", "Refusal", "Loop", "Swpm"], (PAID, "", "")
+        ),
         "Block": (paragraph(FREE) + group(PAID), "", ""),
         "Block first": (group(PAID) + paragraph(f"{FREE} " * 20), "", ""),
         "Block alone": (group(PAID), "", ""),
+        "Block and picture": (PICTURE + group(PAID), "", ""),
+        "Block in a theme": (group(f"{PAID} " * 9) + paragraph(FREE), "", ""),
+        "Teaser and excerpt": (PAID, WRITTEN, WRITTEN),
+        "Anchor": (f'<h2 id="h-restrictions">Restrictions</h2>{FREE}', "", f"Restrictions\n{FREE}"),
+        "Link": ('You can <a href="/login/">sign in</a> now.', "", "You can sign in now."),
+        "Short": ("Hint.", WRITTEN, WRITTEN),
         "Notice and excerpt": (PAID, WRITTEN, "" if access == "no login" else WRITTEN),
         "Page and excerpt": (PAID, WRITTEN, WRITTEN),
         "Open with excerpt": (FREE, WRITTEN, WRITTEN),
@@ -84,6 +102,7 @@ def test_only_what_a_visitor_sees_goes_out(announcer, wordpress, proxy, channel,
 
     assert descriptions(channel) == {name: case[2] for name, case in cases.items()}
     assert "visitors are not shown" in announcer.items()[0]["warnings"][0]
+    assert "redirects too often" in announcer.items()[5]["warnings"][0]
     relay = announcer.relay
     request = find_request(relay, relay.settings.announce[0], posts[1].id)
     assert preview(relay, request).story.description == ""

@@ -4,7 +4,7 @@ from worker.announce import gates
 
 URL = "https://example.org/a/"
 FIRST, SECOND = "It’s a well-known fact that cats sleep.", "Dogs (c) bark at the café all day."
-TEXT = f"{FIRST} {SECOND}"
+TEXT, PROSE = f"{FIRST} {SECOND}", f"<p>{FIRST}</p>"
 
 
 def as_shown(page, text=TEXT):
@@ -53,6 +53,11 @@ def test_a_word_that_the_page_lacks_is_left_out():
         ("<p>A teaser.</p><div class='members-access-error'>Войдите.</div>", "", True),
         ("<p><a href='https://example.org/wp-login.php?x=1'>登录</a></p>", "", True),
         ("<h3>Anmelden</h3><form><input type=password></form>", "", True),
+        ("<div class='swpm-post-not-logged-in-msg'>Войдите.</div>", "", True),
+        ("<div>Bitte <a href='/membership-login/'>anmelden</a>.</div>", "", True),
+        ("<p>Please <a href='/login/'>log in</a> to read this.</p>", "", True),
+        ("<p>Our portal is open. You can <a href='/login/'>sign in</a> today.</p>", "", False),
+        ("<h2 id='h-new-travel-restrictions'>New travel restrictions</h2>", "", False),
         ("<p>Short.</p>\n", "<p>Short.</p>\n", False),
         ("<p>Short.</p><div>Share</div>", "<p>Short.</p><div>Share</div>", False),
         ("<p>Now <a href='https://bank.example/login'>log in</a>.</p>", "", False),
@@ -61,6 +66,12 @@ def test_a_word_that_the_page_lacks_is_left_out():
 )
 def test_a_paywalls_notice_is_known_in_any_language(content, excerpt, expected):
     assert gates.has_notice(content, excerpt, url=URL, length=300) is expected
+
+
+def test_what_the_author_stored_is_no_notice():
+    content = "<p class='restricted'><a href='/wp-login.php'>Log in</a> to see your bill.</p>"
+    assert not gates.has_notice(content, "", url=URL, length=300, raw=content)
+    assert gates.has_notice(content, "", url=URL, length=300, raw="[restricted]Paid.[/restricted]")
 
 
 @pytest.mark.parametrize(
@@ -78,14 +89,25 @@ def test_an_editors_view_tells_what_visitors_lack(raw, rendered, content, expect
 
 
 @pytest.mark.parametrize(
-    ("excerpt", "expected"),
+    ("excerpt", "content", "expected"),
     [
-        (f"A secret. {FIRST}", True),
-        ("word " * 55, True),
-        (f"{SECOND} It goes on… Read more", True),
-        (SECOND, False),
-        ("And then…", False),
+        (f"A secret. {FIRST}", PROSE, True),
+        ("word. " * 55, PROSE, True),
+        ("word " * 24, PROSE, True),
+        ("秘密" * 30 + "…", PROSE, True),
+        (f"{SECOND} It goes on… Read more", PROSE, True),
+        (f"{SECOND} {SECOND} <a class='more-link' href='{URL}'>Read more</a>", PROSE, True),
+        (SECOND, "<figure><img src='a.png'><figcaption>A cat.</figcaption></figure>", True),
+        (SECOND, f"<div class='wp-block-cover'>{PROSE}</div><h3>Share this</h3>", True),
+        (SECOND, "<div class='paywall'><p>Pay.</p></div>", True),
+        (SECOND, "<p>Bitte <a href='/wp-login.php'>anmelden</a>.</p>", True),
+        ("Photos. A secret.", "<p>Photos.</p>", True),
+        ("Our photos from the lake.", "<p>Photos.</p>", False),
+        ("Watch the whole interview.", "<p>Watch:</p>", False),
+        (SECOND, PROSE, False),
+        (f"{SECOND} <a href='{URL}'>Read more</a>", PROSE, False),
+        ("Nobody expected what the council would decide next…", PROSE, False),
     ],
 )
-def test_an_excerpt_that_wordpress_could_have_made_is_doubted(excerpt, expected):
-    assert gates.may_be_automatic(excerpt, f"<p>{FIRST}</p>") is expected
+def test_an_excerpt_that_wordpress_could_have_made_is_doubted(excerpt, content, expected):
+    assert gates.may_be_automatic(excerpt, content, URL) is expected
