@@ -18,7 +18,7 @@ class State(StrEnum):
     """An older article, which goes out only on request."""
     PENDING = "pending"
     HELD = "held"
-    """Part of a flood, until a person releases or drops it."""
+    """Part of a flood, or maybe old, until a person releases or drops it."""
     SENDING = "sending"
     SENT = "sent"
     UNCERTAIN = "uncertain"
@@ -151,7 +151,7 @@ class Feed(Table):
     listed_types: Mapped[list[str]] = mapped_column(Json, default=list)
     """The post types whose archive is complete."""
     first_looks: Mapped[Any] = mapped_column(Json, nullable=True)
-    """By post type: when its first look began, and the highest id that it found."""
+    """By post type: when its first look began, and what it found."""
     flood_settled_at: Mapped[float] = mapped_column(default=0)
     """A person last released or dropped held articles, so the count starts here."""
     retry_at: Mapped[float] = mapped_column(default=0)

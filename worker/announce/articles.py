@@ -150,6 +150,14 @@ class SiteReader(SiteAccess):
                 found[term["id"]] = Term(name, slug, term.get("parent", 0))
         return found
 
+    def category_counts(self) -> dict[int, int]:
+        """How many published articles each has. Empty if the site does not say."""
+        try:
+            found, _ = self._ask(lambda c: list(c.find("/wp/v2/categories", ("id", "count"))))
+        except RemoteError:
+            return {}
+        return {term["id"]: term.get("count") or 0 for term in found}
+
     def author_name(self, author_id: int) -> str:
         """Many sites hide their users."""
         user = self._optional(f"/wp/v2/users/{author_id}", ("id", "name"))

@@ -13,7 +13,7 @@ from shared.settings.announce import AnnounceRoute
 from shared.store.feeds import MOST_IDS_PER_REQUEST
 from shared.store.leases import Lease
 from shared.store.tables import NamedLease
-from worker.announce.articles import Article, site_reader
+from worker.announce.articles import Article, Listing, site_reader
 from worker.announce.recording import Sightings, unrecorded
 from worker.relay import Relay
 
@@ -85,9 +85,20 @@ class Census:
             self._compare(start, middle)
 
     def _count(self, start: int, end: int) -> int:
+        """With the dropped ones, though some plugins take those of the page off its total."""
         self._lease.check()
         query: dict[str, Any] = _between(start, end) | {"orderby": "id", "order": "asc"}
-        return self._reader.listing(self._type, 0, 1, **query).total or 0
+
+        def ask(offset: int, size: int) -> Listing:
+            return self._reader.listing(self._type, offset, size, **query)
+
+        first = ask(offset=0, size=1)
+        if first.articles or not first.total:
+            return first.total or 0
+        both = ask(offset=0, size=2)
+        if both.articles:
+            return ask(offset=1, size=1).total or 0
+        return first.total + ((both.total or 0) < first.total)
 
     def _split(self, start: int, end: int, total: int) -> int | None:
         if total <= _MOST_PER_PERIOD:

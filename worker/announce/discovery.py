@@ -8,7 +8,7 @@ so that nothing stays unseen, whatever the dates and counts say.
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import structlog
@@ -31,7 +31,7 @@ from shared.store.feeds import (
 )
 from shared.store.leases import Lease, named_lease
 from shared.store.tables import NamedLease
-from worker.announce.age import FirstLook
+from worker.announce.age import FirstLook, saw_all
 from worker.announce.articles import Article, site_reader
 from worker.announce.census import Census
 from worker.announce.filters import Terms
@@ -93,8 +93,12 @@ def _list_archive(
     keys, found = [route.key for route in routes], set[int]()
     with relay.database.reading() as session:
         began = clock(session)
-    for page in site_reader(relay, routes[0].site).every_known(post_type):
+    reader, categories = site_reader(relay, routes[0].site), dict[int, Sequence[int]]()
+    with_login = False
+    for page in reader.every_known(post_type):
         lease.check()
+        categories |= {article.id: article.term_ids["categories"] for article in page}
+        with_login = with_login or any(article.read_with_login for article in page)
         public = [article for article in page if article.is_public]
         found.update(article.id for article in public)
         with relay.database.transaction() as session:
@@ -105,13 +109,16 @@ def _list_archive(
                     earlier = FirstLook.of(feeds[route.key], post_type)
                     old = [a for a in public if not earlier or earlier.missed(a, began)]
                     add_to_archive(session, route, old)
+    counts = reader.category_counts() if post_type == "post" else {}
+    is_whole = saw_all(categories.values(), counts, with_login=with_login)
     with relay.database.transaction() as session:
         feeds = lock_feeds(session, keys)
         for route in routes:
             feed = feeds[route.key]
-            look = FirstLook.of(feed, post_type) or FirstLook(began, None)
-            if look.top_id is None:
-                look = FirstLook(look.at, max(found, default=0))
+            earlier = FirstLook.of(feed, post_type)
+            look = replace(earlier, repeated_at=began) if earlier else FirstLook(began, None)
+            top_id = max(found, default=0) if look.top_id is None else look.top_id
+            look = replace(look, top_id=top_id, saw_all=is_whole)
             feed.first_looks = (feed.first_looks or {}) | {post_type: asdict(look)}
             feed.listed_types = sorted({*feed.listed_types, post_type})
             if not unlisted_types(route, feed):

@@ -48,11 +48,11 @@ def record(relay: Relay, route: AnnounceRoute, seen: Sightings, terms: Terms) ->
         new = [article for article in new if _is_new(article, rows.get(article.id))]
         wait = relay.settings.worker.article_wait_seconds
         is_due = [_notice_change(route, row, seen, now, wait) for row in rows.values()]
-        old = {a.id: a for a in new if a.id not in rows and _is_old(a, feed, seen, now)}
+        old, doubts = _judge_age([a for a in new if a.id not in rows], feed, seen, now)
         add_to_archive(session, route, old.values())
         new = [article for article in new if article.id not in old]
-        _add(relay, session, route, new, rows, reasons)
-        held = hold_flood(session, route, feed, now) if new else 0
+        held = _add(relay, session, route, new, rows, reasons, doubts)
+        held += hold_flood(session, route, feed, now) if new else 0
     if held:
         log.warning("announce.held", route=route.key, count=held)
     if new or any(is_due):
@@ -128,12 +128,19 @@ def _has_changed(article: Article, row: Announcement) -> bool:
     return is_back or row.seen_version != article.modified_at
 
 
-def _is_old(article: Article, feed: Feed, seen: Sightings, now: float) -> bool:
-    if (first_look := FirstLook.of(feed, article.type)) is None:
-        return False
-    if article.id in seen.revealed:
-        return article.published_at < first_look.at
-    return article.id not in seen.noticed and first_look.missed(article, now)
+def _judge_age(
+    articles: Collection[Article], feed: Feed, seen: Sightings, now: float
+) -> tuple[dict[int, Article], dict[int, str]]:
+    """Those that are surely old, and why others may be."""
+    old, doubts = {}, {}
+    for article in articles:
+        if (first_look := FirstLook.of(feed, article.type)) is None:
+            continue
+        if article.id in seen.revealed and article.published_at < first_look.at:
+            old[article.id] = article
+        elif doubt := first_look.doubt(article, now, is_noticed=article.id in seen.noticed):
+            doubts[article.id] = doubt
+    return old, doubts
 
 
 def _add(
@@ -143,7 +150,9 @@ def _add(
     articles: Collection[Article],
     rows: Mapping[int, Announcement],
     reasons: Mapping[int, str | None],
-) -> None:
+    doubts: Mapping[int, str],
+) -> int:
+    """Gives the number that it held."""
     mirrored = origins(relay, session, route.site, [article.id for article in articles])
     now, added = clock(session), []
     for article in sorted(articles, key=lambda article: (article.published_at, article.id)):
@@ -155,6 +164,8 @@ def _add(
             values |= {"state": State.ARCHIVE, "reason": None, "is_archive": True}
         elif reason := reasons[article.id]:
             values |= {"state": State.SKIPPED, "reason": reason}
+        elif doubt := doubts.get(article.id):
+            values |= {"state": State.HELD, "reason": doubt}
         else:
             values |= {"state": State.PENDING, "reason": None, "new_at": now}
             values["due_at"] = now + max(
@@ -166,6 +177,7 @@ def _add(
         else:
             added.append(values)
     add_announcements(session, added)
+    return sum(values["state"] == State.HELD for values in added)
 
 
 def _notice_change(

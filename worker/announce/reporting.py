@@ -12,7 +12,9 @@ from shared.store.feeds import feed_states, unlisted_types, watch_states
 _MOST_REASONS = 5
 _ADVICE = {
     State.UNCERTAIN: "may or may not have arrived; look, then settle with `pressrelay resolve`",
-    State.HELD: "held as a flood; use `pressrelay resolve --held` with --resend or --drop",
+    State.HELD: (
+        "held as a flood or as maybe old; use `pressrelay resolve --held` with --resend or --drop"
+    ),
     State.FAILED: "failed; `pressrelay list --state failed` says why",
 }
 

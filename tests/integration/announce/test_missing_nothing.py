@@ -33,6 +33,10 @@ def change(wordpress, ids, **columns):
     )
 
 
+def categorize(wordpress, ids):
+    wordpress.php("foreach ($ids as $id) wp_set_post_categories($id, [1]);", ids=ids)
+
+
 def found(announcer):
     announcer.look()
     return {item["post_id"] for item in announcer.items("pending")}
@@ -151,15 +155,72 @@ def test_an_old_article_that_comes_out_of_hiding_is_no_news(
     assert titles(channel) == ["Back-dated", "Long drafted 1"]
 
 
+@pytest.mark.parametrize("paid", [1, 2])
+def test_the_oldest_article_is_no_news_where_a_plugin_lowers_the_total(
+    announcer, wordpress, proxy, channel, paid
+):
+    hide_paid_articles(wordpress, lowers_total=True)
+    oldest = insert_articles(wordpress, paid, title="Paid")
+    insert_articles(wordpress, 12, date="2021-01-01")
+    announcer.start(route_to(channel), sites={"blog": wordpress.settings(None, url=proxy.url)})
+
+    for post_id in oldest:
+        wordpress.update_post(post_id, title="Free")
+        announcer.settle()
+    assert announcer.states() == ["archive"] * (12 + paid)
+
+
+@pytest.mark.parametrize(
+    ("user", "in_categories", "state"),
+    [("editor", False, "sent"), (None, True, "sent"), (None, False, "held")],
+)
+def test_an_old_draft_that_is_published_with_no_save_is_not_buried(
+    announcer, wordpress, proxy, channel, user, in_categories, state
+):
+    [draft] = insert_articles(wordpress, 1, status="draft")
+    old = insert_articles(wordpress, 2, date="2021-01-01")
+    categorize(wordpress, old if in_categories else [])
+    announcer.start(route_to(channel), sites={"blog": wordpress.settings(user, url=proxy.url)})
+
+    wordpress.php("wp_publish_post($id);", id=draft)
+    announcer.settle()
+    assert announcer.states() == ["archive", "archive", state]
+
+
+def test_an_old_date_is_held_where_only_the_categories_count_hidden_articles(
+    announcer, wordpress, proxy, channel
+):
+    hide_paid_articles(wordpress, in_sql=True)
+    by_a_save, free, newest = (
+        insert_articles(wordpress, 1, title=title)[0] for title in ("Paid", "Old", "Paid")
+    )
+    categorize(wordpress, [by_a_save, free, newest])
+    announcer.start(route_to(channel), sites={"blog": wordpress.settings(None, url=proxy.url)})
+
+    wordpress.update_post(by_a_save, title="Free")
+    change(wordpress, [newest], post_title="Free")
+    wordpress.create_post("New")
+    announcer.settle()
+
+    assert titles(channel) == ["New"]
+    assert ["may be an old" in item["reason"] for item in announcer.items("held")] == [True, True]
+    assert "2 announcements held" in announcer.status()["problems"][0]
+
+
 @pytest.mark.parametrize("polls_were_blind", [False, True])
 def test_an_upgrade_archives_what_the_first_look_missed_and_announces_what_the_polls_missed(
     announcer, wordpress, channel, database_url, polls_were_blind
 ):
-    [late] = insert_articles(wordpress, 1, title="Missed", date=hours_ago(24 * 10))
+    [late] = insert_articles(wordpress, 1, title="Missed", date=hours_ago(24 * 6))
+    stale = insert_articles(wordpress, 1, title="Long missed", date=hours_ago(24 * 10))
     known, *old = insert_articles(wordpress, 13)
     news = ["Missed 1"]
     if not polls_were_blind:
-        insert_articles(wordpress, 1, title="Back-dated")
+        change(
+            wordpress,
+            insert_articles(wordpress, 1, title="Back-dated"),
+            post_modified_gmt=hours_ago(9),
+        )
         news.insert(0, "Back-dated 1")
     route = route_to(channel)
     values = {
@@ -191,4 +252,5 @@ def test_an_upgrade_archives_what_the_first_look_missed_and_announces_what_the_p
 
     assert titles(channel) == news
     assert [item["post_id"] for item in announcer.items("archive")] == [known, *old]
+    assert [item["post_id"] for item in announcer.items("held")] == stale
     assert late in {item["post_id"] for item in announcer.items("sent")}
