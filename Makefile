@@ -4,7 +4,7 @@ BIN := .venv/bin
 STAND := tests/stand/install.sh
 
 .DEFAULT_GOAL := help
-.PHONY: help install run demo cluster test lint format chaos bench long
+.PHONY: help install run demo cluster quick test lint format chaos bench long
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -22,6 +22,9 @@ demo: install ## Mirror and announce on a throwaway WordPress
 cluster: install ## The demo on Redis and PostgreSQL, with three workers and Flower
 	$(STAND)
 	$(BIN)/python -m tests.stand.demo --cluster
+
+quick: install ## Run the tests that need no server; T=path picks some
+	$(BIN)/pytest -q --numprocesses auto --dist worksteal -m '(unit or quick) and not long' $(T)
 
 test: install ## Run the tests; T=path picks some
 	$(STAND) --browser

@@ -10,6 +10,7 @@ from shared.settings.loading import check_settings
 from shared.store.channels import Claim, claim_next
 from shared.store.feeds import start_afresh
 from shared.store.schema import migrate
+from tests.memory.wordpress import MemoryWordPress
 from tests.stand.relay import FAST_TIMINGS
 from tests.stand.settings_file import merged
 from tests.stand.waiting import wait_until
@@ -37,6 +38,8 @@ def titles(chat):
 
 def insert_articles(wordpress, count, *, title="Old", date=LONG_AGO, step=60, status="publish"):
     """Straight into the database, as an import does. Each is `step` seconds after the last."""
+    if isinstance(wordpress, MemoryWordPress):
+        return wordpress.insert_articles(count, title=title, date=date, step=step, status=status)
     return wordpress.php(
         """
         $ids = [];

@@ -1,8 +1,14 @@
 """The stand as fixtures. A server starts when a test first asks for it. See stand/README.md."""
 
+from typing import NamedTuple
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.memory.network import MemoryMax, MemoryProxy, MemoryTelegram
+from tests.memory.relay import MemoryRelay
+from tests.memory.wordpress import MemoryWordPress
+from tests.memory.world import in_memory
 from tests.stand.max import Max
 from tests.stand.proxy import FaultProxy
 from tests.stand.relay import Relay
@@ -22,6 +28,25 @@ settings.load_profile("seeded")
 _RELAYS = pytest.StashKey[list]()
 
 
+class Kinds(NamedTuple):
+    """The classes of the stand's parts."""
+
+    relay: type = Relay
+    proxy: type = FaultProxy
+    telegram: type = Telegram
+    max: type = Max
+
+
+def pytest_addoption(parser):
+    parser.addoption("--real", action="store_true", help="Run the quick tests on real servers.")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "unit" in item.path.parts:
+            item.add_marker("unit")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
@@ -35,6 +60,22 @@ def pytest_runtest_makereport(item):
             elif isinstance(part, WordPress) and part.php_log and not name.endswith("server"):
                 report.sections.append((f"PHP errors in {name}", part.php_log))
     return report
+
+
+@pytest.fixture
+def clock():
+    """The scheduler of the stand in memory. A test that asks for it runs nowhere else."""
+    with in_memory() as scheduler:
+        yield scheduler
+
+
+@pytest.fixture(autouse=True)
+def kinds(request):
+    is_quick = request.node.get_closest_marker("quick") and not request.config.getoption("real")
+    if not (is_quick or "clock" in request.fixturenames):
+        return Kinds()
+    request.getfixturevalue("clock")
+    return Kinds(MemoryRelay, MemoryProxy, MemoryTelegram, MemoryMax)
 
 
 @pytest.fixture(scope="session")
@@ -56,32 +97,40 @@ def postgres_server():
 
 
 @pytest.fixture
-def wordpress(wordpress_server):
-    wordpress_server.reset(new_passwords=True)
-    return wordpress_server
+def wordpress(request, kinds):
+    yield from _empty_site(request, kinds, "wordpress_server")
 
 
 @pytest.fixture
-def second_wordpress(second_wordpress_server):
-    second_wordpress_server.reset(new_passwords=True)
-    return second_wordpress_server
+def second_wordpress(request, kinds):
+    yield from _empty_site(request, kinds, "second_wordpress_server")
+
+
+def _empty_site(request, kinds, server):
+    if kinds.relay is MemoryRelay:
+        with MemoryWordPress() as site:
+            yield site
+    else:
+        site = request.getfixturevalue(server)
+        site.reset(new_passwords=True)
+        yield site
 
 
 @pytest.fixture
-def proxy(wordpress):
-    with FaultProxy(wordpress.url) as proxy:
+def proxy(kinds, wordpress):
+    with kinds.proxy(wordpress.url) as proxy:
         yield proxy
 
 
 @pytest.fixture
-def second_proxy(second_wordpress):
-    with FaultProxy(second_wordpress.url) as proxy:
+def second_proxy(kinds, second_wordpress):
+    with kinds.proxy(second_wordpress.url) as proxy:
         yield proxy
 
 
 @pytest.fixture
-def telegram():
-    with Telegram() as telegram:
+def telegram(kinds):
+    with kinds.telegram() as telegram:
         yield telegram
 
 
@@ -91,14 +140,14 @@ def channel(telegram):
 
 
 @pytest.fixture
-def telegram_proxy(telegram):
-    with FaultProxy(telegram.url) as proxy:
+def telegram_proxy(kinds, telegram):
+    with kinds.proxy(telegram.url) as proxy:
         yield proxy
 
 
 @pytest.fixture
-def max_api():
-    with Max() as simulator:
+def max_api(kinds):
+    with kinds.max() as simulator:
         yield simulator
 
 
@@ -108,8 +157,8 @@ def max_channel(max_api):
 
 
 @pytest.fixture
-def max_proxy(max_api):
-    with FaultProxy(max_api.url) as proxy:
+def max_proxy(kinds, max_api):
+    with kinds.proxy(max_api.url) as proxy:
         yield proxy
 
 
@@ -141,11 +190,11 @@ def database_url(request, tmp_path):
 
 
 @pytest.fixture
-def make_relay(request):
+def make_relay(request, kinds):
     """Makes a `Relay` from settings. It is closed, and its logs checked, after the test."""
 
     def make(settings=None, **options):
-        relay = Relay(settings, warm=True, **options).__enter__()
+        relay = kinds.relay(settings, warm=True, **options).__enter__()
         request.addfinalizer(relay.__exit__)
         request.addfinalizer(relay.assert_no_secret_logged)
         request.node.stash.setdefault(_RELAYS, []).append(relay)

@@ -1,19 +1,16 @@
 """The Celery app and the beat schedule. `celery -A worker.app worker` starts from here."""
 
 import sys
-from contextlib import suppress
 from typing import Any
 
 from celery import Celery, signals
 
-from shared.errors import DatabaseError, PressrelayError, UsageError
+from shared.errors import PressrelayError, UsageError
 from shared.settings.root import Settings
-from shared.store.feeds import start_afresh
-from shared.store.marks import set_mark
 from worker.relay import ANNOUNCE_SWEEP_TASK, WATCH_TASK
 from worker.runtime import process
 from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings
-from worker.watch.concern import LAST_LOOK, look_seconds
+from worker.watch.concern import look_seconds
 
 _LONGEST_CLEANUP_PAUSE = 300
 
@@ -87,15 +84,7 @@ def _keep_to_our_queue(**_: Any) -> None:
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def _worker_is_ready(**_: Any) -> None:
-    relay = process.current_relay(app)
-    with suppress(DatabaseError):
-        # Else the time that the relay was stopped would count as looks that never came.
-        set_mark(relay.database, LAST_LOOK)
-    process.begin_work(relay, app)
-    if relay.settings.announce:
-        with suppress(DatabaseError):
-            start_afresh(relay.database)
-        relay.ring(ANNOUNCE_SWEEP_TASK)
+    process.begin_work(process.current_relay(app), app)
 
 
 @signals.beat_init.connect  # type: ignore[untyped-decorator]

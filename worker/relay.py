@@ -1,5 +1,6 @@
 """What every flow works with: the settings, the database, the clients and the doorbell."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -31,6 +32,10 @@ class Relay:
         """`ring(task, *arguments)` asks a worker to look. It never waits and never fails."""
         self.chat_ids: dict[str, int] = {}
         """The Telegram chat behind each @name, which never changes."""
+        self.threads_by_site: Counter[str] = Counter()
+        self.threads_by_messenger: Counter[str] = Counter()
+        self.alarms: dict[str, float] = {}
+        """When a timer will next ask for each channel to be looked at."""
         self._sites: dict[str, WordPressClient] = {}
 
     @cached_property

@@ -28,6 +28,7 @@ from worker.watch.looking import look
 log = structlog.get_logger()
 
 _DATABASE_DOWN_SECONDS = 1
+_flows: dict[str, Callable[..., None]] = {}
 
 
 def task(name: str) -> Callable[[Callable[..., None]], Any]:
@@ -36,15 +37,20 @@ def task(name: str) -> Callable[[Callable[..., None]], Any]:
     def register(flow: Callable[..., None]) -> Any:
         @wraps(flow, assigned=("__name__", "__doc__"))
         def run(*arguments: Any, **keywords: Any) -> None:
-            try:
-                flow(current_relay(app), *arguments, **keywords)
-            except PressrelayError as error:
-                # Its rows are still due, so the sweep brings them back.
-                log.warning("task.interrupted", task=name, reason=str(error))
+            run_task(current_relay(app), name, *arguments, **keywords)
 
+        _flows[name] = flow
         return app.task(name=name, typing=False)(run)
 
     return register
+
+
+def run_task(relay: Relay, name: str, /, *arguments: Any, **keywords: Any) -> None:
+    try:
+        _flows[name](relay, *arguments, **keywords)
+    except PressrelayError as error:
+        # Its rows are still due, so the sweep brings them back.
+        log.warning("task.interrupted", task=name, reason=str(error))
 
 
 @task(PUBLISH_TASK)

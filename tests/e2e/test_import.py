@@ -1,6 +1,8 @@
 import signal
 import time
 
+import pytest
+
 from tests.e2e.imported import assert_everything_once
 from tests.stand import media
 from tests.stand.exports import (
@@ -81,6 +83,7 @@ def test_a_trial_is_completed_by_later_exports_and_a_rerun_changes_nothing(
     assert proxy.log == []
 
 
+@pytest.mark.quick
 def test_an_export_and_live_posts_overlap_in_either_order(
     relay, channel, telegram, wordpress, tmp_path
 ):
@@ -112,6 +115,7 @@ def test_an_export_and_live_posts_overlap_in_either_order(
     assert len(files) == len(set(files))
 
 
+@pytest.mark.quick
 def test_an_import_brings_the_edits_of_a_gap_to_live_posts(
     relay, channel, telegram, wordpress, proxy, tmp_path
 ):
@@ -173,6 +177,7 @@ def test_an_import_waits_for_its_site_lets_live_posts_pass_and_survives_ctrl_c(
     assert len(wordpress.posts("publish")) == len(wordpress.posts()) == 5
 
 
+@pytest.mark.quick
 def test_announcements_are_not_imported_and_imported_posts_are_not_announced(
     relay, channel, telegram, telegram_proxy, wordpress, tmp_path
 ):
@@ -200,6 +205,7 @@ def test_announcements_are_not_imported_and_imported_posts_are_not_announced(
     assert len(wordpress.posts()) == 4
 
 
+@pytest.mark.quick
 def test_an_export_without_a_route_gets_the_lines_to_add(relay, wordpress, tmp_path):
     history = History(-1009876543210, "Old\nnews")
     history.album("Apart", items=2)
@@ -215,6 +221,7 @@ def test_an_export_without_a_route_gets_the_lines_to_add(relay, wordpress, tmp_p
     assert [bool(post.featured_media) for post in wordpress.posts("publish")] == [True, True]
 
 
+@pytest.mark.quick
 def test_looking_first_changes_nothing(relay, channel, wordpress, proxy, tmp_path):
     relay.configure_mirror(sync_tags_from_hashtags=True, exclude_hashtags=["ad"])
     wordpress.create_tag("News")
@@ -248,6 +255,7 @@ def test_looking_first_changes_nothing(relay, channel, wordpress, proxy, tmp_pat
     assert not (relay.folder / "pressrelay.db").exists()
 
 
+@pytest.mark.quick
 def test_a_refused_login_ends_the_import_with_its_cause(relay, channel, wordpress, tmp_path):
     export = text_history(2, channel.id).write(tmp_path / "export")
     relay.configure(sites={"blog": {"application_password": "not the right password"}})

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.stand.exports import History, hashtag
 
 
@@ -43,6 +45,7 @@ def test_an_undo_trashes_only_untouched_posts_of_its_import_and_importing_restor
     assert len(wordpress.posts("trash")) == 3
 
 
+@pytest.mark.quick
 def test_rerender_writes_only_what_the_new_settings_change(
     relay, channel, wordpress, proxy, tmp_path
 ):

@@ -3,6 +3,8 @@
 import threading
 from contextlib import closing
 
+import pytest
+
 from shared.settings.loading import load_settings
 from shared.store.schema import migrate
 from tests.stand.waiting import wait_until
@@ -11,6 +13,7 @@ from worker.overview import status_report
 from worker.relay import Relay
 
 
+@pytest.mark.quick
 def test_one_answered_poll_does_not_end_the_warning(relay, telegram, telegram_proxy):
     relay.configure(worker={"retry_base_seconds": 10})
     conflict = "Conflict: terminated by other getUpdates request"

@@ -61,6 +61,7 @@ def set_ages(relay, ages):
         session.add_all(Mark(name=name, set_at=time.time() - age) for name, age in ages.items())
 
 
+@pytest.mark.quick
 def test_an_unsettled_announcement_does_not_silence_later_ones(relay, stopped, owner):
     def lose_replies(*post_ids):
         lost = {"state": "uncertain", "title": "News", "sent_at": time.time()}
@@ -127,6 +128,7 @@ def test_doctor_fails_workers_for_which_nothing_polls(relay):
     assert failures(HOUR) == ["the relay gets no updates: nothing has polled Telegram"]
 
 
+@pytest.mark.quick
 def test_doctor_says_that_a_persons_name_is_no_alert_chat(relay):
     with pytest.raises(CheckFailedError) as refusal:
         check_chat(identify_bot(relay.telegram), "@the_owner", Purpose.ALERT)

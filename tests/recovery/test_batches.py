@@ -59,6 +59,7 @@ def test_a_kill_after_a_batch_leaves_each_post_once(relay, channel, proxy, wordp
     assert_each_once(wordpress, 6)
 
 
+@pytest.mark.quick
 def test_a_batch_that_lands_late_leaves_each_post_once(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     late = proxy.on(*BATCH).deliver_late()
@@ -83,6 +84,7 @@ def test_one_bad_post_does_not_fail_its_batch(relay, channel, wordpress):
 
 
 @pytest.mark.parametrize("status", [403, pytest.param(200, marks=pytest.mark.long)])
+@pytest.mark.quick
 def test_a_site_that_blocks_batches_gets_single_writes(relay, channel, proxy, wordpress, status):
     relay.configure(sites={"blog": {"max_requests": 1}})
     blocked = proxy.on(*BATCH, times=ALWAYS).answer(status, "<html>Not here</html>")
@@ -99,6 +101,7 @@ def batch_sizes(proxy):
     return [len(batch.calls) for batch in proxy.requests(*BATCH)]
 
 
+@pytest.mark.quick
 def test_batches_that_time_out_together_halve_once_and_then_grow_again(
     relay, channel, proxy, wordpress
 ):
@@ -116,6 +119,7 @@ def test_batches_that_time_out_together_halve_once_and_then_grow_again(
     assert_each_once(wordpress, 50)
 
 
+@pytest.mark.quick
 def test_a_slow_batch_makes_the_next_one_smaller(relay, channel, proxy, wordpress):
     slow_after_two_seconds = LONG_LEASE | {"request_timeout_seconds": 8}
     relay.configure(sites={"blog": {"max_requests": 1}}, worker=slow_after_two_seconds)
@@ -144,6 +148,7 @@ def test_a_worker_frozen_with_a_batch_publishes_none_of_it(relay, channel, proxy
     assert sorted(seen.title for seen in wordpress.ever_public()) == [f"Post {n}" for n in range(4)]
 
 
+@pytest.mark.quick
 def test_an_import_asks_once_whether_its_posts_exist(relay, channel, proxy, wordpress, tmp_path):
     relay.configure(sites={"blog": {"max_requests": 1}}, worker=LONG_LEASE)
     history = History(channel.id)
@@ -168,6 +173,7 @@ def test_requests_to_a_site_are_capped_across_processes(relay, channel, proxy, w
     assert_each_once(wordpress, 12)
 
 
+@pytest.mark.quick
 def test_a_live_post_overtakes_a_backlog(relay, channel, telegram, proxy, wordpress):
     relay.configure(sites={"blog": {"max_requests": 1}}, worker=LONG_LEASE)
     proxy.down()
@@ -184,6 +190,7 @@ def test_a_live_post_overtakes_a_backlog(relay, channel, telegram, proxy, wordpr
     assert [seen.title for seen in wordpress.ever_public()].index("Breaking news") < 52
 
 
+@pytest.mark.quick
 def test_an_imports_long_uploads_leave_room_for_a_live_post(
     relay, channel, proxy, wordpress, tmp_path
 ):

@@ -35,6 +35,7 @@ def for_review(relay):
     return {item["attachment_id"] for item in items(relay, "review")}
 
 
+@pytest.mark.quick
 def test_age_limit_and_dry_run_bound_what_is_settled(relay, channel, proxy, wordpress):
     strand_uploads(relay, channel, proxy, 3)
     proxy.clear_log()
@@ -54,6 +55,7 @@ def test_age_limit_and_dry_run_bound_what_is_settled(relay, channel, proxy, word
     assert for_review(relay) == set()
 
 
+@pytest.mark.quick
 def test_a_dry_run_may_take_longer_than_a_lease(relay, channel, proxy):
     strand_uploads(relay, channel, proxy, 2)
     proxy.on(*LOOK_UP_MEDIA).delay(0.3)
@@ -124,6 +126,7 @@ def test_a_twin_is_left_for_review_if_its_use_cannot_be_ruled_out(
     assert (for_review(relay), len(wordpress.media())) == ({twin.id}, 2)
 
 
+@pytest.mark.quick
 def test_the_files_of_a_post_whose_reply_was_lost_are_in_use(relay, channel, proxy):
     proxy.on(*UPDATE).drop_reply()
     relay.submit(channel.photo("The harbour", queue=False), code=1)
@@ -138,6 +141,7 @@ def test_a_refused_login_does_not_make_a_drafts_files_seem_absent(relay, channel
     assert "could not be checked" in relay.command("cleanup", *NOW, code=1).stderr
 
 
+@pytest.mark.quick
 def test_a_publication_under_a_live_lease_is_left_alone(relay, channel, proxy, wordpress):
     relay.configure(worker={"request_timeout_seconds": 60, "publication_lease_seconds": 10})
     publish = proxy.on(*UPDATE).hold()
@@ -151,6 +155,7 @@ def test_a_publication_under_a_live_lease_is_left_alone(relay, channel, proxy, w
     assert the_only_post(wordpress).featured_media == wordpress.media()[0].id
 
 
+@pytest.mark.quick
 def test_beat_deletes_an_abandoned_draft_unless_it_hides_a_file_or_was_changed(
     relay, channel, proxy, wordpress
 ):
@@ -181,6 +186,7 @@ def test_beat_deletes_an_abandoned_draft_unless_it_hides_a_file_or_was_changed(
     assert (len(items(relay, "skipped")), for_review(relay)) == (1, set())
 
 
+@pytest.mark.quick
 def test_a_draft_whose_delete_may_land_late_is_never_published(
     relay, channel, telegram, proxy, wordpress
 ):

@@ -2,6 +2,8 @@
 
 from itertools import count, pairwise
 
+import pytest
+
 from shared.settings.loading import load_settings
 from shared.store.database import Database
 from shared.store.publications import each_publication
@@ -33,6 +35,7 @@ def test_a_hanging_site_does_not_hold_up_another(
     wordpress.wait_for_posts(8)
 
 
+@pytest.mark.quick
 def test_a_dead_site_gets_one_probe_at_a_time_and_then_everything(relay, channel, proxy, wordpress):
     outage = proxy.on(times=ALWAYS).answer(503)
     relay.submit([channel.post(f"Post {number}", queue=False) for number in range(30)], code=1)
@@ -52,6 +55,7 @@ def test_a_dead_site_gets_one_probe_at_a_time_and_then_everything(relay, channel
     assert len(wordpress.posts()) == len(wordpress.ever_public()) == 30
 
 
+@pytest.mark.quick
 def test_retry_after_is_obeyed_even_by_a_command(relay, channel, proxy, wordpress):
     proxy.on(*CREATE).answer(429, "Slow down", {"Retry-After": "5"})
     update = channel.post("The harbour", queue=False)
@@ -84,6 +88,7 @@ def test_a_post_that_crashes_the_site_waits_alone(relay, channel, wordpress):
     assert len(wordpress.posts()) == 10
 
 
+@pytest.mark.quick
 def test_a_new_post_is_the_next_probe_ahead_of_those_that_fail(
     relay, channel, telegram, proxy, wordpress
 ):
@@ -101,6 +106,7 @@ def test_a_new_post_is_the_next_probe_ahead_of_those_that_fail(
     assert wordpress.wait_for_posts(1)[0].title == "Only words"
 
 
+@pytest.mark.quick
 def test_an_album_that_gets_further_at_each_try_does_not_wait_longer(relay, channel, proxy):
     relay.configure(worker={"retry_base_seconds": 100, "media_group_wait_seconds": 0})
     calls = count()

@@ -37,6 +37,7 @@ def test_a_late_create_and_a_late_upload_are_deleted_unseen(
     assert len(wordpress.media()) == 1
 
 
+@pytest.mark.quick
 def test_a_late_edit_does_not_outlast_a_newer_one(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     update = channel.post("The harbour\nFirst", queue=False)
@@ -52,6 +53,7 @@ def test_a_late_edit_does_not_outlast_a_newer_one(relay, channel, proxy, wordpre
     assert "Third" in the_only_post(wordpress).content
 
 
+@pytest.mark.quick
 def test_a_late_upload_for_an_edit_is_deleted_too(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     update = channel.post("The harbour", queue=False)
@@ -66,6 +68,7 @@ def test_a_late_upload_for_an_edit_is_deleted_too(relay, channel, proxy, wordpre
     assert [file.id for file in wordpress.media()] == [the_only_post(wordpress).featured_media]
 
 
+@pytest.mark.quick
 def test_a_draft_that_is_trashed_during_a_long_upload_stays_so(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     proxy.on(*UPLOAD).delay(5).after(lambda _: wordpress.trash_post(wordpress.posts()[0].id))
@@ -74,6 +77,7 @@ def test_a_draft_that_is_trashed_during_a_long_upload_stays_so(relay, channel, p
     assert wordpress.ever_public() == []
 
 
+@pytest.mark.quick
 def test_a_failed_look_up_is_not_taken_for_absent(relay, channel, proxy, wordpress):
     proxy.on(*CREATE).drop_reply()
     proxy.on(*LOOK_UP).answer(500)
@@ -103,6 +107,7 @@ def test_a_create_that_crashed_halfway_is_written_whole(relay, channel, wordpres
 
 
 @pytest.mark.parametrize("lost", [CREATE, UPDATE], ids=["id unknown", "id known"])
+@pytest.mark.quick
 def test_a_draft_that_a_person_trashed_stays_in_the_trash(relay, channel, proxy, wordpress, lost):
     rule = proxy.on(*lost)
     rule.drop_reply() if lost is CREATE else rule.drop_request()
@@ -115,6 +120,7 @@ def test_a_draft_that_a_person_trashed_stays_in_the_trash(relay, channel, proxy,
     assert wordpress.ever_public() == []
 
 
+@pytest.mark.quick
 def test_a_draft_that_a_person_deleted_is_not_created_again(relay, channel, proxy, wordpress):
     proxy.on(*UPDATE, times=ALWAYS).answer(503)
     update = channel.post("The harbour", queue=False)
@@ -126,6 +132,7 @@ def test_a_draft_that_a_person_deleted_is_not_created_again(relay, channel, prox
     assert wordpress.posts() == []
 
 
+@pytest.mark.quick
 def test_the_recheck_of_a_create_leaves_an_editors_work_alone(relay, channel, proxy, wordpress):
     proxy.on(*CREATE).drop_reply()
     update = channel.post("The harbour\nAt dawn", queue=False)
@@ -138,6 +145,7 @@ def test_the_recheck_of_a_create_leaves_an_editors_work_alone(relay, channel, pr
     assert [(p.title, p.status) for p in wordpress.posts()] == [("An editor's title", "draft")]
 
 
+@pytest.mark.quick
 def test_a_file_that_was_deleted_after_review_is_uploaded_again(
     relay, channel, telegram, wordpress
 ):

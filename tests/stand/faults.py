@@ -32,7 +32,7 @@ class Exchange:
     reply: Reply | None = field(default=None, repr=False)
     """What the upstream server answered."""
     done: bool = False
-    time: float = field(default_factory=time.monotonic, repr=False)
+    time: float = field(default_factory=lambda: time.monotonic(), repr=False)
 
     @classmethod
     def of(cls, request):

@@ -109,6 +109,9 @@ class Relay(Part):
             result = Result(process.wait(timeout), printed.read_text("utf-8"), process.log)
         finally:
             process.kill()
+        return self._checked(words, result, code)
+
+    def _checked(self, words, result, code):
         assert "Traceback (most recent call last)" not in result.output, result.output
         self._assert_no_secret(result.output)
         assert code in (None, result.code), f"{words} exited {result.code}:\n{result.output}"
@@ -163,7 +166,7 @@ class Relay(Part):
     def list(self, state=None):
         return self.command("list", "--json", *(["--state", state] if state else [])).json
 
-    def settle(self, timeout=PATIENCE * 2):
+    def settle(self, timeout=PATIENCE * 2, pause=0.1):
         """Wait until the relay has taken Telegram's queue and nothing is pending."""
         if self._telegram and (
             self._telegram.updates.webhook or any(poller.alive for poller in self._pollers)
@@ -180,7 +183,8 @@ class Relay(Part):
             return status.get("pending") == 0
 
         with closing(relay.database):
-            wait_until(idle, lambda: f"nothing pending in {status}", timeout=timeout, pause=0.1)
+            pauses = {"pause": pause, "longest_pause": max(pause, 0.5)}
+            wait_until(idle, lambda: f"nothing pending in {status}", timeout=timeout, **pauses)
         return status
 
     def logs(self, most_characters=None):

@@ -26,7 +26,7 @@ class Sent:
     reply_markup: dict | None
     params: dict = field(repr=False)
     """The parameters of the call that sent it."""
-    date: float = field(default_factory=time.time)
+    date: float = field(default_factory=lambda: time.time())
     edits: int = 0
     deleted: bool = False
 

@@ -97,17 +97,14 @@ class SiteContent:
 
     def rest(self, method, route, *, user="editor", file=None, **params):
         """Any REST call as that user. Returns the reply's data; a refusal fails the test."""
-        status, data = self.php(
-            "return stand_rest(...$call);", call=[user, method, route, params, file]
-        )
+        status, data = self._call(user, method, route, params, file)
         assert status < 400, f"{method} {route} gave {status}: {data}"
         return data
 
     def create_post(self, title="An article", content="<p>Its text.</p>", *, type="post", **fields):
         """Published, unless `status` says otherwise. `fields` are those of the REST API."""
         fields = {"title": title, "content": content, "status": "publish"} | fields
-        route = self.php("return rest_get_route_for_post_type_items($type);", type=type)
-        return self.post(self.rest("POST", route, **fields)["id"])
+        return self.post(self.rest("POST", self._collection(type), **fields)["id"])
 
     def update_post(self, post_id, **fields):
         self.rest("POST", self._route(post_id), **fields)
@@ -122,8 +119,7 @@ class SiteContent:
 
     def upload(self, data=None, name="picture.jpg", **fields):
         file = {"name": name, "data": b64encode(data or media.image()).decode()}
-        new_id = self.rest("POST", "/wp/v2/media", file=file, **fields)["id"]
-        return Attachment(**self.php("return stand_media(get_post($id));", id=new_id))
+        return self._attachment(self.rest("POST", "/wp/v2/media", file=file, **fields)["id"])
 
     def create_tag(self, name, **fields):
         return self._create_term("/wp/v2/tags", name, fields)
@@ -154,6 +150,15 @@ class SiteContent:
             id=post_id,
         )
         return self.post(post_id)
+
+    def _call(self, *call):
+        return self.php("return stand_rest(...$call);", call=call)
+
+    def _attachment(self, attachment_id):
+        return Attachment(**self.php("return stand_media(get_post($id));", id=attachment_id))
+
+    def _collection(self, type):
+        return self.php("return rest_get_route_for_post_type_items($type);", type=type)
 
     def _route(self, post_id):
         return self.php("return rest_get_route_for_post($id);", id=post_id)

@@ -200,11 +200,9 @@ class SiteReader(SiteAccess):
         return request(self.member), self.member
 
 
+@cache
 def site_reader(relay: Relay, site: str) -> SiteReader:
-    return _reader(relay.settings.sites[site], relay.settings.worker.request_timeout_seconds)
-
-
-_reader = cache(SiteReader)
+    return SiteReader(relay.settings.sites[site], relay.settings.worker.request_timeout_seconds)
 
 
 def _articles(posts: Sequence[Resource], post_type: str, read_with_login: bool) -> list[Article]:

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,8 +25,6 @@ from worker.relay import DELIVER_TASK, DISCOVER_TASK, Relay
 
 log = structlog.get_logger()
 
-_threads_by_messenger: Counter[str] = Counter()
-_alarms: dict[str, float] = {}
 _bookkeeping = threading.Lock()
 
 
@@ -84,9 +81,9 @@ def _ring_later(relay: Relay, channel: str, seconds: float) -> None:
     """A timer in this process. If it is lost with the process, the next sweep rings."""
     now = time.monotonic()
     with _bookkeeping:
-        if now < _alarms.get(channel, 0) <= now + seconds + MOMENT_SECONDS / 10:
+        if now < relay.alarms.get(channel, 0) <= now + seconds + MOMENT_SECONDS / 10:
             return
-        _alarms[channel] = now + seconds
+        relay.alarms[channel] = now + seconds
     timer = threading.Timer(seconds, relay.ring, [DELIVER_TASK, channel])
     timer.daemon = True
     timer.start()
@@ -97,10 +94,10 @@ def _thread_for(relay: Relay, messenger: str) -> Iterator[bool]:
     """A messenger that hangs must leave threads for the other, and for the mirror."""
     most = max(1, (relay.settings.worker.concurrency - 1) // 2)
     with _bookkeeping:
-        granted = _threads_by_messenger[messenger] < most
-        _threads_by_messenger[messenger] += granted
+        granted = relay.threads_by_messenger[messenger] < most
+        relay.threads_by_messenger[messenger] += granted
     try:
         yield granted
     finally:
         with _bookkeeping:
-            _threads_by_messenger[messenger] -= granted
+            relay.threads_by_messenger[messenger] -= granted

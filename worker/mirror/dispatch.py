@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -25,7 +24,6 @@ from worker.relay import PUBLISH_TASK, Relay
 
 log = structlog.get_logger()
 
-_threads_by_site: Counter[str] = Counter()
 _counting = threading.Lock()
 
 
@@ -70,10 +68,12 @@ def _thread_for(relay: Relay, site: str) -> Iterator[bool]:
     threads = relay.settings.worker.concurrency
     reserve = max(1, threads // 4)
     with _counting:
-        granted = _threads_by_site[site] == 0 or _threads_by_site.total() < threads - reserve
-        _threads_by_site[site] += granted
+        granted = (
+            relay.threads_by_site[site] == 0 or relay.threads_by_site.total() < threads - reserve
+        )
+        relay.threads_by_site[site] += granted
     try:
         yield granted
     finally:
         with _counting:
-            _threads_by_site[site] -= granted
+            relay.threads_by_site[site] -= granted

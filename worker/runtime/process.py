@@ -13,13 +13,14 @@ from shared.errors import DatabaseError, UsageError
 from shared.logs import configure_logging
 from shared.settings.loading import load_settings
 from shared.settings.root import Settings
+from shared.store.feeds import start_afresh
 from shared.store.marks import presence_mark, set_mark
 from shared.store.publications import stop_resting
 from shared.store.schema import require_current
-from worker.relay import Relay
+from worker.relay import ANNOUNCE_SWEEP_TASK, Relay
 from worker.runtime.broker import check_broker_url, log_outages_briefly, take_turn
 from worker.runtime.doorbell import Doorbell
-from worker.watch.concern import look_seconds
+from worker.watch.concern import LAST_LOOK, look_seconds
 from worker.watch.outage import OutageWatch
 
 log = structlog.get_logger()
@@ -89,10 +90,15 @@ def begin_work(relay: Relay, app: Celery) -> None:
 
         collect = DefaultQueue(relay, app).run
         threading.Thread(target=collect, name="default-queue", daemon=True).start()
-    # A restart usually follows a fix, such as a new password.
     with suppress(DatabaseError):
+        # Else the time that the relay was stopped would count as looks that never came.
+        set_mark(relay.database, LAST_LOOK)
+        # A restart usually follows a fix, such as a new password.
         stop_resting(relay.database, relay.settings.sites)
+        start_afresh(relay.database)
     relay.ring("wordpress.sweep")
+    if relay.settings.announce:
+        relay.ring(ANNOUNCE_SWEEP_TASK)
     log.info("worker.ready", concurrency=relay.settings.worker.concurrency)
 
 

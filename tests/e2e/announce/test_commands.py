@@ -13,6 +13,7 @@ def announcing(relay, channel, telegram_proxy, max_api, max_proxy):
     return relay
 
 
+@pytest.mark.quick
 def test_announce_sends_one_public_article_once(announcing, wordpress, channel, max_channel):
     announcing.configure(announce=[route_to(channel), route_to(max_channel)])
     post, locked = wordpress.create_post("Chosen"), wordpress.create_post(password="x")
@@ -56,6 +57,7 @@ def test_archive_goes_oldest_first_and_can_be_limited_stopped_and_marked(
     assert titles(channel) == ["Old 1", "Old 2", "Old 3", "Old 4", "Recent 2"]
 
 
+@pytest.mark.quick
 def test_archive_stops_at_an_uncertain_send_unless_max_has_it(
     announcing, wordpress, channel, telegram_proxy, max_channel, max_proxy
 ):
@@ -73,6 +75,7 @@ def test_archive_stops_at_an_uncertain_send_unless_max_has_it(
     assert titles(channel) == titles(max_channel)
 
 
+@pytest.mark.quick
 def test_one_command_releases_a_flood_and_one_retries_all_that_failed(
     announcing, wordpress, channel
 ):
@@ -90,6 +93,7 @@ def test_one_command_releases_a_flood_and_one_retries_all_that_failed(
     assert titles(channel) == ["New 1", "New 2", "New 3"]
 
 
+@pytest.mark.quick
 def test_old_mirrored_posts_are_archive_and_never_return_to_their_channel(
     relay, wordpress, channel, max_api, max_channel
 ):

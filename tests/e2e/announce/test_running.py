@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+import pytest
+
 from tests.announcing import insert_articles, route_to, start_announcing, titles
 from tests.stand import media
 from tests.stand.channel_pages import ChannelPages
@@ -96,6 +98,7 @@ def test_a_messenger_that_hangs_does_not_delay_the_other(
     wait_until(lambda: all(titles(chat) == ["First", "Second"] for chat in hung))
 
 
+@pytest.mark.quick
 def test_both_directions_in_one_channel_make_no_loop(
     relay, wordpress, telegram, channel, max_api, max_channel
 ):

@@ -1,5 +1,7 @@
 """An album's parts become one post with one gallery."""
 
+import pytest
+
 from tests.e2e.mirror.looking import blocks, by_title, items, pictures
 from tests.stand import media
 
@@ -34,6 +36,7 @@ def test_late_and_edited_parts_update_the_same_post_also_after_a_restart(relay, 
     assert len(files) == 6
 
 
+@pytest.mark.quick
 def test_filters_read_all_of_an_albums_captions(relay, channel, wordpress):
     relay.configure_mirror(include_hashtags=["site"], exclude_hashtags=["ad"])
     relay.configure(worker={"media_group_wait_seconds": 0.01})
@@ -49,6 +52,7 @@ def test_filters_read_all_of_an_albums_captions(relay, channel, wordpress):
     assert len(wordpress.media()) == 2
 
 
+@pytest.mark.quick
 def test_flush_publishes_due_albums_and_its_dry_run_consumes_nothing(
     relay, channel, wordpress, proxy
 ):

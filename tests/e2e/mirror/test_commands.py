@@ -5,6 +5,8 @@ import signal
 import socket
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.e2e.mirror.looking import by_title, items
 from tests.stand.telegram_updates import message_of
 
@@ -52,6 +54,7 @@ def test_bad_lines_are_named_and_the_good_ones_published(relay, channel, wordpre
     assert by_title(wordpress, status="publish").keys() == {"First", "Last"}
 
 
+@pytest.mark.quick
 def test_a_dry_run_tells_what_it_would_do_and_changes_nothing(relay, channel, telegram, proxy):
     photo = channel.photo("Old title", queue=False)
     updates = [photo, channel.edit(photo, "New title", queue=False)]
@@ -79,6 +82,7 @@ def test_mistakes_in_usage_and_settings_exit_2_with_the_cause(make_relay):
     assert "a-secret" not in complaint
 
 
+@pytest.mark.quick
 def test_work_that_a_dead_site_refused_is_kept_for_retry(relay, channel, wordpress, proxy):
     proxy.down()
     result = relay.submit(channel.post("Kept", queue=False), code=1)

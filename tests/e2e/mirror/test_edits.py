@@ -10,6 +10,7 @@ from tests.e2e.mirror.looking import by_title, items, pictures
 from tests.stand.telegram_updates import message_of
 
 
+@pytest.mark.quick
 def test_only_a_newer_and_different_version_reaches_the_site(relay, channel, wordpress, proxy):
     original = channel.photo("Title\nFirst words")
     late_original = channel.post("Early edit\nOld words", queue=False)
@@ -45,6 +46,7 @@ def test_only_a_newer_and_different_version_reaches_the_site(relay, channel, wor
     assert "Winner" in by_title(wordpress)["Tie"].content
 
 
+@pytest.mark.quick
 def test_an_editors_changes_survive_and_a_removed_post_stays_so(relay, channel, wordpress, proxy):
     ours, theirs = wordpress.create_category("Ours"), wordpress.create_category("Theirs")
     relay.configure_mirror(category_ids=[ours.id], sync_tags_from_hashtags=True)
@@ -80,6 +82,7 @@ def test_an_editors_changes_survive_and_a_removed_post_stays_so(relay, channel, 
     assert "New" in post.content
 
 
+@pytest.mark.quick
 def test_an_edit_that_comes_during_publishing_is_not_lost(
     relay, telegram, channel, wordpress, proxy
 ):
@@ -95,6 +98,7 @@ def test_an_edit_that_comes_during_publishing_is_not_lost(
     assert by_title(wordpress, status="publish").keys() == {"After"}
 
 
+@pytest.mark.quick
 def test_an_edit_across_the_filter_publishes_or_retracts(relay, channel, wordpress):
     relay.configure_mirror(include_hashtags=["site"], exclude_hashtags=["gone"])
     update = channel.post("News\nWords")

@@ -50,6 +50,7 @@ def test_each_kind_of_file_becomes_its_block_and_is_uploaded_once(
     assert len(proxy.requests("POST", "/wp/v2/media")) == 8
 
 
+@pytest.mark.quick
 def test_cover_places_the_first_photo_and_follows_a_swap(relay, telegram, wordpress):
     chats = {cover: telegram.add_chat(cover) for cover in ("featured", "both", "body")}
     relay.configure(mirror=[{"chat": f"@{c}", "site": "blog", "cover": c} for c in chats])
@@ -117,6 +118,7 @@ def test_a_file_that_the_site_fails_to_save_once_is_shown(
     assert [item["warnings"] for item in items(relay)] == [[]]
 
 
+@pytest.mark.quick
 def test_a_download_that_fails_for_a_while_is_waited_for(relay, telegram_proxy, channel, wordpress):
     relay.configure(worker={"retry_base_seconds": 0.02})
     telegram_proxy.on("GET", "/file/.*", times=3).answer(502, "Bad Gateway")
@@ -130,6 +132,7 @@ def test_a_download_that_fails_for_a_while_is_waited_for(relay, telegram_proxy, 
     assert post.featured_media == photo.id
 
 
+@pytest.mark.quick
 def test_a_local_bot_api_server_gives_paths_on_disk(relay, telegram, channel, wordpress):
     telegram.local = True
     update = channel.video("Big", file={"size": 21 * MIB}, queue=False)

@@ -82,6 +82,7 @@ def test_racing_workers_create_a_tag_once(relay, channel, wordpress, proxy):
     assert len(proxy.requests("POST", "/wp/v2/tags")) == 1
 
 
+@pytest.mark.quick
 def test_tags_follow_edits_and_a_deleted_tag_is_made_again(relay, channel, wordpress, proxy):
     relay.configure_mirror(sync_tags_from_hashtags=True)
     update = channel.post("First\nWords #old #kept")

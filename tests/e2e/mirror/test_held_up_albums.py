@@ -41,6 +41,7 @@ def assert_only_the_wanted_album_goes_out(relay, wordpress):
     assert {post.title for post in wordpress.ever_public()} == {"Later", "Wanted"}
 
 
+@pytest.mark.quick
 def test_albums_wait_while_polls_fail_and_through_a_restart(
     relay, telegram, telegram_proxy, channel, wordpress
 ):
@@ -59,6 +60,7 @@ def test_albums_wait_while_polls_fail_and_through_a_restart(
     assert_only_the_wanted_album_goes_out(relay, wordpress)
 
 
+@pytest.mark.quick
 def test_albums_wait_after_a_start_and_a_full_page_but_not_for_flush(
     relay, telegram, telegram_proxy, channel, wordpress
 ):
@@ -142,6 +144,7 @@ def test_a_late_album_from_a_sink_waits_and_goes_out_with_no_ingest(
     assert_only_the_wanted_album_goes_out(relay, wordpress)
 
 
+@pytest.mark.quick
 def test_a_start_and_a_late_part_are_signs_of_delay_for_the_webhook(relay, channel):
     relay.configure(worker={"retry_base_seconds": 5})
     product = Relay(load_settings(relay.config_path))

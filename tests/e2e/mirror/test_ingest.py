@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.e2e.mirror.looking import by_title, items, wait_for_problem
 from tests.stand.waiting import wait_until
 
@@ -61,6 +63,7 @@ def test_polling_confirms_nothing_while_the_database_is_down(
     assert by_title(wordpress, status="publish").keys() == {"Not lost"}
 
 
+@pytest.mark.quick
 def test_polling_says_why_it_gets_nothing_and_resumes(
     relay, telegram, telegram_proxy, channel, wordpress
 ):

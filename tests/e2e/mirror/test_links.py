@@ -1,5 +1,7 @@
 """Replies and links to the channel's own posts lead to those posts on the site."""
 
+import pytest
+
 from tests.e2e.mirror.looking import by_title, links
 from tests.stand.telegram_updates import message_of
 
@@ -49,6 +51,7 @@ def test_links_and_replies_find_their_post_in_either_order(relay, channel, wordp
     )
 
 
+@pytest.mark.quick
 def test_submit_finishes_posts_that_link_to_each_other(relay, channel, wordpress):
     one = channel.post('One\n<a href="https://t.me/the_channel/2">next</a>', queue=False)
     two = channel.post('Two\n<a href="https://t.me/the_channel/1">back</a>', queue=False)
@@ -61,6 +64,7 @@ def test_submit_finishes_posts_that_link_to_each_other(relay, channel, wordpress
     assert links(posts["Two"]) == {"back": posts["One"].link}
 
 
+@pytest.mark.quick
 def test_a_link_that_becomes_known_does_not_undo_an_editors_body(relay, channel, wordpress):
     target = channel.post("Target", queue=False)
     channel.post("Reply\nYes", reply_to_message=message_of(target))

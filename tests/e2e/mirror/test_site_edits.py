@@ -39,6 +39,7 @@ def test_the_authors_fix_joins_the_editors_work(relay, channel, wordpress):
 
 
 @pytest.mark.parametrize("choice", ["--use-telegram", "--keep-site"])
+@pytest.mark.quick
 def test_in_a_collision_the_editors_stays_until_the_operator_decides(
     relay, channel, wordpress, choice
 ):
@@ -72,6 +73,7 @@ def test_in_a_collision_the_editors_stays_until_the_operator_decides(
     assert "nothing to resolve" in relay.command("resolve", "p1", choice, code=2).stderr
 
 
+@pytest.mark.quick
 def test_without_keep_site_edits_the_author_overwrites(relay, channel, wordpress):
     relay.configure_mirror(keep_site_edits=False)
     update = post(channel, "Ferries\nThey sial daily.")
@@ -83,6 +85,7 @@ def test_without_keep_site_edits_the_author_overwrites(relay, channel, wordpress
     assert "sail" in wordpress.posts()[0].content and "note" not in wordpress.posts()[0].content
 
 
+@pytest.mark.quick
 def test_a_reaction_to_an_imported_post_keeps_the_editors_work(
     relay, telegram, channel, wordpress, tmp_path
 ):
@@ -117,6 +120,7 @@ def test_after_a_lost_reply_a_post_that_an_editor_unpublished_stays_so(
 
 
 @pytest.mark.parametrize("keeps", [True, False])
+@pytest.mark.quick
 def test_the_recheck_of_an_edit_undoes_no_later_change(relay, channel, proxy, wordpress, keeps):
     relay.configure(worker=PATIENT)
     relay.configure_mirror(keep_site_edits=keeps)
@@ -153,6 +157,7 @@ def test_the_recheck_deletes_only_the_draft_that_holds_what_was_sent(
     assert [found.id for found in wordpress.posts()] == [ours.id, clone.id]
 
 
+@pytest.mark.quick
 def test_a_draft_that_an_editor_found_first_keeps_their_work(relay, channel, proxy, wordpress):
     proxy.on(*CREATE).drop_reply()
     relay.submit(post(channel, "Ferries\nThey sail daily."), code=1)
@@ -181,6 +186,7 @@ def test_a_correction_that_a_page_builder_hides_is_flagged(relay, channel, wordp
     assert warnings_after("They sail at 10 -- it's 2x faster :)") == []
 
 
+@pytest.mark.quick
 def test_a_retraction_and_its_end_leave_an_unpublished_post_so(relay, channel, wordpress):
     relay.configure_mirror(exclude_hashtags=["hide"])
     update = post(channel, "Ferries\nThey sail daily.")
@@ -191,6 +197,7 @@ def test_a_retraction_and_its_end_leave_an_unpublished_post_so(relay, channel, w
     assert wordpress.posts()[0].status == "draft"
 
 
+@pytest.mark.quick
 def test_a_late_writes_tag_goes_and_the_editors_stays(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     relay.configure_mirror(sync_tags_from_hashtags=True)
@@ -223,6 +230,7 @@ def test_a_sites_filter_and_a_lost_reply_make_no_conflict(relay, channel, proxy,
     assert "six" in wordpress.posts()[0].content
 
 
+@pytest.mark.quick
 def test_a_retraction_that_has_landed_explains_no_later_unpublishing(
     relay, channel, proxy, wordpress
 ):
@@ -241,6 +249,7 @@ def test_a_retraction_that_has_landed_explains_no_later_unpublishing(
 
 
 @pytest.mark.parametrize("is_whole", [False, True])
+@pytest.mark.quick
 def test_an_edit_that_an_editor_reverted_unseen_is_not_repeated(
     relay, channel, proxy, wordpress, is_whole
 ):

@@ -77,6 +77,7 @@ def test_a_strangers_messages_are_held_by_every_way_in_until_a_person_decides(
     assert by_title(wordpress, status="publish").keys() == {"Ours, without the name", *accepted}
 
 
+@pytest.mark.quick
 def test_import_takes_the_first_owners_export_and_not_a_strangers(
     relay, product, telegram, channel, wordpress, tmp_path
 ):
@@ -93,6 +94,7 @@ def test_import_takes_the_first_owners_export_and_not_a_strangers(
     assert by_title(wordpress).keys() == {"Live", "Ours"}
 
 
+@pytest.mark.quick
 def test_announcements_go_to_the_first_owner_also_after_a_restart(
     relay, telegram, channel, wordpress
 ):
@@ -109,6 +111,7 @@ def test_announcements_go_to_the_first_owner_also_after_a_restart(
     assert (titles(channel), titles(stranger)) == (["News"], [])
 
 
+@pytest.mark.quick
 def test_doctor_says_who_has_the_name_now(product, telegram, channel):
     def check():
         return check_set_chat(identify_bot(product.telegram), NAME, Purpose.ALERT, product.settings)

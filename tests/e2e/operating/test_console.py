@@ -3,6 +3,8 @@
 import re
 import time
 
+import pytest
+
 from shared.store.tables import AttemptRecord
 from tests.operating import (
     LOGIN,
@@ -140,6 +142,7 @@ def test_an_outage_shows_in_metrics_and_a_lost_database_in_healthz(
     assert [get(relay, path).status_code for path in ("healthz", "", "metrics")] == [503] * 3
 
 
+@pytest.mark.quick
 def test_commands_pause_resume_and_retire(relay, channel, wordpress):
     route = f"mirror:blog:{channel.id}"
     assert route in relay.command("pause", "blgo", code=2).stderr

@@ -25,6 +25,7 @@ def publish(announcer, wordpress, data=None, name="cover.jpg"):
     return post, cover
 
 
+@pytest.mark.quick
 def test_a_webp_is_converted_and_max_gets_it_by_one_upload(
     announcer, wordpress, channel, max_api, max_channel, max_proxy
 ):
@@ -40,6 +41,7 @@ def test_a_webp_is_converted_and_max_gets_it_by_one_upload(
     assert len(max_channel.received[0].images) == 1
 
 
+@pytest.mark.quick
 def test_max_gets_an_upload_when_it_cannot_fetch_the_address(
     announcer, wordpress, max_api, max_channel
 ):
@@ -49,6 +51,7 @@ def test_max_gets_an_upload_when_it_cannot_fetch_the_address(
     assert [message.images for message in max_channel.received] == [[cover.data]]
 
 
+@pytest.mark.quick
 def test_a_refused_image_leaves_text_with_the_link(
     announcer, wordpress, channel, telegram_proxy, max_api, max_channel, max_proxy
 ):
@@ -67,6 +70,7 @@ def test_a_refused_image_leaves_text_with_the_link(
     assert all("cover was left out" in item["warnings"][0] for item in announcer.items("sent"))
 
 
+@pytest.mark.quick
 def test_a_cover_that_cannot_be_had_is_left_out_but_a_hiccup_is_outlasted(
     announcer, wordpress, proxy, channel
 ):

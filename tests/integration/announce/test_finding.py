@@ -1,5 +1,7 @@
 """Which articles are announced, on a real site."""
 
+import pytest
+
 from tests.announcing import LONG_AGO, insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.announce import operating
@@ -32,6 +34,7 @@ def test_polls_find_every_kind_of_new_article_in_a_few_small_requests(
     assert announcer.status()["announcements"] == {"archive": 250, "sent": 3}
 
 
+@pytest.mark.quick
 def test_hidden_articles_are_never_sent_and_saving_again_sends_nothing(
     announcer, wordpress, proxy, channel
 ):
@@ -72,6 +75,7 @@ def test_a_login_is_used_only_where_visitors_are_turned_away(announcer, wordpres
     assert titles(channel) == ["For members", "Closed site"]
 
 
+@pytest.mark.quick
 def test_a_first_look_that_is_cut_short_or_shifted_announces_nothing_old(
     announcer, wordpress, proxy, channel
 ):
@@ -112,6 +116,7 @@ def test_a_post_type_that_is_added_later_gets_its_own_archive(announcer, wordpre
     assert (titles(channel), announcer.states()) == (["New book"], ["archive", "sent"])
 
 
+@pytest.mark.quick
 def test_an_article_that_reappears_while_it_is_being_skipped_is_sent(
     announcer, wordpress, proxy, channel
 ):
@@ -131,6 +136,7 @@ def test_an_article_that_reappears_while_it_is_being_skipped_is_sent(
     assert titles(channel) == ["Back 1"]
 
 
+@pytest.mark.quick
 def test_routes_filter_by_category_and_tag(announcer, wordpress, telegram, channel):
     news, ads = wordpress.create_category("Новости & co"), wordpress.create_tag("Paid ads")
     local = wordpress.create_category("Local", parent=news.id)
@@ -151,6 +157,7 @@ def test_routes_filter_by_category_and_tag(announcer, wordpress, telegram, chann
     assert titles(channel) == ["Local news", "Forgotten"]
 
 
+@pytest.mark.quick
 def test_a_delay_leaves_time_for_last_fixes(announcer, wordpress, channel):
     announcer.start(route_to(channel, delay_seconds=3600))
     post = wordpress.create_post("Tpyo")
@@ -197,6 +204,7 @@ def test_pages_that_a_plugin_shortens_hide_no_article(announcer, wordpress, chan
     assert announcer.status()["announcements"] == {"archive": 108, "pending": 11}
 
 
+@pytest.mark.quick
 def test_a_site_that_repeats_its_first_page_is_not_read_for_ever(announcer, proxy, channel):
     post = {"status": "publish", "date_gmt": LONG_AGO, "link": "https://example.org/"}
     page = [post | {"id": n} for n in range(1, 101)]
@@ -207,6 +215,7 @@ def test_a_site_that_repeats_its_first_page_is_not_read_for_ever(announcer, prox
     assert "the next page" in announcer.status()["problems"][0]
 
 
+@pytest.mark.quick
 def test_an_article_that_is_hidden_while_its_cover_loads_is_not_sent(
     announcer, wordpress, proxy, channel
 ):

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from shared.store.announced import announced_message_ids
 from shared.telegram.updates import message_in
 from tests.announcing import insert_articles, route_to, titles
@@ -9,6 +11,7 @@ from tests.stand.proxy import ALWAYS
 from worker.ingest.receiving import receive
 
 
+@pytest.mark.quick
 def test_by_default_it_is_left_alone_and_flagged(announcer, wordpress, channel):
     announcer.start(route_to(channel))
     post = wordpress.create_post("Title", excerpt="Words.")
@@ -27,6 +30,7 @@ def test_by_default_it_is_left_alone_and_flagged(announcer, wordpress, channel):
     assert [(sent.edits, sent.deleted) for sent in channel.received] == [(0, False)]
 
 
+@pytest.mark.quick
 def test_sync_edits_edits_in_place_whatever_reply_is_lost(
     announcer, wordpress, channel, telegram_proxy, max_channel, max_proxy
 ):
@@ -81,6 +85,7 @@ def test_retract_deletes_it_or_says_why_not(
     assert len(telegram_proxy.requests("POST", "/deleteMessage")) == 5
 
 
+@pytest.mark.quick
 def test_a_site_that_misbehaves_retracts_nothing(announcer, wordpress, proxy, channel):
     announcer.start(route_to(channel, retract=True))
     wordpress.create_post()
@@ -94,6 +99,7 @@ def test_a_site_that_misbehaves_retracts_nothing(announcer, wordpress, proxy, ch
     assert len(channel.visible) == 1
 
 
+@pytest.mark.quick
 def test_the_mirror_knows_an_announcement_without_its_id_and_in_a_discussion_group(
     announcer, wordpress, proxy, telegram, channel, telegram_proxy
 ):

@@ -59,6 +59,7 @@ def test_an_unknown_outcome_is_never_resent_and_max_settles_what_it_has(
     assert titles(channel) == titles(max_channel)[1:] == [*delivered, "New 4"]
 
 
+@pytest.mark.quick
 def test_max_finds_a_late_send_under_many_newer_messages_even_when_told_to_resend(
     announcer, wordpress, max_api, max_channel, max_proxy
 ):
@@ -99,6 +100,7 @@ def test_an_answer_that_comes_after_the_lease_still_counts(
     assert announcer.items()[0]["message_id"] == str(channel.received[0].message_id)
 
 
+@pytest.mark.quick
 def test_a_rate_limit_is_waited_out_in_order_but_not_for_ever(announcer, wordpress, chat_and_proxy):
     chat, proxy = chat_and_proxy
     announcer.start(route_to(chat), worker={"announce_max_attempts": 3})
@@ -113,6 +115,7 @@ def test_a_rate_limit_is_waited_out_in_order_but_not_for_ever(announcer, wordpre
     assert "(3 times)" in announcer.items("failed")[0]["reason"]
 
 
+@pytest.mark.quick
 def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_and_proxy):
     chat, proxy = chat_and_proxy
     announcer.start(route_to(chat), worker={"announce_max_attempts": 2})
@@ -135,6 +138,7 @@ def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_an
     assert titles(chat) == ["New 2", "New 3"]
 
 
+@pytest.mark.quick
 def test_a_refusal_fails_with_its_reason_until_it_is_retried(
     announcer, wordpress, channel, max_channel
 ):
@@ -153,6 +157,7 @@ def test_a_refusal_fails_with_its_reason_until_it_is_retried(
     assert channel.received[0].photo == max_channel.received[0].images[0]
 
 
+@pytest.mark.quick
 def test_a_site_that_is_down_keeps_the_order_and_one_broken_article_steps_aside(
     announcer, wordpress, proxy, channel
 ):
@@ -176,6 +181,7 @@ def test_a_site_that_is_down_keeps_the_order_and_one_broken_article_steps_aside(
     assert announcer.states() == ["sent", "failed", "sent"]
 
 
+@pytest.mark.quick
 def test_a_paused_route_sends_nothing_and_is_not_pending(announcer, wordpress, channel):
     def pause(paused):
         with announcer.relay.database.transaction() as session:
@@ -193,6 +199,7 @@ def test_a_paused_route_sends_nothing_and_is_not_pending(announcer, wordpress, c
     assert titles(channel) == ["Waiting"]
 
 
+@pytest.mark.quick
 def test_two_spellings_of_one_chat_get_one_message(announcer, wordpress, channel):
     announcer.start(route_to(channel), route_to(channel, chat="@the_channel"))
     wordpress.create_post("Once")
@@ -200,6 +207,7 @@ def test_two_spellings_of_one_chat_get_one_message(announcer, wordpress, channel
     assert (titles(channel), announcer.states()) == (["Once"], ["sent", "skipped"])
 
 
+@pytest.mark.quick
 def test_telegram_takes_a_topic_silence_and_a_button(announcer, wordpress, telegram):
     forum = telegram.add_chat(type="supergroup")
     route = route_to(forum, topic_id=7, silent=True, button_text="Read", utm={"source": "tg"})
@@ -212,6 +220,7 @@ def test_telegram_takes_a_topic_silence_and_a_button(announcer, wordpress, teleg
     assert sent.links == [f"{post.link}&utm_source=tg"]
 
 
+@pytest.mark.quick
 def test_max_is_still_searched_after_a_resend_that_did_not_go_out(
     announcer, wordpress, max_channel, max_proxy
 ):
@@ -231,6 +240,7 @@ def test_max_is_still_searched_after_a_resend_that_did_not_go_out(
     assert (titles(max_channel), announcer.states()) == (["Late"], ["sent"])
 
 
+@pytest.mark.quick
 def test_a_post_type_that_is_gone_does_not_stop_its_route(announcer, wordpress, proxy, channel):
     route = route_to(channel, post_types=["page", "post"])
     announcer.start(route, worker={"announce_max_attempts": 3})
@@ -246,6 +256,7 @@ def test_a_post_type_that_is_gone_does_not_stop_its_route(announcer, wordpress, 
     assert titles(channel) == ["News"]
 
 
+@pytest.mark.quick
 def test_a_request_finds_a_dead_workers_send_uncertain(announcer, wordpress, channel):
     announcer.start(route_to(channel))
     post = wordpress.create_post()

@@ -1,0 +1,137 @@
+"""The product's commands as processes of the scheduler. `run` has a list for a broker."""
+
+import signal
+import sys
+import time
+
+from tests.memory.network import InMemory
+from tests.memory.scheduler import Owner, scheduler
+from tests.memory.threads import Thread
+from tests.stand.processes import Process
+from tests.stand.relay import Relay, Result
+from tests.stand.waiting import PATIENCE
+from worker import tasks
+from worker.app import app, beat_schedule
+from worker.cli.main import main
+from worker.ingest.telegram_link import TelegramLink
+from worker.runtime.process import begin_work
+
+_READY = "worker.ready"
+
+
+class MemoryProcess(Owner):
+    wait_for = Process.wait_for
+
+    def __init__(self, words):
+        super().__init__()
+        self.code = None
+        self.is_stopping = False
+        scheduler().spawn(lambda: self._main(words), self)
+
+    def _main(self, words):
+        try:
+            sys.argv = ["pressrelay", *map(str, words)]
+            main()
+        except SystemExit as ending:
+            self.code = ending.code or 0
+        self.is_dead = True
+
+    @property
+    def log(self):
+        return self.stderr.getvalue()
+
+    @property
+    def alive(self):
+        return self.code is None
+
+    def wait(self, timeout=PATIENCE):
+        assert scheduler().wait(lambda: not self.alive, timeout), f"it still runs:\n{self.log}"
+        return self.code
+
+    def wait_for_log(self, text):
+        self.wait_for(lambda: text in self.log, f"{text!r} in the log")
+
+    def terminate(self):
+        self.is_stopping, self.is_frozen = True, False
+        return self.wait()
+
+    def kill(self):
+        if self.alive:
+            self.code, self.is_dead = -signal.SIGKILL, True
+
+    def freeze(self):
+        self.is_frozen = True
+
+    def thaw(self):
+        self.is_frozen = False
+
+
+class MemoryRelay(Relay):
+    def free_port(self):
+        return next(InMemory.network.ports)
+
+    def command(self, *words, code=0, timeout=PATIENCE * 2):
+        process = self._launch(words)
+        result = Result(process.wait(timeout), process.stdout.getvalue(), process.log)
+        return self._checked(words, result, code)
+
+    def start(self, role="run", *words):
+        process = self._launch((role, *words))
+        self.processes.append(process)
+        if role == "run":
+            self._pollers.append(process)
+            assert scheduler().wait(lambda: _READY in process.log or not process.alive, PATIENCE)
+        return process
+
+    def logs(self, most_characters=None):
+        texts = (process.stdout.getvalue() + process.log for process in self._launched)
+        return "\n---\n".join(text[-(most_characters or 0) :] for text in texts if text)
+
+    def _open(self):
+        self._launched = []
+        super()._open()
+
+    def _launch(self, words):
+        self._launched.append(process := MemoryProcess(["--config", self.config_path, *words]))
+        self._cleanup.callback(process.kill)
+        return process
+
+
+def run_all(relay):
+    """In place of the role of that name: its poller, its beat and its workers, without Celery."""
+    clock, process = scheduler(), scheduler().owner
+    waiting = []
+
+    def enqueue(task, *arguments):
+        if (task, arguments) not in waiting:
+            waiting.append((task, arguments))
+
+    def work():
+        while clock.wait(lambda: waiting or process.is_stopping) and not process.is_stopping:
+            task, arguments = waiting.pop(0)
+            tasks.run_task(relay, task, *arguments)
+
+    def tick(task, seconds):
+        while True:
+            time.sleep(seconds)
+            enqueue(task)
+
+    relay.ring = enqueue
+    workers = [Thread(target=work) for _ in range(relay.settings.worker.concurrency)]
+    link = TelegramLink(relay, _Stopping(process))
+    link.prepare()
+    schedule = beat_schedule(relay.settings).items()
+    ticks = [Thread(target=tick, args=[task, entry["schedule"]]) for task, entry in schedule]
+    for thread in (*workers, *ticks, Thread(target=link.run)):
+        thread.start()
+    begin_work(relay, app)
+    for worker in workers:
+        worker.join()
+
+
+class _Stopping:
+    def __init__(self, process):
+        self.is_set = lambda: process.is_stopping
+
+    def wait(self, timeout):
+        return scheduler().wait(self.is_set, timeout)

@@ -1,0 +1,96 @@
+"""Puts the scheduler and the network under the product, for the length of a block."""
+
+import importlib
+import logging
+import pkgutil
+import random
+import sys
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+
+import httpx
+import pytest
+import typer.main
+from sqlalchemy import Engine, event
+
+import shared
+import shared.logs
+import worker
+from shared.logs import configure_logging
+from tests.memory import relay, shortcuts
+from tests.memory.network import InMemory, Network
+from tests.memory.scheduler import Scheduler, scheduler
+from tests.memory.threads import substitutions
+from tests.stand import max as max_simulator
+from worker.cli import main
+
+_SLOW_TO_IMPORT = ("worker.runtime.monitor",)
+
+
+@contextmanager
+def in_memory(seed=0):
+    """Gives the scheduler, which is also the clock."""
+    command, network = _load_product(), Network()
+    root_logger = logging.getLogger()
+    with pytest.MonkeyPatch.context() as patch:
+        for module, name, substitute in substitutions():
+            patch.setattr(module, name, substitute)
+        patch.setattr(httpx.HTTPTransport, "handle_request", network.handle_request)
+        patch.setattr(InMemory, "network", network, raising=False)
+        patch.setattr(max_simulator, "download", network.download)
+        patch.setattr("worker.runtime.roles.run_all", relay.run_all)
+        patch.setattr("worker.runtime.process.watch_database", lambda *_: None)
+        patch.setattr("shared.store.sqlite.create_engine", shortcuts.create_warm_engine)
+        patch.setattr("alembic.command.upgrade", shortcuts.upgrade)
+        patch.setattr("tests.stand.media._serials", count(1))
+        patch.setattr(main, "cli", command)
+        patch.setattr(sys, "argv", sys.argv)
+        patch.setattr(root_logger, "handlers", [])
+        patch.setattr(root_logger, "level", root_logger.level)
+        patch.setattr(shared.logs, "configure_logging", _configure_logging)
+        with at_each_commit(lambda: None), Scheduler().running() as clock:
+            random.seed(seed)
+            yield clock
+
+
+@cache
+def _load_product():
+    """Commands import as they go, which would be too late for the substitutions."""
+    for package in (shared, worker):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if module.name not in _SLOW_TO_IMPORT:
+                importlib.import_module(module.name)
+    return typer.main.get_command(main.cli)
+
+
+class _LogOfProcess:
+    """Logging has one handler for all, and `sys.stderr` is that of the running process."""
+
+    def __getattr__(self, name):
+        return getattr(sys.stderr, name)
+
+
+def _configure_logging(*, as_json=False, level=logging.INFO):
+    scheduler().owner.log_level = level
+    configure_logging(as_json=as_json)
+    (handler,) = logging.getLogger().handlers
+    handler.stream = _LogOfProcess()
+    handler.addFilter(lambda record: record.levelno >= scheduler().owner.log_level)
+
+
+@contextmanager
+def at_each_commit(callback):
+    """Calls it just before. A process that is dead by then commits nothing, however it unwinds."""
+
+    def before(connection):
+        callback()
+        if scheduler().owner.is_dead:
+            connection.connection.rollback()
+        scheduler().check_alive()
+
+    event.listen(Engine, "commit", before)
+    try:
+        yield
+    finally:
+        event.remove(Engine, "commit", before)

@@ -1,0 +1,23 @@
+"""The promise, under faults that a seed fixes down to the last request."""
+
+import pytest
+
+from tests.simulation.story import simulate
+
+pytestmark = pytest.mark.unit
+
+SEEDS = [*range(1, 3), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 101))]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_promise_holds(seed):
+    damage, requests = simulate(seed)
+
+    assert damage == {}
+    assert len(requests) > 100
+
+
+def test_a_seed_replays_exactly():
+    first, again = (simulate(7, posts=4, articles=2) for _ in range(2))
+
+    assert first == again
