@@ -1,6 +1,7 @@
 """The routes of both directions, as an operator names, pauses and resumes them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import TypeVar
 
 import structlog
 
@@ -14,6 +15,7 @@ from worker.relay import DELIVER_TASK, PUBLISH_TASK, Relay
 log = structlog.get_logger()
 
 AnyRoute = MirrorRoute | AnnounceRoute
+Route = TypeVar("Route", bound=AnyRoute)
 
 MESSENGERS = {"telegram": "Telegram", "max": "MAX"}
 
@@ -34,17 +36,25 @@ def route_label(key: str) -> str:
     return "an unknown route"
 
 
-def routes_named(settings: Settings, names: Collection[str]) -> list[AnyRoute]:
-    """A name is a route's key, or a direction, site, messenger or chat, for all of its routes."""
-    routes = all_routes(settings)
-    chosen: dict[str, AnyRoute] = {}
-    for name in names:
-        wanted = name.strip().lower()
-        fitting = [key for key in routes if wanted in (key.lower(), *key.lower().split(":"))]
-        if not fitting:
-            raise UsageError(f"no route fits {name}; the routes are {', '.join(routes) or 'none'}")
-        chosen |= {key: routes[key] for key in fitting}
-    return list(chosen.values())
+def match_routes(
+    routes: Sequence[Route], *, any_of: Collection[str] = (), all_of: Collection[str] = ()
+) -> list[Route]:
+    """The routes that have one of the first names, if any is given, and each of the second.
+
+    A name is a route's key, or its direction, site, messenger, chat or `messenger:chat`.
+    """
+
+    def has(route: Route, name: str) -> bool:
+        parts = route.key.lower().split(":")
+        return name.strip().lower() in (route.key.lower(), ":".join(parts[2:]), *parts)
+
+    fitting = [route for route in routes if all(has(route, name) for name in all_of)]
+    unmatched = [name for name in any_of if not any(has(route, name) for route in fitting)]
+    if unmatched or (all_of and not fitting):
+        keys = ", ".join(route.key for route in routes) or "none"
+        wanted = " and ".join([*unmatched[:1], *all_of])
+        raise UsageError(f"no route fits {wanted}; the routes are {keys}")
+    return [route for route in fitting if not any_of or any(has(route, n) for n in any_of)]
 
 
 def pause(relay: Relay, routes: Collection[AnyRoute]) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from threading import Event
 
-from shared.errors import UsageError
 from shared.settings.announce import AnnounceRoute
 from shared.store.announce_tables import MAYBE_SEEN, Announcement, State
 from shared.store.announcements import read_announcements
@@ -47,23 +46,6 @@ class Request:
     article: Article
     row: Announcement | None
     reason_to_skip: str | None
-
-
-def chosen_routes(relay: Relay, wanted: Collection[str]) -> list[AnnounceRoute]:
-    """A route is chosen by its key, or by its site, messenger or chat."""
-    routes = relay.settings.announce
-    if not routes:
-        raise UsageError("there is no [[announce]] route in the settings")
-
-    def fits(route: AnnounceRoute, name: str) -> bool:
-        names = (route.key, route.site, route.messenger, route.channel, str(route.chat))
-        return name.strip().lower() in map(str.lower, names)
-
-    chosen = [route for route in routes if all(fits(route, name) for name in wanted)]
-    if not chosen:
-        keys = ", ".join(route.key for route in routes)
-        raise UsageError(f"no route fits {' and '.join(wanted)}; the routes are {keys}")
-    return chosen
 
 
 def find_request(relay: Relay, route: AnnounceRoute, post_id: int) -> Request | None:

@@ -2,13 +2,17 @@
 
 import sys
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shared.bundled import bundled
 from shared.errors import UsageError
-from worker.cli.common import Config, DryRun, open_relay
+from worker.cli.common import Config, DryRun, complain, open_relay
+
+if TYPE_CHECKING:
+    from shared.settings.announce import AnnounceRoute
+    from worker.relay import Relay
 
 commands = typer.Typer()
 _PANEL = "Announcing"
@@ -31,11 +35,10 @@ def announce(
     config: Config = None,
 ) -> None:
     """Announce one article now, in each channel that has not had it."""
-    from worker.announce.on_request import chosen_routes
     from worker.cli.announce_results import announce_article
 
     relay = open_relay(config, dry_run=dry_run)
-    chosen = chosen_routes(relay, routes or ())
+    chosen = chosen_routes(relay, routes)
     if len({relay.settings.sites[route.site].url for route in chosen}) > 1:
         sites = ", ".join(dict.fromkeys(route.site for route in chosen))
         raise UsageError(f"say with --route which site's post this is: {sites}")
@@ -59,12 +62,11 @@ def archive(
     config: Config = None,
 ) -> None:
     """Announce the older articles, oldest first. Stop it and run it again at any time."""
-    from worker.announce.on_request import chosen_routes
     from worker.cli.announce_results import announce_archive
 
     moment = _moment(since) if since is not None else None
     relay = open_relay(config, dry_run=dry_run)
-    chosen = chosen_routes(relay, routes or ())
+    chosen = chosen_routes(relay, routes)
     all_well = announce_archive(relay, chosen, since=moment, limit=limit, mark_sent=mark_sent)
     raise typer.Exit(0 if all_well else 1)
 
@@ -73,6 +75,17 @@ def archive(
 def plugin(config: Config = None) -> None:
     """Print the WordPress plugin that makes announcements instant."""
     sys.stdout.write(bundled("deploy/wordpress/pressrelay.php").read_text(encoding="utf-8"))
+
+
+def chosen_routes(relay: "Relay", names: list[str] | None) -> list["AnnounceRoute"]:
+    from worker.routes import match_routes
+
+    if not relay.settings.announce:
+        raise UsageError("there is no [[announce]] route in the settings")
+    routes = match_routes(relay.settings.announce, all_of=names or ())
+    if names:
+        complain(f"--route matches {', '.join(route.key for route in routes)}")
+    return routes
 
 
 def _moment(date: str) -> float:

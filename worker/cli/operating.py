@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shared.errors import UsageError
-from worker.cli.announcing import Routes
+from worker.cli.announcing import Routes, chosen_routes
 from worker.cli.common import Config, counted, item_number, open_relay, say
 from worker.cli.inspecting import PANEL
 
@@ -71,7 +71,6 @@ def resolve(
 ) -> None:
     """Settle announcements that are uncertain or held, and posts that are in conflict."""
     from worker.announce import operating
-    from worker.announce.on_request import chosen_routes
     from worker.cli.announce_results import deliver_and_report
 
     chosen = [v for v, given in zip(operating.Verdict, (sent, resend, drop), strict=True) if given]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shared.errors import UsageError
+from worker.cli.announcing import Routes
 from worker.cli.common import Config, item_number, open_relay, say
 from worker.cli.inspecting import PANEL
 
@@ -27,23 +28,27 @@ _TAKES_CHAT_IDS = {"ignore_unknown_options": True}
 
 
 @commands.command(rich_help_panel=PANEL, context_settings=_TAKES_CHAT_IDS)
-def pause(names: Names = None, every: Every = False, config: Config = None) -> None:
+def pause(
+    names: Names = None, narrowing: Routes = None, every: Every = False, config: Config = None
+) -> None:
     """Hold routes back. Their posts and articles are still stored, and wait."""
     from worker import routes
 
     relay = open_relay(config)
-    routes.pause(relay, chosen := _chosen(relay, names, every))
+    routes.pause(relay, chosen := _chosen(relay, names or [], narrowing or [], every))
     for route in chosen:
         say(f"{route.key} is paused")
 
 
 @commands.command(rich_help_panel=PANEL, context_settings=_TAKES_CHAT_IDS)
-def resume(names: Names = None, every: Every = False, config: Config = None) -> None:
+def resume(
+    names: Names = None, narrowing: Routes = None, every: Every = False, config: Config = None
+) -> None:
     """Let paused routes go on, starting with what has waited."""
     from worker import routes
 
     relay = open_relay(config)
-    routes.resume(relay, chosen := _chosen(relay, names, every))
+    routes.resume(relay, chosen := _chosen(relay, names or [], narrowing or [], every))
     for route in chosen:
         say(f"{route.key} is resumed")
 
@@ -70,12 +75,14 @@ def retire(
     raise typer.Exit(0 if publish_and_report(relay, known) else 1)
 
 
-def _chosen(relay: "Relay", names: list[str] | None, every: bool) -> list["AnyRoute"]:
-    from worker.routes import all_routes, routes_named
+def _chosen(
+    relay: "Relay", names: list[str], narrowing: list[str], every: bool
+) -> list["AnyRoute"]:
+    from worker.routes import all_routes, match_routes
 
     routes = all_routes(relay.settings)
-    if bool(names) == every:
+    if bool(names or narrowing) == every:
         raise UsageError(
-            f"give either routes or --all; the routes are {', '.join(routes) or 'none'}"
+            f"give either routes, --route or --all; the routes are {', '.join(routes) or 'none'}"
         )
-    return routes_named(relay.settings, names) if names else list(routes.values())
+    return match_routes([*routes.values()], any_of=names, all_of=narrowing)
