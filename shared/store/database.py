@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
-from sqlalchemy import Engine, StaticPool, create_engine, event, exc, make_url, text
+from sqlalchemy import StaticPool, exc, make_url, text
 from sqlalchemy.orm import Session
 
 from shared.errors import DatabaseDamagedError
 from shared.settings.root import Settings
 from shared.store.failures import explained
+from shared.store.postgresql import FrozenOwners, postgresql_engine
 from shared.store.sqlite import checkpoint_if_due, sqlite_engine
 from shared.store.tables import Table
 
@@ -36,7 +37,7 @@ class Database:
         self.damage: DatabaseDamagedError | None = None
         """The last that this process met with, until `check_health` has passed it on."""
         if not self.is_sqlite:
-            self.engine = _postgresql(settings)
+            self.engine = postgresql_engine(settings)
         elif dry_run and not Path(str(url.database)).exists():
             self.engine = sqlite_engine("sqlite://", poolclass=StaticPool)
         else:
@@ -44,6 +45,7 @@ class Database:
             with suppress(OSError):
                 Path(str(url.database)).touch(mode=0o600, exist_ok=False)
             self.engine = sqlite_engine(url, pool_size=4, max_overflow=-1)
+        self._frozen_owners = FrozenOwners(settings.worker.publication_lease_seconds)
         # SQLite makes a waiting writer sleep and try again; a lock hands over at once.
         self._one_writer: AbstractContextManager[object] = (
             threading.Lock() if self.is_sqlite else nullcontext()
@@ -78,6 +80,8 @@ class Database:
             with Session(self.engine, expire_on_commit=False) as session:
                 if self.is_sqlite:
                     session.connection().exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+                elif writes and not self.dry_run:
+                    self._frozen_owners.end_if_due(session)
                 yield session
         except (exc.DBAPIError, exc.TimeoutError) as error:
             failure = explained(error, self.name)
@@ -113,25 +117,3 @@ def locked_row(session: Session, table: type[Row], **key: Any) -> Row:
 
 def _is_sqlite(session: Session) -> bool:
     return session.get_bind().dialect.name == "sqlite"
-
-
-def _postgresql(settings: Settings) -> Engine:
-    url = make_url(settings.database_url.get_secret_value()).set(drivername="postgresql+psycopg")
-    defaults = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
-    engine = create_engine(
-        url,
-        connect_args={name: value for name, value in defaults.items() if name not in url.query},
-        hide_parameters=True,
-        pool_pre_ping=True,
-        pool_size=settings.worker.concurrency,
-        max_overflow=settings.worker.concurrency + 4,
-    )
-    # Else a worker frozen inside a transaction would keep its row locks past its lease.
-    milliseconds = round(settings.worker.publication_lease_seconds * 1000)
-
-    @event.listens_for(engine, "connect")
-    def limit_idle_transactions(connection: Any, _record: object) -> None:
-        connection.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
-        connection.commit()
-
-    return engine

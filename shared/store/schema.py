@@ -5,6 +5,9 @@ from sqlalchemy import inspect, text
 from shared.bundled import bundled
 from shared.errors import PressrelayError
 from shared.store.database import Database, Session, lock_name
+from shared.store.postgresql import limits
+
+_MIGRATION_SILENCE_SECONDS = 300
 
 
 class SchemaError(PressrelayError):
@@ -38,7 +41,7 @@ def migrate(database: Database, revision: str = "head") -> None:
     with database.writing() as session:
         if not database.is_sqlite:
             # Alembic loads the migrations while the transaction is open.
-            session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
+            session.execute(text(limits("LOCAL", _MIGRATION_SILENCE_SECONDS)))
         lock_name(session, "migrate")
         _revision(session, database)
         config = Config(attributes={"connection": session.connection()})

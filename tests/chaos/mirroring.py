@@ -22,6 +22,8 @@ _TIMEOUT_SECONDS = 6
 _LATEST_SECONDS = 6
 _UPDATES_PER_SECOND = 15
 _PATIENCE_SECONDS = 1800
+# Each keeps its memory and its connections.
+_MOST_LEFT_FROZEN = 4
 
 
 def run(seed, count=1000, *, embedded=False):
@@ -116,6 +118,7 @@ class Saboteur:
             "Redis wipes": redis.wipe,
             "Redis restarts": redis.restart,
             "PostgreSQL restarts": postgres.restart,
+            "freezes to the end": self._freeze_to_the_end,
         }
         self._round += ["kills", "kills", "freezes", *list(self._harms)[2:]]
 
@@ -150,3 +153,12 @@ class Saboteur:
         process.freeze()
         time.sleep(_LEASE_SECONDS * self._dice.uniform(1.2, 2))
         process.thaw()
+
+    def _freeze_to_the_end(self):
+        """On PostgreSQL only: on SQLite it could keep the one lock for ever."""
+        entry = self._dice.choice([p for p in self._processes if p[0] == "worker"])
+        self._processes.remove(entry)
+        entry[1].freeze()
+        self._start("worker")
+        if self.done["freezes to the end"] + 1 == _MOST_LEFT_FROZEN:
+            self._round.remove("freezes to the end")

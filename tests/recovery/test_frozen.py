@@ -1,14 +1,19 @@
 """A worker stops for longer than its lease, and then wakes up."""
 
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import psycopg
 import pytest
 
+from tests.recovery import frozen_owner
 from tests.recovery.scenes import (
     CREATE,
     PATIENT,
+    QUICK,
     UPDATE,
     freeze_between_transactions,
     recover,
@@ -86,6 +91,48 @@ def test_postgresql_ends_the_transaction_that_it_was_frozen_in(
     assert "cannot use the database" in sleeper.log
     relay.settle()
     assert "Second" in the_only_post(wordpress).content
+
+
+@pytest.mark.parametrize(
+    ("table", "moment"),
+    # A claim waits for the site's row, but skips a locked publication.
+    [("sites", "in_a_pipeline"), ("publications", "sending"), ("publications", "receiving")],
+)
+@pytest.mark.usefixtures("postgres_url")
+def test_it_loses_its_locks_though_frozen_inside_a_statement(
+    relay, channel, wordpress, table, moment
+):
+    relay.configure(worker=QUICK)
+    update = channel.post("The harbour\nFirst", queue=False)
+    relay.submit(update)
+    command = [sys.executable, frozen_owner.__file__, relay.config_path, table, moment]
+    with subprocess.Popen(command) as owner:
+        try:
+            assert os.WIFSTOPPED(os.waitpid(owner.pid, os.WUNTRACED)[1])
+            channel.edit(update, "The harbour\nSecond")
+            relay.start()
+            wait_until(lambda: "Second" in wordpress.posts()[0].content, "the edit", timeout=30)
+        finally:
+            owner.kill()
+    assert "Second" in the_only_post(wordpress).content
+
+
+def test_another_programs_lock_is_neither_broken_nor_awaited_for_ever(
+    relay, channel, wordpress, postgres_url
+):
+    relay.configure(worker=QUICK)
+    relay.submit(channel.post("First", queue=False))
+    update = channel.post("Second", queue=False)
+
+    with psycopg.connect(postgres_url) as other:
+        other.execute("SELECT 1 FROM sites FOR UPDATE")
+        assert "lock timeout" in relay.submit(update, code=1).output
+        relay.command("pause", "blog")
+        assert other.execute("SELECT 1").fetchall()
+
+    relay.command("resume", "blog")
+    relay.submit(update)
+    assert len(wordpress.ever_public()) == 2
 
 
 def test_sqlite_waits_for_the_transaction_that_it_was_frozen_in(relay, channel, wordpress):
