@@ -62,7 +62,7 @@ class _Story:
         self.processes = [relay.start(), relay.start()]
         time.sleep(1)
         updates, self.expected = write_channel(self.source, self.telegram, dice, posts)
-        deeds = [self._write_article] * articles + [self._edit_on_site, self._harm] * (posts // 2)
+        deeds = [self._write_article] * articles + [self._harm] * (posts // 2)
         deeds += [lambda: self.telegram.push(updates.pop(0))] * len(updates)
         dice.shuffle(deeds)
         for proxy in self.proxies:
@@ -70,6 +70,7 @@ class _Story:
         with at_each_commit(self._crash_at_times):
             for deed in deeds:
                 deed()
+                self._edit_on_site()
                 time.sleep(dice.choice([0, 0.03, 0.1, 10]))
                 self._restart_the_dead()
         for proxy in self.proxies:
@@ -90,6 +91,7 @@ class _Story:
     def _edit_on_site(self):
         """Not while a write is on its way: WordPress cannot refuse one that comes too late."""
         idle = {item["post_id"] for item in items(self.relay, "mapped") if not item["due_at"]}
+        idle -= self.noted
         if idle and not any(process.is_frozen for process in self.processes):
             post = self.blog.post(self.dice.choice(sorted(idle)))
             self.blog.update_post(post.id, content=post.content + _NOTE)
@@ -121,6 +123,7 @@ class _Story:
         damage["editors' notes lost"] = sum(
             _NOTE not in self.blog.post(n).content for n in self.noted
         )
+        damage["conflicts without a collision"] = len(items(self.relay, "conflict"))
         damage["unexpected errors"] = self.relay.logs().count("Traceback")
         for chat in self.channels:
             received = Counter(titles(chat))

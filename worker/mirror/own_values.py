@@ -123,7 +123,8 @@ def _settle_last_update(row: Publication, post: Resource) -> None:
     if stored := {n: site[n] for n, value in changes.items() if _is_stored(row, n, value, site[n])}:
         # Else it may be an earlier update with the same value that has landed.
         if not any(u != last and u.get(n) == last[n] for u in updates for n in stored):
-            row.own_values = row.own_values | changes | stored
+            rest = {n: v for n, v in last.items() if n not in _ATOMIC and _shows(post, n, v)}
+            row.own_values = row.own_values | changes | stored | rest
             row.unanswered_writes = _without_one(row.unanswered_writes, last)
         return
     if row.post_modified in (None, post.get("modified_gmt")):
@@ -133,6 +134,12 @@ def _settle_last_update(row: Publication, post: Resource) -> None:
         row.own_values = row.own_values | {"status": UNKNOWN}
     elif len(as_before) == len(changes) and all(update == last for update in updates):
         row.own_values = row.own_values | {n: UNKNOWN for n in changes if n != "status"}
+
+
+def _shows(post: Resource, name: str, value: Any) -> bool:
+    """A person may have added terms of their own beside ours."""
+    site = site_value(post, name)
+    return set(value) <= set(site or ()) if isinstance(value, list) else bool(site == value)
 
 
 def _is_stored(row: Publication, name: str, sent: Any, site: Any) -> bool:

@@ -269,3 +269,20 @@ def test_an_edit_that_an_editor_reverted_unseen_is_not_repeated(
     assert [(each.title, each.content) for each in wordpress.posts()] == [("Ferries", ours.content)]
     # With no trace of the edit left, it may as well have been lost on its way.
     assert len(items(relay)[0]["warnings"]) == is_whole
+
+
+@pytest.mark.quick
+def test_a_late_writes_cover_is_not_taken_for_an_editors(relay, channel, proxy, wordpress):
+    relay.configure(worker=PATIENT)
+    update = channel.photo("Ferries\nOne", queue=False)
+    relay.submit(update)
+    late = proxy.on(*UPDATE).deliver_late()
+    for words, code in (("Two", 1), ("Three", 0)):
+        swap = channel.attachment("photo")
+        relay.submit(channel.edit(update, f"Ferries\n{words}", queue=False, **swap), code=code)
+    (newest,) = wordpress.posts()
+    late.release()
+
+    recover_with_recheck_after(relay, late)
+
+    assert wordpress.posts()[0].featured_media == newest.featured_media
