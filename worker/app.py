@@ -9,7 +9,8 @@ from shared.errors import PressrelayError, UsageError
 from shared.settings.root import Settings
 from worker.relay import ANNOUNCE_SWEEP_TASK, WATCH_TASK
 from worker.runtime import process
-from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings
+from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings, check_broker_url
+from worker.runtime.startup import wait_for_database
 from worker.watch.concern import look_seconds
 
 _LONGEST_CLEANUP_PAUSE = 300
@@ -69,7 +70,9 @@ def _keep_our_logging(**_: Any) -> None:
 def _check_before_start(**_: Any) -> None:
     """Celery logs an error in a signal's handler and goes on, so a failed check must exit."""
     try:
-        process.current_relay(app)
+        check_broker_url(app)
+        process.start_logging()
+        wait_for_database(process.current_settings(), lambda: process.current_relay(app))
     except PressrelayError as error:
         print(f"pressrelay: {error}", file=sys.stderr)
         raise SystemExit(2 if isinstance(error, UsageError) else 1) from None

@@ -48,6 +48,11 @@ def load_settings(given: Path | None = None) -> Settings:
     values = {} if environment_alone else _read(path)
     for variable, text in sorted(overrides.items()):
         _override(values, variable, text)
+    if not _has_setting(values):
+        raise UsageError(
+            f"{path} holds no settings; fill it in, run `pressrelay init --force`, "
+            "or name another file with --config"
+        )
     source = "the environment" if environment_alone else str(path)
     if overrides and not environment_alone:
         source += " or the environment"
@@ -81,6 +86,10 @@ def _read(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}. {_TOML_HINT}") from None
+
+
+def _has_setting(value: object) -> bool:
+    return not isinstance(value, dict) or any(map(_has_setting, value.values()))
 
 
 def _overrides(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,11 @@ from shared.settings.root import Settings
 
 log = structlog.get_logger()
 
-_DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+_DEFAULTS: dict[str, Any] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 30,
+    "tcp_user_timeout": 30_000,
+}
 _MOST_MILLISECONDS = 2**31 - 1
 # The name marks a connection as ours, and tells the others how long it may be silent.
 _END_FROZEN = text("""
@@ -41,6 +45,20 @@ def postgresql_engine(settings: Settings) -> Engine:
         connection.commit()
 
     return engine
+
+
+def server_is_down(settings: Settings) -> bool:
+    """Whether it is away, starting or stopping. One that refuses our login is up, as is SQLite."""
+    url = make_url(settings.database_url.get_secret_value())
+    if url.drivername == "sqlite":
+        return False
+    from psycopg import conninfo, pq
+
+    engine = postgresql_engine(settings)
+    options = {**_DEFAULTS, **engine.dialect.create_connect_args(engine.url)[1]}
+    options.pop("context", None)  # SQLAlchemy's adapters, which are no part of the address.
+    target = conninfo.make_conninfo(**options)
+    return pq.PGconn.ping(target.encode()) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
 
 
 def limits(scope: str, seconds: float) -> str:

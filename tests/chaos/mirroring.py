@@ -136,12 +136,8 @@ class Saboteur:
         self._processes.append((role, self._relay.start(role, wait=False)))
 
     def _supervise(self):
-        """A role may exit only if the database is down as it starts. systemd would restart it."""
-        for role, process in list(self._processes):
-            if not process.alive:
-                assert process.log.startswith("pressrelay: cannot use the database"), process.log
-                self._processes.remove((role, process))
-                self._start(role)
+        for role, process in self._processes:
+            assert process.alive, f"{role} has exited:\n{process.log}"
 
     def _kill(self):
         role, process = self._processes.pop(self._dice.randrange(len(self._processes)))

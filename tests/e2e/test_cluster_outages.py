@@ -1,7 +1,9 @@
 """The cluster while Redis or PostgreSQL is away."""
 
 import signal
+from contextlib import suppress
 
+import httpx
 import pytest
 from celery import Celery
 
@@ -127,6 +129,35 @@ def test_roles_finish_their_work_and_stop_while_redis_is_frozen(
 
     assert stop_together(processes) == [0, 0, 0, 0]
     assert public_titles(wordpress) == ["Under way"]
+
+
+def test_roles_that_start_while_the_database_is_down_wait_for_it(
+    cluster, channel, wordpress, postgres, postgres_url
+):
+    cluster.use_webhook()
+    postgres.stop()
+    roles = [launch(cluster, role) for role in ("ingest", "beat", "celery worker")]
+    stopped = launch(cluster, "worker")
+    lacking = {"PRESSRELAY_DATABASE_URL": f"{postgres_url}_misspelt"}
+    refused = cluster.start("worker", env=lacking)
+    for process in (*roles, stopped, refused):
+        process.wait_for_log("database.awaited")
+    update = channel.post("Sent twice", queue=False)
+    wait_until(lambda: _status_of(cluster, update) == 503, "the refusal")
+    assert stopped.terminate() == 0
+    assert "cannot use the database" in cluster.command("status", code=1).stderr
+
+    postgres.start()
+    wait_until(lambda: _status_of(cluster, update) == 200, "the acknowledgement")
+    wordpress.wait_for_posts(1)
+    assert refused.wait() == 1
+    assert "does not exist" in refused.log
+    assert stop_together(roles) == [0, 0, 0]
+
+
+def _status_of(relay, update):
+    with suppress(httpx.TransportError):
+        return relay.webhook(update).status_code
 
 
 def test_everything_resumes_after_the_database_was_down(

@@ -44,14 +44,12 @@ def read_settings(config: Path | None, *, log_level: int = logging.WARNING) -> "
     return settings
 
 
-def open_relay(
-    config: Path | None, *, dry_run: bool = False, log_level: int = logging.ERROR
-) -> "Relay":
-    """A one-shot command prints its own results, so by default it logs only errors."""
+def open_relay(config: Path | None, *, dry_run: bool = False) -> "Relay":
+    """A one-shot command prints its own results, so it logs only errors."""
     from shared.store.schema import require_current
     from worker.relay import Relay
 
-    relay = Relay(read_settings(config, log_level=log_level), dry_run=dry_run)
+    relay = Relay(read_settings(config, log_level=logging.ERROR), dry_run=dry_run)
     require_current(relay.database)
     return relay
 

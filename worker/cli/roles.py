@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from worker.cli.common import Config, open_relay, read_settings, say
+from worker.cli.common import Config, read_settings, say
 
 if TYPE_CHECKING:
     from worker.relay import Relay
@@ -18,10 +18,11 @@ _CLUSTER = "The cluster's roles"
 @commands.command()
 def run(config: Config = None) -> None:
     """Run everything in one process: ingest, workers and beat."""
-    relay = open_relay(config, log_level=logging.INFO)
+    settings = read_settings(config, log_level=logging.INFO)
+    from worker.relay import Relay
     from worker.runtime.roles import run_all
 
-    run_all(relay)
+    run_all(Relay(settings))
 
 
 @commands.command(rich_help_panel=_CLUSTER)
@@ -74,7 +75,9 @@ def migrate(config: Config = None) -> None:
 
 
 def _cluster_relay(config: Path | None) -> "Relay":
+    from worker.relay import Relay
     from worker.runtime.process import require_broker
 
-    require_broker(read_settings(config))
-    return open_relay(config, log_level=logging.INFO)
+    settings = read_settings(config, log_level=logging.INFO)
+    require_broker(settings)
+    return Relay(settings)

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import structlog
 from celery.beat import Service
@@ -16,10 +17,12 @@ from celery.worker import state as worker_state
 
 from shared.errors import UsageError
 from shared.settings.root import Settings
+from shared.store.schema import require_current
 from worker.app import app
 from worker.relay import Relay
 from worker.runtime.beat import RingingScheduler
 from worker.runtime.process import install, require_broker, watch_database
+from worker.runtime.startup import wait_for_database
 
 log = structlog.get_logger()
 
@@ -29,7 +32,7 @@ _GOODBYE_SECONDS = 4
 def run_all(relay: Relay) -> None:
     from worker.ingest.serving import ingesting
 
-    _prepare(relay, _stop_worker)
+    _start(relay, _stop_worker, serves_http=True)
     with ingesting(relay), _beating():
         _work()
 
@@ -38,20 +41,20 @@ def run_ingest(relay: Relay) -> None:
     from worker.ingest.serving import ingesting
 
     stopped = threading.Event()
-    _prepare(relay, stopped.set)
+    _start(relay, stopped.set, serves_http=True)
     watch_database(relay, "ingest")
     with ingesting(relay):
         stopped.wait()
 
 
 def run_worker(relay: Relay) -> None:
-    _prepare(relay, _stop_worker)
+    _start(relay, _stop_worker)
     _work()
 
 
 def run_beat(relay: Relay) -> None:
     stopped = threading.Event()
-    _prepare(relay, stopped.set)
+    _start(relay, stopped.set)
     with _beating():
         log.info("beat.ready")
         stopped.wait()
@@ -65,15 +68,26 @@ def run_flower(settings: Settings, host: str, port: int) -> None:
     password = settings.http.console_password
     if password is None:
         raise UsageError("http.console_password is not set, and Flower does not run without it")
-    _prepare(Relay(settings), sys.exit)
+    _prepare(Relay(settings))
     serve_flower(app, host, port, password.get_secret_value())
     # It has nothing to save, and a usual exit would wait for its threads that wait for Redis.
     os._exit(0)
 
 
-def _prepare(relay: Relay, stop: Callable[[], None]) -> None:
+def _start(relay: Relay, stop: Callable[[], None], *, serves_http: bool = False) -> None:
+    _prepare(relay)
+    check = partial(require_current, relay.database)
+    wait_for_database(relay.settings, check, serves_http=serves_http)
+    _on_stop_signal(stop)
+
+
+def _on_stop_signal(stop: Callable[[], None]) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop())
+
+
+def _prepare(relay: Relay) -> None:
+    _on_stop_signal(sys.exit)
     # Meant for some other Celery program, they would outrank our settings.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]

@@ -171,3 +171,10 @@ def test_a_secret_comes_from_a_file(load):
 
     assert settings.telegram.token.get_secret_value() == "9:from-a-file"
     assert "token_file: cannot read" in complaint(load, TELEGRAM__TOKEN_FILE="absent.txt")
+
+
+@pytest.mark.parametrize("text", ["", "# token = 1\n", "[telegram]\n[sites]\n"])
+def test_a_file_with_no_setting_is_refused_unless_the_environment_has_one(load, text):
+    with pytest.raises(UsageError, match=r"pressrelay\.toml holds no settings"):
+        load(text)
+    assert load(text, LOG_FORMAT="json").log_format == "json"

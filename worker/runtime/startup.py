@@ -1,0 +1,71 @@
+"""Lets a role that starts before its database wait for it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import structlog
+
+from shared.errors import DatabaseUnavailableError
+from shared.settings.root import Settings
+from shared.store.postgresql import server_is_down
+
+log = structlog.get_logger()
+
+_PAUSE_SECONDS = 1
+_TRIES_PER_WARNING = 60
+
+
+def wait_for_database(
+    settings: Settings, check: Callable[[], object], *, serves_http: bool = False
+) -> None:
+    """Repeat the check while the server is down. A refusal, as of a wrong password, is raised."""
+    tries, was_up = 0, False
+    with ExitStack() as meanwhile:
+        while True:
+            try:
+                check()
+                return
+            except DatabaseUnavailableError as error:
+                if not server_is_down(settings):
+                    # It may have come up just after the check, so it must refuse twice.
+                    if was_up:
+                        raise
+                    was_up = True
+                    continue
+                if serves_http and not tries:
+                    meanwhile.enter_context(_answering_503(settings))
+                if tries % _TRIES_PER_WARNING == 0:
+                    log.warning("database.awaited", reason=str(error))
+            tries, was_up = tries + 1, False
+            time.sleep(_PAUSE_SECONDS)
+
+
+@contextmanager
+def _answering_503(settings: Settings) -> Iterator[None]:
+    """Not the real routes, which must store nothing before the schema is checked."""
+    import uvicorn
+    from starlette.responses import PlainTextResponse
+
+    answer = PlainTextResponse("the database is not available", 503)
+    host, port = settings.http.address
+    config = uvicorn.Config(
+        answer,
+        host,
+        port,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=_PAUSE_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, name="http", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
