@@ -9,6 +9,7 @@ import typer
 from worker.cli.common import Config, read_settings, say
 
 if TYPE_CHECKING:
+    from shared.settings.root import Settings
     from worker.relay import Relay
 
 commands = typer.Typer()
@@ -18,11 +19,10 @@ _CLUSTER = "The cluster's roles"
 @commands.command()
 def run(config: Config = None) -> None:
     """Run everything in one process: ingest, workers and beat."""
-    settings = read_settings(config, log_level=logging.INFO)
-    from worker.relay import Relay
+    relay = _role_relay(read_settings(config, log_level=logging.INFO))
     from worker.runtime.roles import run_all
 
-    run_all(Relay(settings))
+    run_all(relay)
 
 
 @commands.command(rich_help_panel=_CLUSTER)
@@ -75,9 +75,19 @@ def migrate(config: Config = None) -> None:
 
 
 def _cluster_relay(config: Path | None) -> "Relay":
-    from worker.relay import Relay
     from worker.runtime.process import require_broker
 
     settings = read_settings(config, log_level=logging.INFO)
     require_broker(settings)
-    return Relay(settings)
+    return _role_relay(settings)
+
+
+def _role_relay(settings: "Settings") -> "Relay":
+    """A file is opened at once. A server may be down, so the role checks it as it starts."""
+    from shared.store.schema import require_current
+    from worker.relay import Relay
+
+    relay = Relay(settings)
+    if relay.database.is_sqlite:
+        require_current(relay.database)
+    return relay
