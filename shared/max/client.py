@@ -14,6 +14,12 @@ from shared.settings.sections import MaxSettings, trust_roots_in
 
 MAX = "MAX"
 _ROOT_HINT = "MAX's certificate has a root that few systems trust; name its file in max.ca_file"
+# MAX may answer with either name of a right.
+_FORMER_RIGHTS = {
+    "post_edit_delete_message": "write",
+    "edit_message": "edit",
+    "delete_message": "delete",
+}
 
 
 class MaxClient:
@@ -52,6 +58,11 @@ class MaxClient:
             raise
 
 
+def rights_of(member: Mapping[str, Any]) -> set[str]:
+    """What a chat's member may do, by today's names."""
+    return {_FORMER_RIGHTS.get(name, name) for name in member.get("permissions") or ()}
+
+
 def _tls(settings: MaxSettings) -> ssl.SSLContext | None:
     if settings.ca_file is None:
         return None
@@ -75,7 +86,7 @@ def _result(reply: Reply) -> dict[str, Any]:
 def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
     status, code = reply.status, str(answer.get("code", ""))
     refused = 400 <= status < 500 or (status == 200 and answer.get("success") is False)
-    if status in (401, 403):
+    if status in (401, 403) or (refused and code == "chat.not.found"):
         fault = Fault.SETUP
     else:
         fault = Fault.ITEM if refused and status not in (408, 429) else Fault.PASSING

@@ -91,6 +91,7 @@ class Announcement(Table):
     failures: Mapped[int] = mapped_column(default=0)
     """Failed attempts in a row, for a reason of its own."""
     rate_limits: Mapped[int] = mapped_column(default=0)
+    """How often the messenger has put it off."""
     failing_since: Mapped[float | None]
     cover_refusal: Mapped[str | None]
     uploaded_cover: Mapped[Any] = mapped_column(Json, nullable=True)
@@ -116,6 +117,25 @@ class Announcement(Table):
     is_outdated: Mapped[bool] = mapped_column(default=False)
     is_stranded: Mapped[bool] = mapped_column(default=False)
     """Its article is no longer public, and the messenger refused to delete it."""
+    is_delete_unanswered: Mapped[bool] = mapped_column(default=False)
+    """Its message may be gone, so the retraction is finished even if the article is back."""
+    retractions: Mapped[int] = mapped_column(default=0)
+    """How often its message was surely deleted. Format 1 could not be sure, and counted none."""
+
+    @property
+    def may_return(self) -> bool:
+        """It is announced again by itself when its article is back."""
+        return self.state == State.RETRACTED and self.retractions == 1
+
+    def forget_message(self) -> None:
+        """Make room for another, after a retraction."""
+        self.send_token = self.sent_at = self.message_id = self.message_url = None
+        self.link = self.text_digest = self.cover_refusal = self.warning = None
+
+    @property
+    def is_to_send(self) -> bool:
+        """A turn for it brings a new message, and not a look at an earlier one."""
+        return self.state not in (State.SENT, State.UNCERTAIN)
 
     def become(
         self, state: State, now: float, reason: str | None = None, *, due_at: float | None = None
@@ -128,6 +148,16 @@ class Announcement(Table):
             self.seen_version, self.seen_at = version, now
 
 
+class RetractedMessage(Table):
+    """An export or a discussion group may still hold a copy, which must not be mirrored."""
+
+    __tablename__ = "retracted_messages"
+
+    messenger: Mapped[str] = mapped_column(primary_key=True)
+    chat_id: Mapped[int] = mapped_column(primary_key=True)
+    message_id: Mapped[str] = mapped_column(primary_key=True)
+
+
 class Channel(Leased):
     """A chat that is announced in. Its lease keeps the order, and its times keep the pace."""
 
@@ -136,10 +166,17 @@ class Channel(Leased):
     key: Mapped[str] = mapped_column(unique=True)
     not_before: Mapped[float] = mapped_column(default=0)
     """From the pace or the messenger's rate limit, which nothing overrides."""
+    interval_until: Mapped[float] = mapped_column(default=0)
+    """From `interval_seconds`, which holds back new messages alone."""
     retry_at: Mapped[float] = mapped_column(default=0)
     failures: Mapped[int] = mapped_column(default=0)
     failing_since: Mapped[float | None]
     problem: Mapped[str | None] = mapped_column(Words)
+    needs_setup: Mapped[bool] = mapped_column(default=False)
+    """The problem is the bot's token or rights, which only a person can mend."""
+
+    def free_at(self, *, for_new_message: bool) -> float:
+        return max(self.not_before, self.interval_until if for_new_message else 0)
 
 
 class Feed(Table):

@@ -4,9 +4,18 @@ from collections.abc import Collection
 from functools import cache
 from hashlib import sha256
 
-from sqlalchemy import ColumnElement, Executable, and_, bindparam, select, union_all
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Executable,
+    Select,
+    and_,
+    bindparam,
+    select,
+    union_all,
+)
 
-from shared.store.announce_tables import MAYBE_SEEN, Announcement
+from shared.store.announce_tables import MAYBE_SEEN, Announcement, RetractedMessage
 from shared.store.database import Session
 from shared.store.mirror_tables import Publication
 
@@ -17,31 +26,40 @@ def announced_message_ids(session: Session, chat_id: int, username: str | None) 
     if username:
         in_chat |= Announcement.chat == f"@{username.lower()}"
     ids = select(Announcement.message_id).where(_sent_to_telegram(), in_chat)
-    return {int(message_id) for message_id in session.scalars(ids) if message_id}
+    found = [*session.scalars(ids), *session.scalars(_retracted_from(chat_id))]
+    return {int(message_id) for message_id in found if message_id}
 
 
 def is_announcement(session: Session, chat_id: int, message_id: int, text: str) -> bool:
     """Known by its id, or by its text while Telegram's answer is under way or lost."""
     by_id = Announcement.message_id == str(message_id)
     by_text = Announcement.message_id.is_(None) & (Announcement.text_digest == text_digest(text))
-    ours = select(Announcement.id).where(_sent_to_telegram(), Announcement.chat_id == chat_id)
+    ours = select(Announcement.message_id).where(
+        _sent_to_telegram(), Announcement.chat_id == chat_id
+    )
+    retracted = _retracted_from(chat_id).filter_by(message_id=str(message_id))
     # With OR, SQLite would read every announcement of the chat.
-    return session.scalar(union_all(ours.where(by_id), ours.where(by_text)).limit(1)) is not None
+    found = union_all(ours.where(by_id), ours.where(by_text), retracted).exists()
+    return bool(session.scalar(select(found)))
 
 
 def may_hold_announcement(session: Session, chat_id: int, message_ids: Collection[int]) -> bool:
     """False if `is_announcement` is false for all of these messages."""
     asked = {"chat_id": chat_id, "message_ids": [str(number) for number in message_ids]}
-    return session.connection().scalar(_possible_announcement(), asked) is not None
+    return session.connection().execute(_possible_announcement(), asked).first() is not None
 
 
 @cache
 def _possible_announcement() -> Executable:
-    here = Announcement.chat_id == bindparam("chat_id")
-    by_id = Announcement.message_id.in_(bindparam("message_ids", expanding=True))
+    chat_id: BindParameter[int] = bindparam("chat_id")
+    ids: BindParameter[str] = bindparam("message_ids", expanding=True)
+    here, by_id = Announcement.chat_id == chat_id, Announcement.message_id.in_(ids)
     unanswered = Announcement.message_id.is_(None)
-    ours = select(Announcement.id).where(_sent_to_telegram(), (here & by_id) | (here & unanswered))
-    return ours.limit(1)
+    ours = select(Announcement.message_id).where(
+        _sent_to_telegram(), (here & by_id) | (here & unanswered)
+    )
+    retracted = _retracted_from(chat_id).where(RetractedMessage.message_id.in_(ids))
+    return union_all(ours, retracted).limit(1)
 
 
 def text_digest(text: str) -> str:
@@ -72,6 +90,15 @@ def twin_of(
         Announcement.id != row.id,
     )
     return session.scalar(twins.limit(1))
+
+
+def note_retracted(session: Session, row: Announcement) -> None:
+    names = {"messenger": row.messenger, "chat_id": row.chat_id, "message_id": row.message_id}
+    session.merge(RetractedMessage(**names))
+
+
+def _retracted_from(chat_id: object) -> Select[str]:
+    return select(RetractedMessage.message_id).filter_by(messenger="telegram", chat_id=chat_id)
 
 
 def _sent_to_telegram() -> ColumnElement[bool]:

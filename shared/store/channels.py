@@ -16,6 +16,7 @@ from shared.store.tables import RouteState
 MOMENT_SECONDS = 0.25
 """A turn may begin this long before the pace allows a request, to get ready meanwhile."""
 
+_IS_SEND = Announcement.state == State.PENDING
 _ABANDONED = "its worker stopped before the messenger's answer came"
 
 
@@ -67,12 +68,14 @@ def claim_next(database: Database, settings: Settings, key: str) -> Claim | Wait
         routes = [route for route in settings.announce if route.channel == key]
         opens_at = _opening_times(session, routes)
         ready = [route for route, moment in opens_at.items() if moment <= now]
-        if row := _next_due(session, ready, now):
+        sends_at = channel.interval_until - MOMENT_SECONDS
+        if row := _next_due(session, ready, now, may_send=sends_at <= now):
             return _claim(database, settings, channel, row, now)
         later = (
-            max(moment, due_at)
+            max(moment, due_at, sends_at if is_send else 0)
             for route, moment in opens_at.items()
-            if (due_at := session.scalar(_soonest(route))) is not None
+            for is_send in (True, False)
+            if (due_at := session.scalar(_soonest(route, is_send=is_send))) is not None
         )
         soonest = min(later, default=None)
         return None if soonest is None else Wait(soonest - now)
@@ -101,13 +104,20 @@ def channels_with_work(database: Database, settings: Settings, ahead: float) -> 
         now = clock(session)
         soon = now + ahead
         opens_at = _opening_times(session, settings.announce)
-        due = select(Announcement.route).where(Announcement.due_at <= soon).distinct()
-        routes = [key for key in session.scalars(due) if opens_at.get(key, soon) < soon]
-        closed = select(Channel.key).where(
-            (Channel.lease_until > now) | (Channel.not_before > soon) | (Channel.retry_at > soon)
-        )
-        channels = {settings.announce_routes[key].channel for key in routes}
-        return channels - set(session.scalars(closed))
+        due = select(Announcement.route, _IS_SEND).where(Announcement.due_at <= soon).distinct()
+        work = {
+            (settings.announce_routes[route].channel, is_send)
+            for route, is_send in session.execute(due)
+            if opens_at.get(route, soon) < soon
+        }
+        closed = {
+            (key, is_send)
+            for key, channel in channel_states(session).items()
+            for is_send in (True, False)
+            if channel.lease_until > now
+            or max(channel.free_at(for_new_message=is_send), channel.retry_at) > soon
+        }
+        return {key for key, _ in work - closed}
 
 
 def doubt_abandoned_sends(database: Database, settings: Settings) -> None:
@@ -136,7 +146,8 @@ def channel_of(row: Announcement) -> str:
 def _claim(
     database: Database, settings: Settings, channel: Channel, row: Announcement, now: float
 ) -> Claim | Wait:
-    wait = max(channel.not_before - MOMENT_SECONDS, channel.retry_at) - now
+    free_at = channel.free_at(for_new_message=row.is_to_send)
+    wait = max(free_at - MOMENT_SECONDS, channel.retry_at) - now
     if wait > 0:
         return Wait(wait)
     lease = Lease(database, Channel, settings.worker)
@@ -164,12 +175,15 @@ def _opening_times(session: Session, routes: Sequence[AnnounceRoute]) -> dict[st
     }
 
 
-def _next_due(session: Session, routes: Collection[str], now: float) -> Announcement | None:
+def _next_due(
+    session: Session, routes: Collection[str], now: float, *, may_send: bool
+) -> Announcement | None:
     due = select(Announcement).where(Announcement.route.in_(routes), Announcement.due_at <= now)
-    sends = due.filter_by(state=State.PENDING).order_by("published_at", "post_id")
-    return session.scalar(sends.limit(1)) or session.scalar(due.order_by("due_at").limit(1))
+    sends = due.where(_IS_SEND).order_by("published_at", "post_id")
+    send = session.scalar(sends.limit(1)) if may_send else None
+    return send or session.scalar(due.where(~_IS_SEND).order_by("due_at").limit(1))
 
 
-def _soonest(route: str) -> Select[float | None]:
+def _soonest(route: str, *, is_send: bool) -> Select[float | None]:
     due = select(Announcement.due_at).filter_by(route=route).where(Announcement.due_at.is_not(None))
-    return due.order_by(Announcement.due_at).limit(1)
+    return due.where(_IS_SEND if is_send else ~_IS_SEND).order_by(Announcement.due_at).limit(1)

@@ -1,6 +1,8 @@
 """The Telegram Bot API."""
 
 import json
+import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
@@ -16,6 +18,16 @@ TELEGRAM = "Telegram"
 _TELEGRAMS_OWN_HOST = "api.telegram.org"
 _MOST_FILE_BYTES = 4000 * 2**20
 _FINAL_FILE_ERRORS = ("file is too big", "invalid file_id", "file_id not specified")
+# These come with status 400. A group that forbids only photos still takes the text.
+_SHUT_OUT = re.compile(
+    "chat not found|need administrator rights|have no (rights to send|write access)"
+    "|not enough rights to send text|chat was upgraded"
+    "|CHAT_(WRITE_FORBIDDEN|ADMIN_REQUIRED|RESTRICTED)|CHANNEL_PRIVATE"
+)
+# The Bot API server repeats a request after an internal error, which can follow a send that
+# worked. After pauses of 1, 2 and 4 seconds it gives up, and makes up a "retry after 8".
+_OWN_RETRIES_SECONDS = 7
+_MADE_UP_RETRY_AFTER = 8
 
 
 class TelegramClient:
@@ -40,7 +52,15 @@ class TelegramClient:
             fields = {k: v if isinstance(v, str) else json.dumps(v) for k, v in given.items()}
             request = {"data": fields, "files": files}
         url = f"{self._api_url}/bot{self._token}/{method}"
-        return _result(self._http.send("POST", url, timeout=timeout, **request))
+        began = time.monotonic()
+        reply = self._http.send("POST", url, timeout=timeout, **request)
+        try:
+            return _result(reply)
+        except RemoteError as error:
+            is_slow = time.monotonic() - began >= _OWN_RETRIES_SECONDS
+            if error.status == 429 and is_slow and (error.retry_after or 0) <= _MADE_UP_RETRY_AFTER:
+                error.maybe_done = True
+            raise
 
     @contextmanager
     def open_file(self, file_id: str) -> Iterator[IO[bytes]]:
@@ -109,7 +129,7 @@ def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
     description = str(answer.get("description", "not a Bot API reply"))
     parameters = answer.get("parameters") or {}
     refused = 400 <= reply.status < 500
-    if reply.status in (401, 403, 409):
+    if reply.status in (401, 403, 409) or (reply.status == 400 and _SHUT_OUT.search(description)):
         fault = Fault.SETUP
     else:
         fault = Fault.ITEM if refused and reply.status not in (408, 429) else Fault.PASSING

@@ -12,6 +12,12 @@ from tests.stand.max_messages import MaxMessage, check_image, malformed, read_bo
 from tests.stand.waiting import wait_until
 from tests.stand.webserver import RateLimit, Reply, WebServer
 
+_FORMER_NAMES = {
+    "post_edit_delete_message": "write",
+    "edit_message": "edit",
+    "delete_message": "delete",
+}
+
 
 class MaxChat:
     def __init__(self, chat_id, name, title):
@@ -42,8 +48,8 @@ class MaxChat:
         self.rate_limit = RateLimit(count, seconds) if count else None
 
     def allows(self, permission):
-        needed = {"read_all_messages", permission}
-        return self.is_member and self.is_admin and needed <= set(self.permissions)
+        granted = {_FORMER_NAMES.get(name, name) for name in self.permissions}
+        return self.is_member and self.is_admin and {"read_all_messages", permission} <= granted
 
     def keep_pace(self):
         if self.rate_limit and self.rate_limit.seconds_to_wait():
@@ -178,7 +184,8 @@ class Max(WebServer):
         return next((message for message in messages if message.mid == mid), None)
 
     def _get(self, _, mid):
-        if not (message := self._find(mid)):
+        # The schema gives one answer for a message that is gone and one that may not be read.
+        if not ((message := self._find(mid)) and message.chat.allows("read_all_messages")):
             raise refusal(404, "not.found", f"Message {mid} not found")
         return message.as_json()
 
@@ -189,8 +196,8 @@ class Max(WebServer):
         if "message_ids" in query:
             found = filter(None, map(self._find, query["message_ids"].split(",")))
         elif (chat := self._chat(query.get("chat_id", ""))).allows("read_all_messages"):
-            newest, oldest = float(query.get("from", "inf")), float(query.get("to", 0))
-            found = (message for message in chat.visible if oldest <= message.timestamp <= newest)
+            newest, oldest = float(query.get("before", "inf")), float(query.get("after", 0))
+            found = (message for message in chat.visible if oldest < message.timestamp < newest)
         else:
             raise _denied()
         newest_first = sorted(found, key=lambda message: -message.seq)

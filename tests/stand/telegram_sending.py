@@ -123,9 +123,10 @@ def _find(chat, message_id):
 
 def _editable(chat, params):
     message_id = int(params.get("message_id", 0))
-    if sent := _find(chat, message_id):
+    sent, rights = _find(chat, message_id), ("can_post_messages", "can_edit_messages")
+    if sent and (chat.type != "channel" or any(map(chat.bot_member.get, rights))):
         return sent
-    known = message_id in chat.authored
+    known = sent or message_id in chat.authored
     raise bad_request("message can't be edited" if known else "message to edit not found")
 
 

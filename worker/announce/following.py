@@ -2,6 +2,7 @@
 
 from shared.errors import BadInputError, Fault, RemoteError
 from shared.store.announce_tables import State
+from shared.store.announced import note_retracted
 from worker.announce.articles import Article
 from worker.announce.composing import Story, compose
 from worker.announce.messengers import asks_to_wait
@@ -13,6 +14,9 @@ _NO_MESSAGE_ID = "its message's id is not known"
 
 def follow(turn: Turn) -> None:
     row = turn.claimed
+    if row.is_delete_unanswered and turn.route.retract:
+        _retract(turn)
+        return
     try:
         article = turn.read_article()
         if article and turn.route.sync_edits and turn.end_if_too_fresh(article):
@@ -79,10 +83,15 @@ def _retract(turn: Turn) -> None:
     with turn.ending() as locked:
         row = locked.row
         if _must_wait(turn, locked, error):
+            maybe_done = isinstance(error, RemoteError) and error.maybe_done
+            row.is_delete_unanswered = turn.claimed.is_delete_unanswered or maybe_done
             return
+        row.is_delete_unanswered = False
         if error is None:
+            note_retracted(locked.session, row)
+            row.retractions += 1
             row.become(State.RETRACTED, locked.now, "its article is no longer public")
-            row.is_outdated, turn.outcome = False, Outcome.RETRACTED
+            row.is_outdated, row.is_stranded, turn.outcome = False, False, Outcome.RETRACTED
             return
         row.is_outdated, row.is_stranded, row.modified_at = True, True, None
         turn.outcome = Outcome.OUTDATED
@@ -94,6 +103,8 @@ def _delete(turn: Turn) -> BadInputError | RemoteError | None:
     if row.chat_id is None or row.message_id is None:
         return BadInputError(_NO_MESSAGE_ID)
     turn.keep_pace()
+    with turn.saving() as locked:
+        locked.row.is_delete_unanswered = True
     try:
         turn.chat.delete(row.chat_id, row.message_id)
     except RemoteError as error:
@@ -104,14 +115,25 @@ def _delete(turn: Turn) -> BadInputError | RemoteError | None:
 def _must_wait(turn: Turn, locked: Locked, error: Exception | None) -> bool:
     """An edit or a delete may be repeated, so a passing failure only delays it."""
     turn.note_message(locked)
-    if isinstance(error, RemoteError) and asks_to_wait(error):
-        turn.rest_channel(locked, error)
-    elif isinstance(error, RemoteError) and (error.fault is Fault.PASSING or error.status is None):
-        turn.back_off(locked, str(error))
-    else:
-        turn.note_channel_answered(locked)
-        return False
-    return True
+    row = locked.row
+    if isinstance(error, RemoteError):
+        if asks_to_wait(error) or error.fault is Fault.SETUP:
+            turn.rest_channel(locked, error)
+            row.reason, row.failing_since = str(error), row.failing_since or locked.now
+            return True
+        # MAX's `success: false` does not say whether it will pass.
+        row.rate_limits += error.status == 200
+        may_pass = error.status == 200 and (
+            row.rate_limits < turn.settings.worker.announce_max_attempts
+        )
+        if may_pass or error.fault is Fault.PASSING:
+            # The bot's earlier trouble may be over, and the next request will tell.
+            if locked.channel.needs_setup:
+                turn.note_channel_answered(locked)
+            turn.back_off(locked, str(error))
+            return True
+    turn.note_channel_answered(locked)
+    return False
 
 
 def _finish(turn: Turn, locked: Locked, reason: str | None) -> None:

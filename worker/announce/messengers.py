@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from shared.errors import Fault, RemoteError
-from shared.max.client import MAX
+from shared.max.client import MAX, rights_of
 from shared.settings.announce import AnnounceRoute
 from shared.telegram.client import TELEGRAM
 from shared.telegram.messages import message_url
@@ -20,9 +20,7 @@ _GROUP_INTERVAL_SECONDS = 3
 _MAX_PAGE_SIZE = 100
 _MOST_MAX_PAGES = 50
 _ABOUT_THE_PHOTO = re.compile("photo|image|file|media|caption", re.IGNORECASE)
-_TOO_OLD = (
-    "Telegram lets a bot delete a message for 48 hours only, and only while it may post there"
-)
+_TOO_OLD = "Telegram lets a bot delete a message for 48 hours only"
 
 
 @dataclass(frozen=True)
@@ -69,12 +67,14 @@ class TelegramChat:
             self._client.call(method, params | {"message_id": int(message_id)})
         except RemoteError as error:
             if not error.code.startswith("message is not modified"):
+                self._require_access(chat_id, error)
                 raise
 
     def delete(self, chat_id: int, message_id: str) -> None:
         try:
             self._client.call("deleteMessage", {"chat_id": chat_id, "message_id": int(message_id)})
         except RemoteError as error:
+            self._require_access(chat_id, error)
             if error.code.startswith("message can't be deleted"):
                 raise RemoteError(
                     _TOO_OLD, service=TELEGRAM, fault=Fault.ITEM, status=400
@@ -87,6 +87,17 @@ class TelegramChat:
         return error.status == 413 or (
             error.status == 400 and bool(_ABOUT_THE_PHOTO.search(error.code))
         )
+
+    def _require_access(self, chat_id: int, refusal: RemoteError) -> None:
+        """Telegram has the same words for a lost right as for a message that is old or gone."""
+        if refusal.fault is not Fault.ITEM:
+            return
+        call, chat = self._client.call, {"chat_id": chat_id}
+        member = call("getChatMember", chat | {"user_id": call("getMe")["id"]})
+        if member["status"] in ("left", "kicked") or (
+            not member.get("can_post_messages") and call("getChat", chat)["type"] == "channel"
+        ):
+            raise _may_not(TELEGRAM, "post", Fault.SETUP)
 
     def _common(self, chat_id: int, draft: Draft, *, is_caption: bool) -> dict[str, Any]:
         button = {"text": self._route.button, "url": draft.link}
@@ -120,14 +131,12 @@ class MaxChat:
     def edit(self, chat_id: int, message_id: str, draft: Draft, *, has_cover: bool) -> None:
         # Without `attachments`, the cover and the button stay.
         body = {"text": draft.text.html, "format": "html"}
-        self._client.call("PUT", "/messages", {"message_id": message_id}, body)
+        if not self._change("PUT", "edit", message_id, body):
+            reason = "the message is no longer in the channel"
+            raise RemoteError(reason, service=MAX, fault=Fault.ITEM, status=404)
 
     def delete(self, chat_id: int, message_id: str) -> None:
-        try:
-            self._client.call("DELETE", "/messages", {"message_id": message_id})
-        except RemoteError as error:
-            if error.fault is Fault.PASSING or self._exists(message_id):
-                raise
+        self._change("DELETE", "delete", message_id)
 
     def messages_with_button(self, link: str, *, since: float) -> Iterator[Receipt]:
         """People cannot attach buttons, so one who shares the same link is not taken for us."""
@@ -141,20 +150,54 @@ class MaxChat:
                 raise _no_message(MAX) from None
             if len(recent) < _MAX_PAGE_SIZE:
                 return
-            query["from"] = recent[-1]["timestamp"]
+            # Other messages may share the last one's millisecond.
+            query["before"] = recent[-1]["timestamp"] + 1
 
     @staticmethod
     def blames_image(error: RemoteError) -> bool:
         """MAX does not document how it refuses an image."""
         return error.status in (400, 413, 415, 422)
 
-    def _exists(self, message_id: str) -> bool:
+    def _change(self, method: str, right: str, message_id: str, body: Any = None) -> bool:
+        """False if the message is surely gone. MAX's refusals name no cause, so it is sought."""
+        try:
+            self._client.call(method, "/messages", {"message_id": message_id}, body)
+        except RemoteError as error:
+            if error.fault is Fault.PASSING or error.status in (None, 401):
+                raise
+            lacking = self._lacking_rights()
+            if "write" in lacking:
+                raise _may_not(MAX, "post", Fault.SETUP) from None
+            if self._is_gone(message_id):
+                return False
+            if right in lacking or error.status == 403:
+                # New messages can still go out, so this one waits alone.
+                raise _may_not(MAX, right, Fault.PASSING) from None
+            raise
+        return True
+
+    def _lacking_rights(self) -> set[str]:
+        """Only a channel has these rights."""
+        if self._client.call("GET", f"/chats/{self.id()}").get("type") != "channel":
+            return set()
+        member = self._client.call("GET", f"/chats/{self.id()}/members/me")
+        return {"write", "edit", "delete"} - rights_of(member)
+
+    def _is_gone(self, message_id: str) -> bool:
         try:
             self._client.call("GET", f"/messages/{quote(message_id, safe='')}")
         except RemoteError as error:
-            if error.fault is Fault.PASSING:
+            if error.status != 404:
                 raise
-            return error.status != 404
+        else:
+            return False
+        # A 404 also means "no access".
+        try:
+            self._client.call("GET", "/messages", {"chat_id": self.id(), "count": 1})
+        except RemoteError as error:
+            if error.status == 403:
+                raise _may_not(MAX, "read messages", Fault.PASSING) from None
+            raise
         return True
 
 
@@ -164,6 +207,11 @@ def chat_of(relay: Relay, route: AnnounceRoute) -> TelegramChat | MaxChat:
 
 def asks_to_wait(error: RemoteError) -> bool:
     return error.status == 429 or error.code == "attachment.not.ready"
+
+
+def _may_not(service: str, deed: str, fault: Fault) -> RemoteError:
+    reason = f"the bot may not {deed} in this {service} chat; check its rights as an administrator"
+    return RemoteError(reason, service=service, fault=fault)
 
 
 def _max_receipt(message: dict[str, Any]) -> Receipt:

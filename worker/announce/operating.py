@@ -61,6 +61,19 @@ def resolve(relay: Relay, ids: Collection[int], verdict: Verdict) -> list[Announ
     return change_each(relay, ids, change)
 
 
+def send_again(relay: Relay, ids: Collection[int]) -> list[Announcement]:
+    """Give retracted ones a new message."""
+
+    def change(row: Announcement, now: float) -> bool:
+        if row.state != State.RETRACTED:
+            return False
+        row.forget_message()
+        queue(row, now)
+        return True
+
+    return change_each(relay, ids, change)
+
+
 def queue(row: Announcement, now: float) -> None:
     """A person asks for it, so it waits for no delay and no flood holds it."""
     row.become(State.PENDING, now, due_at=now)

@@ -26,7 +26,7 @@ def read_back(turn: Turn) -> None:
         cause = (row.reason or "").removesuffix(_NOT_FOUND).partition(_UNREADABLE)[0]
         if receipt:
             note_sent(turn, locked, receipt)
-        elif error and (error.fault is Fault.PASSING or error.status is None):
+        elif error and error.fault in (Fault.PASSING, Fault.SETUP):
             turn.back_off(locked, f"{cause}{_UNREADABLE}{error}")
         elif error:
             row.become(State.UNCERTAIN, now, f"{cause}{_UNREADABLE}{error}")

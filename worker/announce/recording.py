@@ -120,11 +120,13 @@ def new_row(route: AnnounceRoute, article: Article, now: float) -> dict[str, Any
 
 def _is_new(article: Article, row: Announcement | None) -> bool:
     """A skipped article gets another chance when its terms change, but not when a filter does."""
-    return row is None or (row.state == State.SKIPPED and row.terms != article.terms)
+    if row is None or row.may_return:
+        return True
+    return row.state == State.SKIPPED and row.terms != article.terms
 
 
 def _has_changed(article: Article, row: Announcement) -> bool:
-    is_back = row.state == State.SKIPPED and row.terms is None
+    is_back = row.may_return or (row.state == State.SKIPPED and row.terms is None)
     return is_back or row.seen_version != article.modified_at
 
 
@@ -156,11 +158,11 @@ def _add(
     mirrored = origins(relay, session, route.site, [article.id for article in articles])
     now, added = clock(session), []
     for article in sorted(articles, key=lambda article: (article.published_at, article.id)):
-        origin = mirrored.get(article.id)
+        origin, row = mirrored.get(article.id), rows.get(article.id)
         values = new_row(route, article, now) | {"terms": article.terms}
         if came_from(origin, route, None):
             values |= {"state": State.SKIPPED, "reason": CAME_FROM_HERE}
-        elif origin and origin.is_archive:
+        elif origin and origin.is_archive and not (row and row.may_return):
             values |= {"state": State.ARCHIVE, "reason": None, "is_archive": True}
         elif reason := reasons[article.id]:
             values |= {"state": State.SKIPPED, "reason": reason}
@@ -171,7 +173,9 @@ def _add(
             values["due_at"] = now + max(
                 route.delay_seconds, relay.settings.worker.article_wait_seconds
             )
-        if row := rows.get(article.id):
+        if row:
+            if row.may_return:
+                row.forget_message()
             for name, value in values.items():
                 setattr(row, name, value)
         else:

@@ -10,6 +10,7 @@ from shared.store.database import Database, Session
 from shared.store.feeds import feed_states, unlisted_types, watch_states
 
 _MOST_REASONS = 5
+_SETUP = "its bot's set-up to be fixed (run `pressrelay doctor`)"
 _ADVICE = {
     State.UNCERTAIN: "may or may not have arrived; look, then settle with `pressrelay resolve`",
     State.HELD: (
@@ -70,8 +71,9 @@ def _troubles(
             yield f"Route {key}", "it is paused"
         elif key in pending:
             yield f"Route {key} cannot read its site", feeds[key].problem
-            if route.channel in channels:
-                yield f"Route {key} waits for its messenger", channels[route.channel].problem
+            if channel := channels.get(route.channel):
+                cause = _SETUP if channel.needs_setup else "its messenger"
+                yield f"Route {key} waits for {cause}", channel.problem
 
 
 def _announcements(count: int) -> str:

@@ -208,6 +208,8 @@ class Send:
             self._not_sent(locked, answer)
         else:
             turn.note_message(locked)
+            if isinstance(answer, RemoteError) and asks_to_wait(answer):
+                turn.rest_channel(locked, answer)
             make_uncertain(row, turn.settings, locked.now, explain(answer))
             turn.outcome = Outcome.UNCERTAIN
 
@@ -220,7 +222,7 @@ class Send:
         row.words_digest, row.has_cover = claimed.words_digest, claimed.has_cover
         row.doubt_until = None
         if locked.channel.lease_token == self.turn.lease.token:
-            locked.channel.not_before = locked.now
+            locked.channel.not_before = locked.channel.interval_until = locked.now
 
     def _not_sent(self, locked: Locked, error: RemoteError) -> None:
         turn, row, channel = self.turn, locked.row, locked.channel
@@ -230,6 +232,9 @@ class Send:
             row.reason, row.uploaded_cover = str(error), self._uploaded
             if row.rate_limits >= turn.settings.worker.announce_max_attempts:
                 turn.fail(locked, f"{error} ({row.rate_limits} times)")
+        elif error.fault is Fault.SETUP:
+            turn.rest_channel(locked, error)
+            row.reason = str(error)
         elif error.status is None or error.fault is Fault.PASSING:
             turn.rest_channel(locked, error)
             # `updated_at` is when it joined the queue, so those behind it do not each wait a day.

@@ -9,7 +9,7 @@ from enum import StrEnum
 import structlog
 
 from shared.backoff import backoff_seconds
-from shared.errors import PressrelayError, RemoteError
+from shared.errors import Fault, PressrelayError, RemoteError
 from shared.store.announce_tables import Announcement, Channel, Feed, State
 from shared.store.channels import Claim, locked_channel
 from shared.store.database import Session, clock
@@ -73,7 +73,8 @@ class Turn:
         self.modified_at: float | None = None
         """What to store as the article's version."""
         self._channel = claim.channel
-        self._allowed_at = time.monotonic() + claim.channel.not_before - claim.claimed_at
+        free_at = claim.channel.free_at(for_new_message=claim.row.is_to_send)
+        self._allowed_at = time.monotonic() + free_at - claim.claimed_at
         self._site_answered = False
 
     def read_article(self) -> Article | None:
@@ -144,18 +145,24 @@ class Turn:
         return row.state == self.claimed.state
 
     def note_message(self, locked: Locked) -> None:
-        """The channel got a message, or may have, so the next must keep its distance."""
-        interval = self.route.interval_seconds
-        wait = self.chat.interval if interval is None else interval
-        locked.channel.not_before = max(locked.channel.not_before, locked.now + wait)
+        """A message was sent or changed, or may have been, so the next keeps its distance."""
+        channel, interval = locked.channel, self.route.interval_seconds
+        pace = self.chat.interval if interval is None else min(interval, self.chat.interval)
+        channel.not_before = max(channel.not_before, locked.now + pace)
+        if interval and self.claimed.is_to_send:
+            channel.interval_until = max(channel.interval_until, locked.now + interval)
 
     def note_channel_answered(self, locked: Locked) -> None:
         channel = locked.channel
         channel.failures, channel.failing_since, channel.problem = 0, None, None
+        channel.needs_setup = False
 
     def rest_channel(self, locked: Locked, error: RemoteError) -> None:
         """Everything for this channel waits, so its order is kept."""
         channel, now = locked.channel, locked.now
+        if channel.needs_setup != (error.fault is Fault.SETUP):
+            # Days of waiting for a person must not count as days of an outage.
+            channel.needs_setup, channel.failing_since = not channel.needs_setup, None
         channel.failures += 1
         channel.failing_since, channel.problem = channel.failing_since or now, str(error)
         rest = rest_seconds(self.relay, channel.failures)

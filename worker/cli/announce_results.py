@@ -39,7 +39,7 @@ def announce_article(relay: Relay, routes: Sequence[AnnounceRoute], post_id: int
     all_well, queued = True, []
     for request in requests:
         row, channel = request.row, request.route.channel
-        if row and row.state in MAYBE_SEEN:
+        if row and row.state in MAYBE_SEEN and row.state != State.RETRACTED:
             all_well &= _report_earlier(relay, row)
         elif request.reason_to_skip:
             say(f"skipped in {channel}: {request.reason_to_skip}")
@@ -47,6 +47,8 @@ def announce_article(relay: Relay, routes: Sequence[AnnounceRoute], post_id: int
             parcel = preview(relay, request)
             cover = "with its cover" if parcel.cover else parcel.warning or "without a cover"
             say(f"would send to {channel}, {cover}:\n{indent(parcel.draft.text.html, '  ')}")
+        elif row and (again := operating.send_again(relay, [row.id])):
+            queued += again
         elif (row := queue_request(relay, request)).state == State.PENDING:
             queued.append(row)
         else:

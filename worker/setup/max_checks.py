@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from shared.errors import RemoteError
-from shared.max.client import MaxClient
+from shared.max.client import MaxClient, rights_of
 from worker.setup.findings import (
     CheckFailedError,
     Finding,
@@ -14,7 +14,6 @@ from worker.setup.findings import (
 )
 
 _ROOT_URL = "https://gu-st.ru/content/lending/russian_trusted_root_ca_pem.crt"
-_FORMER_WRITE_RIGHT = "post_edit_delete_message"
 
 
 class UntrustedError(UnreachableError):
@@ -74,12 +73,10 @@ def check_chat(bot: MaxBot, chat: int, *, edits: bool = False, deletes: bool = F
     if not member.get("is_admin"):
         raise CheckFailedError(
             f"{bot.name} is not an administrator of {found}",
-            "Make it one in the channel's settings, with the rights to read and to write posts.",
+            "Make it one in the channel's settings, with the right to write posts.",
         )
-    granted = set(member.get("permissions") or ())
-    if _FORMER_WRITE_RIGHT in granted:
-        granted |= {"write", "edit", "delete"}
-    needed = {"read_all_messages": "read all messages", "write": "post"}
+    # The right to read comes with each of these, and a channel's settings have no switch for it.
+    granted, needed = rights_of(member), {"write": "post"}
     needed |= {"edit": "edit (for sync_edits)"} if edits else {}
     needed |= {"delete": "delete (for retract)"} if deletes else {}
     if lacking := [deed for right, deed in needed.items() if right not in granted]:

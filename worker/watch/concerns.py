@@ -138,7 +138,7 @@ def _channels(settings: Settings, survey: Survey) -> Iterator[Concern]:
             is_paused=all(map(survey.is_paused, routes)),
             page=_page("announcement", routes[0], "pending"),
         )
-        yield _as_refusal(outage, name) if _REFUSED.search(channel.problem) else outage
+        yield _as_refusal(outage, name) if channel.needs_setup else outage
 
 
 def _as_refusal(outage: Concern, name: str) -> Concern:

@@ -88,7 +88,7 @@ def test_one_command_releases_a_flood_and_one_retries_all_that_failed(
     channel.bot_rights["can_post_messages"] = False
     assert "rights" in announcing.command("resolve", "--held", "--resend", code=1).stderr
     channel.bot_rights["can_post_messages"] = True
-    announcing.command("retry", "--failed")
+    announcing.command("retry", "a1", "a2", "a3")
 
     assert titles(channel) == ["New 1", "New 2", "New 3"]
 

@@ -223,9 +223,11 @@ def test_what_max_needs(relay):
         fine, member, mute, left, keeper = (max_api.add_chat(title=title) for title in titles)
         member.is_admin = left.is_member = False
         mute.permissions = ["read_all_messages"]
-        keeper.permissions = fine.permissions = ["read_all_messages", "write"]
+        keeper.permissions = ["read_all_messages", "post_edit_delete_message"]
+        fine.permissions = ["post_edit_delete_message", "edit_message", "delete_message"]
         route = {"site": "blog", "messenger": "max"}
         routes = [route | {"chat": chat} for chat in (fine.id, member.id, mute.id, left.id, -5)]
+        routes[0] |= {"retract": True, "sync_edits": True}
         routes.append(route | {"chat": keeper.id, "retract": True})
         relay.configure(max=max_api.settings(), announce=routes)
 

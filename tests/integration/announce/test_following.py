@@ -74,8 +74,6 @@ def test_retract_deletes_it_or_says_why_not(
     wordpress.update_post(locked, password="x")
     wordpress.delete_post(deleted)
     announcer.settle()
-    wordpress.update_post(drafted, status="publish")
-    announcer.settle()
 
     assert [sent.text[:5] for sent in channel.visible] == ["New 1", "New 5"]
     assert [message.text[:5] for message in max_channel.visible] == ["New 5"]

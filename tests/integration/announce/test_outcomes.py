@@ -116,6 +116,23 @@ def test_a_rate_limit_is_waited_out_in_order_but_not_for_ever(announcer, wordpre
 
 
 @pytest.mark.quick
+@pytest.mark.parametrize(
+    ("seconds", "retry_after", "state"), [(7, 8, "uncertain"), (6, 8, "sent"), (7, 9, "sent")]
+)
+def test_a_slow_short_rate_limit_of_telegram_may_hide_a_send(
+    announcer, wordpress, channel, telegram_proxy, seconds, retry_after, state
+):
+    announcer.start(route_to(channel), worker={"request_timeout_seconds": 60})
+    telegram_proxy.on("POST", SENDS).delay(seconds + 0.01).answer(*too_many(retry_after))
+    insert_articles(wordpress, 2, title="New")
+    announcer.settle()
+
+    first, second, *_ = telegram_proxy.requests("POST", SENDS)
+    assert announcer.states() == [state, "sent"]
+    assert second.time - first.time >= seconds + retry_after
+
+
+@pytest.mark.quick
 def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_and_proxy):
     chat, proxy = chat_and_proxy
     announcer.start(route_to(chat), worker={"announce_max_attempts": 2})
@@ -140,17 +157,17 @@ def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_an
 
 @pytest.mark.quick
 def test_a_refusal_fails_with_its_reason_until_it_is_retried(
-    announcer, wordpress, channel, max_channel
+    announcer, wordpress, channel, telegram_proxy, max_channel, max_proxy
 ):
     announcer.start(route_to(channel), route_to(max_channel))
-    channel.bot_rights["can_post_messages"], max_channel.is_admin = False, False
+    telegram_proxy.on("POST", "/sendPhoto").answer(400, {"description": "can't parse entities"})
+    max_proxy.on("POST", SENDS).answer(405, {"code": "not.allowed"})
     wordpress.create_post("Refused", featured_media=wordpress.upload().id)
     announcer.settle()
     telegram_reason, max_reason = (item["reason"] for item in announcer.items("failed"))
-    assert "need administrator rights" in telegram_reason
-    assert "chat.denied" in max_reason
+    assert "can't parse entities" in telegram_reason
+    assert "not.allowed" in max_reason
 
-    channel.bot_rights["can_post_messages"], max_channel.is_admin = True, True
     operating.retry(announcer.relay, announcer.ids("failed"))
     announcer.settle()
 

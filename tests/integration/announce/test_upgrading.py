@@ -1,0 +1,38 @@
+"""What the released version stored of retractions and intervals."""
+
+import time
+from contextlib import closing
+
+from shared.settings.loading import load_settings
+from shared.store.announced import announced_message_ids
+from shared.store.announcements import each_announcement
+from shared.store.channels import channel_states
+from shared.store.schema import migrate
+from tests.integration.test_upgrading_chats import insert
+from worker.announce.operating import send_again
+from worker.relay import Relay
+
+
+def test_an_interval_is_told_from_a_rate_limit_and_a_retracted_message_stays_known(
+    database_url, relay
+):
+    product, later = Relay(load_settings(relay.config_path)), time.time() + 3600
+    with closing(product.database) as database:
+        migrate(database, "0004")
+        with database.transaction() as session:
+            insert(session, "channels", key="interval", not_before=later)
+            insert(session, "channels", key="limited", not_before=later, problem="429")
+            sent = {"messenger": "telegram", "chat_id": -1002, "message_id": "7", "sent_at": 1}
+            insert(session, "announcements", state="retracted", **sent)
+        migrate(database)
+
+        [row] = each_announcement(database)
+        # That version could take "no access" for "deleted".
+        assert not row.may_return
+        assert send_again(product, [row.id])
+        with database.reading() as session:
+            assert announced_message_ids(session, -1002, None) == {7}
+            waits = {
+                k: (c.not_before, c.interval_until) for k, c in channel_states(session).items()
+            }
+        assert (waits["interval"], waits["limited"]) == ((0, later), (later, 0))
