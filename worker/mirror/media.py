@@ -27,6 +27,8 @@ MEDIA_FIELDS = ("id", "slug", "post", "date_gmt", "source_url", "media_details")
 USABLE = (UploadState.ATTACHED, UploadState.UPLOADED, UploadState.REVIEW)
 _TRIES_AT_TELEGRAM = 3
 _TRIES_AT_SITE = 8
+# With the backoff between them, they last a day.
+_LATER_TRIES = 104
 _UNKNOWN_SIZE = 20 * 2**20
 
 
@@ -48,8 +50,21 @@ def uploads_in_use(job: Job) -> dict[str, Upload]:
 
 
 def next_to_upload(job: Job) -> WantedFile | None:
-    in_use = uploads_in_use(job)
-    return next((file for file in needed_files(job) if file.key not in in_use), None)
+    return _next_needed(job) or next(iter(late_files(job)), None)
+
+
+def late_files(job: Job) -> dict[WantedFile, int]:
+    """The missing files that Telegram may yet give, and how often each was put off."""
+    row, files = job.row, job.plan.article.files if job.plan.article else ()
+    return {
+        file: times
+        for file in (*files, *(file.stand_in for file in files if file.stand_in))
+        if file.key in row.missing_files and (times := row.file_failures.get(later_key(file)))
+    }
+
+
+def later_key(file: WantedFile) -> str:
+    return f"later:{file.key}"
 
 
 def attachment_of(upload: Upload) -> Attachment:
@@ -58,7 +73,11 @@ def attachment_of(upload: Upload) -> Attachment:
 
 def upload_files(attempt: Attempt, job: Job) -> None:
     """A file that cannot be had is noted and passed over: it never costs the post."""
-    while file := next_to_upload(job):
+    if late := {file.key for file in late_files(job)}:
+        with attempt.saving([job]):
+            missing = job.row.missing_files.items()
+            job.row.missing_files = {key: why for key, why in missing if key not in late}
+    while file := _next_needed(job):
         try:
             _upload(attempt, job, file)
         except RemoteError as error:
@@ -87,6 +106,11 @@ def settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
         if upload.state != state:
             save_upload(session, upload)
             upload.state = state
+
+
+def _next_needed(job: Job) -> WantedFile | None:
+    in_use = uploads_in_use(job)
+    return next((file for file in needed_files(job) if file.key not in in_use), None)
 
 
 def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
@@ -180,13 +204,18 @@ def _goes_on_after(attempt: Attempt, job: Job, file: WantedFile, error: RemoteEr
             row.file_failures = row.file_failures | {slip: 1}
             return True
         tries = _TRIES_AT_TELEGRAM if error.service == TELEGRAM else _TRIES_AT_SITE
-        if error.fault is not Fault.FILE and failures < tries:
+        may_come = error.service == TELEGRAM and error.fault is not Fault.FILE
+        put_off = row.file_failures.get(later_key(file), 0)
+        # A file that the post has gone out without must not hold it up again.
+        if error.fault is not Fault.FILE and failures < tries and not (may_come and put_off):
             return False
         # Plugins and firewalls have their own words for "too big", so any refusal counts.
         if error.service != TELEGRAM and (refused := _sizes_refused(job, file)) < len(file.smaller):
             row.file_failures = row.file_failures | {file.key: 0, f"size:{file.key}": refused + 1}
         else:
             row.missing_files = row.missing_files | {file.key: f"{file.name} is not shown: {error}"}
+            put_off = put_off + 1 if may_come and put_off < _LATER_TRIES else 0
+            row.file_failures = row.file_failures | {later_key(file): put_off}
         doubt_unanswered(row, now, attempt.settings)
         return True
 

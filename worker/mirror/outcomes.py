@@ -12,16 +12,19 @@ from shared.store.history import record_attempts, record_success
 from shared.store.mirror_tables import SiteState, State, Wish
 from shared.store.post_links import wake_linkers
 from shared.store.tables import AttemptRecord
+from worker.mirror.article import WantedFile
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import digest
 from worker.mirror.job import Job, public_address
-from worker.mirror.media import settle_uploads
+from worker.mirror.media import late_files, later_key, settle_uploads
 from worker.mirror.site_health import update_site
 
 log = structlog.get_logger()
 
 _STRIKES_TO_FAIL = 3
 _DEFERRAL_SECONDS = 0.5
+# Enough for an import not to wait for it.
+_FAILURES_OF_A_LATE_FILE = 5
 _REASONS = {
     State.REMOVED: "its post was trashed or deleted on the site",
     State.RETIRED: "an operator retired it",
@@ -56,7 +59,10 @@ def record_outcomes(attempt: Attempt) -> None:
             elif job.error is not None:
                 _fail(attempt, job, job.error, now, with_site=job in waiting_for_site)
             elif job.outcome is not None:
+                is_shown = job.outcome is State.MAPPED and job.notes.shown_uploads is not None
+                late = late_files(job) if is_shown else {}
                 _succeed(session, job, job.outcome, now)
+                _try_later(attempt, job, late, now)
             elif job.deferred:
                 job.row.due_at = now + _DEFERRAL_SECONDS
             attempt.lease.release(job.row)
@@ -100,6 +106,17 @@ def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
         row.conflicts = {n: digest(job.notes.fields[n]) for n in job.notes.conflicts} or None
         settle_uploads(session, job, job.notes.shown_uploads)
         row.warnings = "\n".join(_warnings(job)) or None
+
+
+def _try_later(attempt: Attempt, job: Job, late: dict[WantedFile, int], now: float) -> None:
+    """The post is out with links in place of these files, and comes back for them."""
+    if not late:
+        return
+    row = job.row
+    row.file_failures = {later_key(file): times for file, times in late.items()}
+    row.failures, row.reason = _FAILURES_OF_A_LATE_FILE, row.missing_files[next(iter(late)).key]
+    at = now + backoff_seconds(min(late.values()), attempt.settings.worker.retry_base_seconds)
+    row.due_at = min(at, row.due_at or at)
 
 
 def _warnings(job: Job) -> Iterator[str]:

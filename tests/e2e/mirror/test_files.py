@@ -1,12 +1,18 @@
 """Files become native blocks, are uploaded once, and never cost the post."""
 
 import re
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from shared.settings.loading import load_settings
+from shared.store.claims import EVERYTHING
 from tests.e2e.mirror.looking import blocks, by_title, items, links, pictures
 from tests.stand import media
+from worker.mirror.draining import drain
+from worker.relay import Relay
 
 MIB = 2**20
 
@@ -78,12 +84,12 @@ def test_a_file_that_cannot_be_had_leaves_a_link_and_a_warning(relay, telegram, 
     channel.video("Over Telegram's limit", file={"size": 21 * MIB})
     heavy = channel.video("Over the site's limit", file={"size": 8 * MIB})
     channel.document("Refused", b"\x1f\x8b", file={"file_name": "a.tgs", "mime_type": "x/tgs"})
-    telegram.file_of(channel.photo("Vanished")).unlink()
+    channel.video("Unknown", file={"file_id": "no-such-file"})
     channel.album("Partly", [media.image(), channel.attachment("video", size=21 * MIB)])
     relay.start()
 
     assert relay.settle()["publications"] == {"mapped": 5}
-    causes = ["too big", "413", "not allowed to upload", "temporarily unavailable", "too big"]
+    causes = ["too big", "413", "not allowed to upload", "invalid file_id", "too big"]
     for item, cause in zip(items(relay), causes, strict=True):
         post = wordpress.post(item["post_id"])
         assert post.status == "publish"
@@ -130,6 +136,40 @@ def test_a_download_that_fails_for_a_while_is_waited_for(relay, telegram_proxy, 
 
     [post], [photo] = wordpress.posts("publish"), wordpress.media()
     assert post.featured_media == photo.id
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_a_file_that_is_unavailable_for_now_is_linked_and_tried_for_a_day(
+    relay, telegram, channel, wordpress, comes_back
+):
+    relay.configure(worker={"retry_base_seconds": None})
+    update = channel.photo("Late", picture := media.image(), queue=False)
+    (file := telegram.file_of(update)).unlink()
+
+    def work_after(seconds):
+        time.sleep(seconds)
+        drain(product, EVERYTHING)
+
+    relay.submit(update, code=1)
+    product = Relay(load_settings(relay.config_path))
+    with closing(product.database):
+        work_after(10)
+        work_after(20)
+        [post] = wordpress.posts("publish")
+        assert "https://t.me/the_channel/1" in links(post).values()
+        assert "temporarily unavailable" in relay.status()["problems"][0]
+        for _ in range(8 if comes_back else 103):
+            work_after(900)
+        assert relay.status()["pending"] == 1
+        if comes_back:
+            file.write_bytes(picture)
+        work_after(900)
+
+    assert relay.status()["pending"] == 0
+    [post], [item] = wordpress.posts(), items(relay)
+    assert [file.data for file in wordpress.media()] == [picture] * comes_back
+    assert (bool(post.featured_media), bool(item["warnings"])) == (comes_back, not comes_back)
 
 
 @pytest.mark.quick
