@@ -2,9 +2,12 @@
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 STAND := tests/stand/install.sh
+MAIN_PATHS := tests/contract tests/e2e/test_first_post.py tests/e2e/test_undo_and_rerender.py \
+	$(addprefix tests/e2e/mirror/,test_albums.py test_hashtags.py test_site_edits.py) \
+	tests/e2e/announce/test_running.py tests/recovery/test_unknown_outcomes.py
 
 .DEFAULT_GOAL := help
-.PHONY: help install run demo cluster quick test lint format chaos bench long
+.PHONY: help install run demo cluster quick test newest lint format chaos bench long
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -30,6 +33,12 @@ test: install ## Run the tests; T=path picks some
 	$(STAND) --browser
 	deploy/install-validators.sh
 	$(BIN)/pytest -q --numprocesses 4 --dist worksteal $(T)
+
+newest: install ## Run the main paths on the newest WordPress that can be installed
+	$(STAND)
+	tests/stand/install-newest.sh
+	$(BIN)/pytest -q --numprocesses 4 --dist worksteal --real --wordpress=$(CURDIR)/.tools/wordpress \
+		$(MAIN_PATHS)
 
 lint: install ## Check style, types and import rules
 	$(BIN)/ruff check .

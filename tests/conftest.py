@@ -39,6 +39,7 @@ class Kinds(NamedTuple):
 
 def pytest_addoption(parser):
     parser.addoption("--real", action="store_true", help="Run the quick tests on real servers.")
+    parser.addoption("--wordpress", metavar="FOLDER", help="Another WordPress than Debian's.")
 
 
 def pytest_collection_modifyitems(items):
@@ -79,8 +80,8 @@ def kinds(request):
 
 
 @pytest.fixture(scope="session")
-def wordpress_server():
-    with WordPress() as site:
+def wordpress_server(pytestconfig):
+    with WordPress(package=pytestconfig.getoption("wordpress")) as site:
         yield site
 
 

@@ -40,7 +40,8 @@ class Sighting:
 
 
 class WordPress(SiteContent, Part):
-    def __init__(self, *, subdirectory="", title="The Stand", php_workers=16):
+    def __init__(self, *, subdirectory="", title="The Stand", php_workers=16, package=None):
+        self._package = package or "/usr/share/wordpress"
         self._base = f"/{subdirectory}" if subdirectory else ""
         self._title = title
         self._php_workers = php_workers
@@ -51,7 +52,7 @@ class WordPress(SiteContent, Part):
         self.accounts = {}
 
     def _open(self):
-        package = find_program("/usr/share/wordpress/wp-load.php").parent
+        package = find_program(f"{self._package}/wp-load.php").parent
         self._stack = self._cleanup.enter_context(WebStack(self._base, self._php_workers))
         self._http = self._cleanup.enter_context(httpx.Client(timeout=PATIENCE, trust_env=False))
         self.url = f"http://127.0.0.1:{self._stack.port}{self._base}"
@@ -61,7 +62,7 @@ class WordPress(SiteContent, Part):
         self.folder.mkdir(parents=True)
         # Its links lead out of the package. One of them may dangle, hence no check.
         subprocess.run(["cp", "-rL", f"{package}/.", self.folder], check=False)
-        self._plugins.mkdir()
+        self._plugins.mkdir(exist_ok=True)
         shutil.copy(SCRIPTS / "wp-config.php", self.folder)
         shutil.copy(SCRIPTS / "stand.php", self._plugins)
         self._write_state()
