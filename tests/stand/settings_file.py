@@ -1,7 +1,8 @@
 """Settings as a dict: merging them, writing them as TOML, and finding their secrets."""
 
-import json
 import re
+
+import tomli_w
 
 
 def merged(base, changes):
@@ -19,15 +20,12 @@ def merged(base, changes):
 
 
 def as_toml(settings):
-    plain, tables = {}, []
-    for name, value in settings.items():
-        if isinstance(value, dict):
-            tables.append([f"\n[{name}]", *_pairs(value)])
-        elif value and isinstance(value, list):
-            tables += [[f"\n[[{name}]]", *_pairs(table)] for table in value]
-        else:
-            plain[name] = value
-    return "".join(f"{line}\n" for lines in [_pairs(plain), *tables] for line in lines)
+    """Routes go under [[double brackets]], as people write them, so that more can be appended."""
+    values, routes = _plain(settings), ""
+    for name in ("mirror", "announce"):
+        for route in values.pop(name, []):
+            routes += "\n" + tomli_w.dumps({name: route}).replace(f"[{name}]", f"[[{name}]]", 1)
+    return tomli_w.dumps(values) + routes
 
 
 def secrets_in(table):
@@ -40,17 +38,10 @@ def secrets_in(table):
             yield from re.findall(r"^\w+://[^/:]*:([^/]+)@", value)
 
 
-def _pairs(table):
-    return [f"{_key(key)} = {_value(value)}" for key, value in table.items() if value is not None]
-
-
-def _key(key):
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
-
-
-def _value(value):
+def _plain(value):
+    """TOML has no None and no paths."""
     if isinstance(value, dict):
-        return f"{{ {', '.join(_pairs(value))} }}"
+        return {str(key): _plain(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_value, value))}]"
-    return json.dumps(value, ensure_ascii=False, default=str)
+        return [_plain(item) for item in value]
+    return value if isinstance(value, int | float) else str(value)

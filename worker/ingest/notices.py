@@ -1,12 +1,10 @@
 """Takes the WordPress plugin's notices, which are signed as in Standard Webhooks."""
 
-import hmac
-import re
-import time
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from standardwebhooks import Webhook, WebhookVerificationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -19,7 +17,6 @@ from worker.relay import DISCOVER_TASK, Relay
 
 NOTICE_PATH = "/webhooks/wordpress/{site}"
 _MOST_BYTES = 64 * 2**10
-_TOLERANCE_SECONDS = 300
 
 
 async def wordpress_webhook(request: Request) -> Response:
@@ -29,9 +26,9 @@ async def wordpress_webhook(request: Request) -> Response:
     body = await read_body(request, _MOST_BYTES)
     secret = site.webhook_secret if site else None
     if secret is None or not _is_signed(request.headers, body, secret.get_secret_value()):
-        raise HTTPException(403, "the signature is wrong, or this site has no webhook_secret")
-    if abs(time.time() - int(request.headers["webhook-timestamp"])) > _TOLERANCE_SECONDS:
-        raise HTTPException(403, "the notice is stale; check the clocks of both machines")
+        raise HTTPException(
+            403, "the signature is wrong or stale; check webhook_secret, and both machines' clocks"
+        )
     try:
         post_id = parse_object(body).get("post_id")
     except BadInputError as error:
@@ -45,18 +42,17 @@ async def wordpress_webhook(request: Request) -> Response:
 
 
 def _is_signed(headers: Mapping[str, str], body: bytes, secret: str) -> bool:
-    notice_id, timestamp = headers.get("webhook-id"), headers.get("webhook-timestamp", "")
-    if not (notice_id and re.fullmatch("[0-9]{1,12}", timestamp)):
-        return False
-    signed = f"{notice_id}.{timestamp}.".encode() + body
-    expected = [b"v1," + b64encode(hmac.digest(key, signed, "sha256")) for key in _keys(secret)]
-    given = headers.get("webhook-signature", "").encode().split()
-    return any(hmac.compare_digest(one, other) for one in given for other in expected)
+    for key in _keys(secret):
+        with suppress(WebhookVerificationError):
+            Webhook(key).verify(body, dict(headers), json_parse=False)
+            return True
+    return False
 
 
 def _keys(secret: str) -> Iterator[bytes]:
     """The plugin signs with the secret's text. The standard's libraries decode it as Base64."""
     yield secret.encode()
+    # The library's own decoding skips other signs, which could leave a key of a few bytes.
     encoded = secret.removeprefix("whsec_").rstrip("=")
     with suppress(ValueError):
         if key := b64decode(encoded + "=" * (-len(encoded) % 4), validate=True):

@@ -1,6 +1,5 @@
 """Writes the settings file that `init` leaves."""
 
-import json
 import os
 import re
 import secrets
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import tomli_w
 from pydantic import SecretStr
 
 from shared.errors import PressrelayError, UsageError
@@ -50,7 +50,7 @@ class Answers:
 
 
 def settings_text(answers: Answers) -> str:
-    site = f"site = {_quoted(SITE_NAME)}"
+    site = _pair("site", SITE_NAME)
     tables = [[_HEAD], [f"[sites.{SITE_NAME}]", *_pairs(answers.site)]]
     if answers.telegram:
         tables.append(["[telegram]", *_pairs(answers.telegram), _TELEGRAM_OPTIONS])
@@ -61,7 +61,7 @@ def settings_text(answers: Answers) -> str:
         tables.append([comment, "[[mirror]]", _chat(answers.mirror), site, _MIRROR_OPTIONS])
     for messenger, chat in answers.announce.items():
         comment = "# The site's new articles are announced in the channel."
-        route = [site, f"messenger = {_quoted(messenger)}", _chat(chat)]
+        route = [site, _pair("messenger", messenger), _chat(chat)]
         tables.append([comment, "[[announce]]", *route, _ANNOUNCE_OPTIONS])
     tables.append([_CONSOLE_OPTIONS.format(password=secrets.token_urlsafe(12))])
     return "\n\n".join("\n".join(lines) for lines in tables) + "\n"
@@ -102,12 +102,11 @@ def _pairs(table: Section) -> Iterator[str]:
     for name, value in table:
         if name in table.model_fields_set:
             text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
-            yield f"{name} = {_quoted(text)}"
+            yield _pair(name, text)
 
 
-def _quoted(text: str) -> str:
-    """JSON's strings are TOML's, except that TOML also forbids a bare DEL."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")
+def _pair(name: str, text: str) -> str:
+    return tomli_w.dumps({name: text}).removesuffix("\n")
 
 
 def _chat(chat: FoundChat) -> str:

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -120,26 +119,22 @@ def _find_file(path: Path) -> Path:
 class _Feed:
     """The file as the parser reads it, with a bound on what one value may take."""
 
-    def __init__(self, text: IO[str], *, by_lines_from: int | None = None) -> None:
+    def __init__(self, text: IO[str]) -> None:
         self._text = text
-        self._by_lines_from = by_lines_from
-        self.chunks = 0
-        self.line = 1
-        self._next_line = 1
+        self.lines = (1, 1)
+        """The first and last line of what the parser was given last."""
         self._cut_escape = ""
         self.held = 0
 
     def read(self, size: int) -> bytes:
         if size == 0:
             return b""
-        by_lines = self._by_lines_from is not None and self.chunks >= self._by_lines_from
-        chunk = self._cut_escape + ("" if by_lines else self._text.read(size))
+        chunk = self._cut_escape + self._text.read(size)
         chunk += (rest := self._text.readline(size))
         end = _before_last_escape(chunk) if len(rest) == size else len(chunk)
         chunk, self._cut_escape = chunk[:end], chunk[end:]
         if chunk:
-            self.chunks += 1
-            self.line, self._next_line = self._next_line, self._next_line + chunk.count("\n")
+            self.lines = (self.lines[1], self.lines[1] + chunk.count("\n"))
         if _ENDLESS_NUMBER.search(chunk):
             raise BadInputError(_TOO_LARGE)
         data = _as_valid_json(chunk).encode(errors="surrogateescape")
@@ -171,20 +166,19 @@ class _Walk:
 
     def messages(self) -> Iterator[tuple[ExportedChat, Any]]:
         try:
-            with self._opened() as text:
+            # Bad bytes are passed on, for the parser to refuse in their place.
+            with self.file.open(encoding="utf-8-sig", errors="surrogateescape") as text:
                 self._feed = _Feed(text)
-                self._events: Events = _parse(self._feed)
+                self._events: Events = ijson.basic_parse(self._feed, buf_size=_CHUNK_BYTES)
                 if next(self._events)[0] == "start_map":
                     yield from self._chat(is_root=True)
                     deque(self._events, maxlen=0)
         except OSError as error:
             raise UsageError(f"cannot read {self.file}: {error.strerror}") from None
         except (ijson.JSONError, ValueError, ArithmeticError, BadInputError) as error:
-            raise BadInputError(f"{self.file}, {self._place(error)}: {_cause(error)}") from None
-
-    def _opened(self) -> IO[str]:
-        # Bad bytes are passed on, for the parser to refuse in their place.
-        return self.file.open(encoding="utf-8-sig", errors="surrogateescape")
+            # Some other file, given by mistake, may hold secrets.
+            cause = _cause(error, quote=bool(self.chats))
+            raise BadInputError(f"{self.file}, {self._place()}: {cause}") from None
 
     def _chat(self, *, is_root: bool = False) -> Iterator[tuple[ExportedChat, Any]]:
         fields: dict[str, Any] = {}
@@ -250,24 +244,13 @@ class _Walk:
                 break
         return builder.value
 
-    def _place(self, error: Exception) -> str:
-        after = f", after message {self._last_id}" if isinstance(self._last_id, int) else ""
-        if isinstance(error, BadInputError):
-            return f"near line {self._feed.line:,}{after}"
-        # The parser names no position, so give it the chunk that it refused line by line.
-        with self._opened() as text, suppress(ijson.JSONError, ValueError, ArithmeticError):
-            feed = _Feed(text, by_lines_from=self._feed.chunks - 1)
-            for _ in _parse(feed):
-                feed.held = 0
-        return f"line {feed.line:,}{after}"
+    def _place(self) -> str:
+        first, last = self._feed.lines
+        lines = f"line {first:,}" if first == last else f"lines {first:,} to {last:,}"
+        return f"{lines}, after message {self._last_id}" if type(self._last_id) is int else lines
 
 
-def _parse(feed: _Feed) -> Events:
-    events: Events = ijson.basic_parse(feed, buf_size=_CHUNK_BYTES)
-    return events
-
-
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, *, quote: bool) -> str:
     if isinstance(error, BadInputError):
         return str(error)
     if isinstance(error, ArithmeticError):
@@ -280,4 +263,7 @@ def _cause(error: Exception) -> str:
         return f"this is HTML, which cannot be imported; {_AS_JSON}"
     if isinstance(error, UnicodeError) or "UTF8" in text or "\ufffd" in text:
         return "this is not UTF-8 text; use the file as Telegram Desktop wrote it"
-    return f"this is not valid JSON ({text.splitlines()[0].rstrip('.')})"
+    reason, _, rest = text.partition("\n")
+    excerpt = rest.partition("\n")[0].strip()
+    near = f", near: {excerpt}" if quote and excerpt else ""
+    return f"this is not valid JSON ({reason.rstrip('.')}){near}"

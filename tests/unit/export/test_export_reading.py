@@ -63,7 +63,7 @@ def test_a_file_that_was_saved_again_reads_the_same(tmp_path, save):
     ("damage", "cause"),
     [
         (lambda before, after: before, "the file ends too early"),
-        (lambda before, after: before + b'" "' + after, "not valid JSON"),
+        (lambda before, after: before + b'" "' + after, 'not valid JSON .*, near: .*" "'),
         (lambda before, after: before + "ёж".encode("cp1251") + after, "not UTF-8"),
     ],
 )
@@ -73,8 +73,10 @@ def test_a_damaged_file_is_refused_with_the_place_and_the_cause(tmp_path, damage
     file.write_bytes(damage(before, after))
     line = before.count(b"\n") + 1
 
-    with pytest.raises(BadInputError, match=f"line {line:,}, after message 249: .*{cause}"):
+    with pytest.raises(BadInputError, match=f", after message 249: .*{cause}") as refusal:
         open_export(tmp_path)
+    first, last = re.search(r"lines (\d+) to (\d+)", str(refusal.value).replace(",", "")).groups()
+    assert 1 < int(first) <= line <= int(last)
 
 
 @pytest.mark.parametrize(
