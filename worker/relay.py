@@ -1,15 +1,15 @@
 """What every flow works with: the settings, the database, the clients and the doorbell."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 
 from shared.max.client import MaxClient
 from shared.settings.root import Settings
-from shared.store.database import Database
+from shared.store.clock_steps import SteadyDatabase
 from shared.telegram.client import TelegramClient
 from shared.wordpress.client import WordPressClient
+from worker.lanes import Lanes
 
 PUBLISH_TASK = "wordpress.publish_due"
 ANNOUNCE_SWEEP_TASK = "announce.sweep"
@@ -27,13 +27,14 @@ class Relay:
 
     def __init__(self, settings: Settings, *, dry_run: bool = False) -> None:
         self.settings = settings
-        self.database = Database(settings, dry_run=dry_run)
+        self.database = SteadyDatabase(settings, dry_run=dry_run)
         self.ring: Callable[..., None] = _no_doorbell
         """`ring(task, *arguments)` asks a worker to look. It never waits and never fails."""
         self.chat_ids: dict[str, int] = {}
         """The Telegram chat behind each @name, which never changes."""
-        self.threads_by_site: Counter[str] = Counter()
-        self.threads_by_messenger: Counter[str] = Counter()
+        self.lanes = Lanes(settings.worker.concurrency)
+        self.ticked_at: dict[str, float] = {}
+        """When each of beat's tasks last began here."""
         self.alarms: dict[str, float] = {}
         """When a timer will next ask for each channel to be looked at."""
         self._sites: dict[str, WordPressClient] = {}

@@ -1,7 +1,8 @@
 """The Celery tasks. Each decodes its arguments and calls one flow."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from typing import Any
 
@@ -45,12 +46,28 @@ def task(name: str) -> Callable[[Callable[..., None]], Any]:
     return register
 
 
-def run_task(relay: Relay, name: str, /, *arguments: Any, **keywords: Any) -> None:
+def run_task(
+    relay: Relay, name: str, /, *arguments: Any, tick_seconds: float = 0, **keywords: Any
+) -> None:
+    """Beat gives `tick_seconds`, the task's period."""
     try:
-        _flows[name](relay, *arguments, **keywords)
+        with _tick(relay, name, tick_seconds) if tick_seconds else nullcontext(True) as is_wanted:
+            if is_wanted:
+                with relay.database.keeping_time():
+                    _flows[name](relay, *arguments, **keywords)
     except PressrelayError as error:
         # Its rows are still due, so the sweep brings them back.
         log.warning("task.interrupted", task=name, reason=str(error))
+
+
+@contextmanager
+def _tick(relay: Relay, name: str, seconds: float) -> Iterator[bool]:
+    """Drops ticks that have piled up. Celery's `expires` would rely on two hosts' clocks."""
+    with relay.lanes.thread_for(name, most=1) as granted:
+        now = time.monotonic()
+        if is_wanted := granted and now - relay.ticked_at.get(name, -seconds) >= seconds / 2:
+            relay.ticked_at[name] = now
+        yield is_wanted
 
 
 @task(PUBLISH_TASK)
@@ -101,7 +118,9 @@ def sweep_announcements(relay: Relay) -> None:
 
 @task(DISCOVER_TASK)
 def discover(relay: Relay, site: str) -> None:
-    discovery.discover(relay, site)
+    with relay.lanes.thread_for(DISCOVER_TASK, site) as granted:
+        if granted:
+            discovery.discover(relay, site)
 
 
 @task(DELIVER_TASK)

@@ -86,7 +86,7 @@ def claim_due(
         now = clock(session)
         # A claim makes one request at a time, so counting claims caps the requests.
         allowed = 1 if state.failures else settings.sites[site].max_requests
-        free = allowed - _claims_on(session, site, now)
+        free = allowed - claims_on(session, site, now)
         if free <= 0 or now < max(state.retry_at, state.not_before):
             return None
         due = select(Publication).where(Publication.site == site, *_ready(selection, now))
@@ -120,7 +120,8 @@ def doubt_unanswered(row: Publication, now: float, settings: Settings) -> None:
     """Turn a write that is still in flight into a recheck."""
     if row.in_flight_at is not None:
         is_update = row.post_id is not None and row.in_flight_at in row.written_at.values()
-        row.doubt(row.in_flight_at, recheck_time(now, settings), is_update=is_update)
+        # Later writes must count as later, even if the clock has been set back.
+        row.doubt(min(row.in_flight_at, now), recheck_time(now, settings), is_update=is_update)
         row.in_flight_at = None
 
 
@@ -134,8 +135,9 @@ def ask_for_recheck(
     """The one thing that a worker may still store after its lease is gone."""
     with database.transaction() as session:
         row = session.get_one(Publication, publication_id, with_for_update=True)
-        recheck_at = recheck_time(clock(session), settings)
-        row.doubt(write.sent_at, recheck_at, is_update=write.kind == "update")
+        now = clock(session)
+        recheck_at = recheck_time(now, settings)
+        row.doubt(min(write.sent_at, now), recheck_at, is_update=write.kind == "update")
         row.create_sent |= write.kind == "create"
         if row.state != State.HELD:
             row.due_at = min(recheck_at, row.due_at or recheck_at)
@@ -193,7 +195,7 @@ def _ready(selection: Selection, now: float) -> list[ColumnElement[bool]]:
     ]
 
 
-def _claims_on(session: Session, site: str, now: float) -> int:
+def claims_on(session: Session, site: str, now: float) -> int:
     claims = select(func.count(distinct(Publication.lease_token))).where(
         Publication.site == site,
         Publication.lease_token.is_not(None),

@@ -13,7 +13,7 @@ KEPT_SECONDS = 24 * 3600
 WEBHOOK_PROBLEM = "telegram.webhook_problem"
 """Why Telegram does not deliver to the webhook, or None. Set at each check."""
 
-_GAP = "telegram.gap"
+TELEGRAM_GAP = "telegram.gap"
 _NOTICE_SECONDS = 7 * 24 * 3600
 
 
@@ -29,15 +29,18 @@ def note_contact(database: Database) -> None:
         contact = locked_row(session, Mark, name=TELEGRAM_CONTACT)
         now = clock(session)
         if contact.set_at and (gap := open_gap(session, now)) and gap.until is None:
-            mark = locked_row(session, Mark, name=_GAP)
+            mark = locked_row(session, Mark, name=TELEGRAM_GAP)
             mark.value, mark.set_at = gap.since, now
+        elif (ended := session.get(Mark, TELEGRAM_GAP)) and now - ended.value < KEPT_SECONDS:
+            # It was none: the clock ran ahead, and has been put right.
+            session.delete(ended)
         contact.set_at = now
 
 
 def open_gap(session: Session, now: float) -> Gap | None:
     """The time in which posts may have been missed, until an import follows it or a week passes."""
     gap = None
-    ended, contact = session.get(Mark, _GAP), session.get(Mark, TELEGRAM_CONTACT)
+    ended, contact = session.get(Mark, TELEGRAM_GAP), session.get(Mark, TELEGRAM_CONTACT)
     if ended and now - ended.set_at < _NOTICE_SECONDS:
         imported_at = session.scalar(select(func.max(Import.started_at))) or 0
         gap = Gap(ended.value, ended.set_at) if imported_at < ended.set_at else None

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from sqlalchemy import func, select
 
 from shared.settings.root import Settings
-from shared.store.claims import Claim, snapshots, take
-from shared.store.database import Database, Session, clock
+from shared.store.claims import Claim, claims_on, snapshots, take
+from shared.store.database import Database, Session, clock, locked_row
 from shared.store.leases import Lease
 from shared.store.ledger_tables import Upload, UploadState
 from shared.store.mirror_tables import Publication, SiteState, State
@@ -80,13 +80,16 @@ def find_chores(
 
 
 def claim_for_cleanup(
-    database: Database, settings: Settings, publication_id: int, seconds: float | None
+    database: Database, settings: Settings, site: str, publication_id: int, seconds: float | None
 ) -> Claim | None:
     lease = Lease(database, Publication, settings.worker, seconds)
     with database.transaction() as session:
-        row = session.get_one(Publication, publication_id, with_for_update=True)
+        locked_row(session, SiteState, name=site)
+        # Whoever has the row may be waiting for the site's.
+        row = session.get(Publication, publication_id, with_for_update={"skip_locked": True})
         now = clock(session)
-        if row.lease_until > now:
+        is_full = claims_on(session, site, now) >= settings.sites[site].max_requests
+        if row is None or row.lease_until > now or is_full:
             return None
         take(lease, [row], now, settings)
         return Claim(row.site, lease, snapshots(session, [row]), now)

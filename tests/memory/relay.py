@@ -14,6 +14,8 @@ from worker import tasks
 from worker.app import app, beat_schedule
 from worker.cli.main import main
 from worker.ingest.telegram_link import TelegramLink
+from worker.lanes import count_lanes
+from worker.runtime.beat import Ticks
 from worker.runtime.process import begin_work
 
 _READY = "worker.ready"
@@ -102,27 +104,26 @@ def run_all(relay):
     clock, process = scheduler(), scheduler().owner
     waiting = []
 
-    def enqueue(task, *arguments):
-        if (task, arguments) not in waiting:
-            waiting.append((task, arguments))
+    def enqueue(task, *arguments, kwargs=None):
+        if (ring := (task, arguments, kwargs or {})) not in waiting:
+            waiting.append(ring)
 
     def work():
         while clock.wait(lambda: waiting or process.is_stopping) and not process.is_stopping:
-            task, arguments = waiting.pop(0)
-            tasks.run_task(relay, task, *arguments)
+            task, arguments, keywords = waiting.pop(0)
+            tasks.run_task(relay, task, *arguments, **keywords)
 
-    def tick(task, seconds):
+    def beat():
+        ticks = Ticks(beat_schedule(relay.settings), enqueue)
         while True:
-            time.sleep(seconds)
-            enqueue(task)
+            time.sleep(ticks.ring_due())
 
     relay.ring = enqueue
-    workers = [Thread(target=work) for _ in range(relay.settings.worker.concurrency)]
+    threads = relay.settings.worker.concurrency + count_lanes(relay.settings)
+    workers = [Thread(target=work) for _ in range(threads)]
     link = TelegramLink(relay, _Stopping(process))
     link.prepare()
-    schedule = beat_schedule(relay.settings).items()
-    ticks = [Thread(target=tick, args=[task, entry["schedule"]]) for task, entry in schedule]
-    for thread in (*workers, *ticks, Thread(target=link.run)):
+    for thread in (*workers, Thread(target=beat), Thread(target=link.run)):
         thread.start()
     begin_work(relay, app)
     for worker in workers:

@@ -4,6 +4,7 @@ import pytest
 
 from tests.e2e.mirror.looking import items
 from tests.recovery.scenes import (
+    CREATE,
     DELETE_MEDIA,
     DELETE_POST,
     LOOK_UP_MEDIA,
@@ -53,6 +54,20 @@ def test_age_limit_and_dry_run_bound_what_is_settled(relay, channel, proxy, word
     relay.command("flush")
     assert shown_images(wordpress, the_only_post(wordpress)) == [f.data for f in wordpress.media()]
     assert for_review(relay) == set()
+
+
+@pytest.mark.quick
+def test_cleanup_and_publishing_share_a_sites_requests(relay, channel, proxy):
+    relay.configure(sites={"blog": {"max_requests": 1}}, worker={"retry_base_seconds": 100})
+    strand_uploads(relay, channel, proxy, 2)
+    held = proxy.on(*CREATE).hold()
+    channel.post("Another")
+    relay.start()
+    held.wait_held()
+
+    relay.command("cleanup", *NOW)
+
+    assert (proxy.peak_concurrency, for_review(relay)) == (1, set())
 
 
 @pytest.mark.quick

@@ -7,6 +7,7 @@ import pytest
 from shared.settings.loading import load_settings
 from shared.store.database import Database
 from shared.store.publications import each_publication
+from tests.announcing import route_to, start_announcing
 from tests.recovery.scenes import CREATE, UPLOAD, the_only_post
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
@@ -33,6 +34,41 @@ def test_a_hanging_site_does_not_hold_up_another(
     assert wordpress.posts() == []
     hanging.remove()
     wordpress.wait_for_posts(8)
+
+
+@pytest.mark.parametrize(
+    "hanging", [pytest.param(20, marks=pytest.mark.quick), pytest.param(8, id="with Celery")]
+)
+def test_no_number_of_hanging_sites_holds_up_a_healthy_one(
+    relay, channel, telegram, wordpress, second_wordpress, second_proxy, max_api, hanging
+):
+    chats = {f"hung{number}": telegram.add_chat() for number in range(hanging)}
+    healthy = max_api.add_chat()
+    start_announcing(
+        relay,
+        route_to(healthy),
+        *(route_to(max_api.add_chat(), site=site) for site in chats),
+        worker={"concurrency": 4, "request_timeout_seconds": 600, "sweep_seconds": 1},
+        sites={
+            site: second_wordpress.settings(url=second_proxy.url) | {"max_requests": 8}
+            for site in chats
+        },
+        mirror=[
+            {"chat": chat.id, "site": site} for site, chat in {"blog": channel, **chats}.items()
+        ],
+    )
+    held = second_proxy.on(times=ALWAYS).hold()
+    for chat in [*chats.values()] * 2:
+        chat.document("Report")
+    # A post and a poll for each site, and the three threads that all share.
+    held.wait_held(2 * hanging + 3)
+
+    channel.post("Not held up")
+
+    wordpress.wait_for_posts(1)
+    healthy.wait_for_messages(1)
+    assert second_proxy.peak_concurrency == 2 * hanging + 3
+    held.remove()
 
 
 @pytest.mark.quick

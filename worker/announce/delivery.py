@@ -2,8 +2,6 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import structlog
 
@@ -21,6 +19,7 @@ from worker.announce.following import follow
 from worker.announce.reading_back import read_back
 from worker.announce.sending import Send
 from worker.announce.turn import Outcome, Turn, explain
+from worker.lanes import hosts_of
 from worker.relay import DELIVER_TASK, DISCOVER_TASK, Relay
 
 log = structlog.get_logger()
@@ -41,7 +40,9 @@ def deliver_next(relay: Relay, channel: str) -> None:
     """Take one turn at a channel, then queue again behind the other work."""
     if all(route.channel != channel for route in relay.settings.announce):
         return
-    with _thread_for(relay, channel.partition(":")[0]) as granted:
+    # A messenger that hangs must leave shared threads for the other, and for the mirror.
+    most = max(1, (relay.settings.worker.concurrency - 1) // 2)
+    with relay.lanes.thread_for(hosts_of(relay.settings, channel), most=most) as granted:
         found = claim_next(relay.database, relay.settings, channel) if granted else None
         if isinstance(found, Claim):
             take_turn(relay, found)
@@ -87,17 +88,3 @@ def _ring_later(relay: Relay, channel: str, seconds: float) -> None:
     timer = threading.Timer(seconds, relay.ring, [DELIVER_TASK, channel])
     timer.daemon = True
     timer.start()
-
-
-@contextmanager
-def _thread_for(relay: Relay, messenger: str) -> Iterator[bool]:
-    """A messenger that hangs must leave threads for the other, and for the mirror."""
-    most = max(1, (relay.settings.worker.concurrency - 1) // 2)
-    with _bookkeeping:
-        granted = relay.threads_by_messenger[messenger] < most
-        relay.threads_by_messenger[messenger] += granted
-    try:
-        yield granted
-    finally:
-        with _bookkeeping:
-            relay.threads_by_messenger[messenger] -= granted

@@ -12,7 +12,7 @@ from worker.mirror.abandoned import discard_draft, is_abandoned
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble
 from worker.mirror.orphans import carry_out, judge
 from worker.mirror.parents import give_parent
-from worker.relay import Relay
+from worker.relay import PUBLISH_TASK, Relay
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,13 @@ def clean_up(
     for (site, publication_id), chores in candidates.items():
         if site in failing_sites:
             continue
-        claim = claim_for_cleanup(relay.database, relay.settings, publication_id, lease)
+        claim = claim_for_cleanup(relay.database, relay.settings, site, publication_id, lease)
         if claim is None:
             continue
         attempt = Attempt(relay, claim)
         yield from _clean_publication(attempt, chores)
+        # A post may have found the site's last request taken.
+        relay.ring(PUBLISH_TASK, site)
         if is_site_trouble(attempt.jobs[0].error):
             failing_sites.add(site)
 

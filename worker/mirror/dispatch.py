@@ -1,9 +1,7 @@
-"""Hands due publications to a worker's threads, so that no site can take them all."""
+"""Hands due publications to a worker's threads."""
 
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import structlog
 
@@ -24,14 +22,12 @@ from worker.relay import PUBLISH_TASK, Relay
 
 log = structlog.get_logger()
 
-_counting = threading.Lock()
-
 
 def publish_next(relay: Relay, site: str) -> None:
     """Do one claim's work, then queue again behind the other sites."""
     if site not in relay.settings.sites:
         return
-    with _thread_for(relay, site) as granted:
+    with relay.lanes.thread_for(PUBLISH_TASK, site) as granted:
         claim = claim_due(relay.database, relay.settings, site) if granted else None
         if claim is None:
             return
@@ -60,20 +56,3 @@ def await_other_workers(relay: Relay, rows: Sequence[Publication]) -> None:
     """For a task sent by name: report `wordpress.deferred` if another worker keeps its item."""
     if held := [row.id for row in rows if row.lease_until > time.time()]:
         await_results(relay, Selection(ids=held))
-
-
-@contextmanager
-def _thread_for(relay: Relay, site: str) -> Iterator[bool]:
-    """A site always gets its first thread, but more only while some stay free for the rest."""
-    threads = relay.settings.worker.concurrency
-    reserve = max(1, threads // 4)
-    with _counting:
-        granted = (
-            relay.threads_by_site[site] == 0 or relay.threads_by_site.total() < threads - reserve
-        )
-        relay.threads_by_site[site] += granted
-    try:
-        yield granted
-    finally:
-        with _counting:
-            relay.threads_by_site[site] -= granted

@@ -1,17 +1,37 @@
-"""Beat's scheduler. It keeps no file, and never waits for the broker."""
+"""Beat's scheduler. It keeps no file, never waits for the broker, and ignores the time of day."""
 
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
-from celery.beat import ScheduleEntry, Scheduler
+from celery.beat import Scheduler
 
 from worker.runtime.process import current_relay
 
 
+class Ticks:
+    def __init__(self, schedule: Mapping[str, Any], ring: Callable[..., None]) -> None:
+        self._periods = {entry["task"]: float(entry["schedule"]) for entry in schedule.values()}
+        self._due = {task: time.monotonic() + period for task, period in self._periods.items()}
+        self._ring = ring
+
+    def ring_due(self) -> float:
+        """Returns the seconds until the next."""
+        now = time.monotonic()
+        for task, period in self._periods.items():
+            if self._due[task] <= now:
+                self._due[task] = now + period
+                self._ring(task, kwargs={"tick_seconds": period})
+        return min(self._due.values()) - now
+
+
 class RingingScheduler(Scheduler):  # type: ignore[misc]
-    """Celery's own would log several tracebacks for every tick while Redis is down."""
+    """Celery's own stalls if the clock is set back, and logs tracebacks while Redis is down."""
 
-    producer = None
+    @cached_property
+    def _ticks(self) -> Ticks:
+        return Ticks(self.app.conf.beat_schedule, current_relay(self.app).ring)
 
-    def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
-        ring = current_relay(self.app).ring
-        ring(entry.task, *entry.args, kwargs=entry.kwargs, **entry.options)
+    def tick(self) -> float:
+        return min(self._ticks.ring_due(), float(self.max_interval))

@@ -5,9 +5,11 @@ import secrets
 import threading
 import time
 from contextlib import suppress
+from typing import Any
 
 import structlog
 from celery import Celery, current_app, signals
+from celery.concurrency import get_implementation
 
 from shared.errors import DatabaseError, UsageError
 from shared.logs import configure_logging
@@ -17,6 +19,7 @@ from shared.store.feeds import start_afresh
 from shared.store.marks import presence_mark, set_mark
 from shared.store.publications import stop_resting
 from shared.store.schema import require_current
+from worker.lanes import count_lanes
 from worker.relay import ANNOUNCE_SWEEP_TASK, Relay
 from worker.runtime.broker import check_broker_url, log_outages_briefly, take_turn
 from worker.runtime.doorbell import Doorbell
@@ -68,6 +71,13 @@ def _after_fork(**_: object) -> None:
     if _relay is not None:
         _inherited.append(_relay)
         install(Relay(_relay.settings), current_app)
+
+
+@signals.worker_init.connect  # type: ignore[untyped-decorator]
+def _make_room_for_lanes(sender: Any, **_: object) -> None:
+    """A pool of threads starts one only when all are busy, so the room costs nothing."""
+    if get_implementation(sender.pool_cls) is get_implementation("threads"):
+        sender.concurrency += count_lanes(current_settings())
 
 
 def require_broker(settings: Settings) -> None:

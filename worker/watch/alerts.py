@@ -21,7 +21,8 @@ CALM_LOOKS = 4
 """A cause must stay away this long, so that a retry that fails again makes no messages."""
 _MOST_MESSAGES_PER_LOOK = 5
 _LONGEST_REASON = 600
-_NOT_BEFORE = "watch.alerts_not_before"
+_REST = "watch.alerts_rest"
+"""The seconds for which Telegram has asked to be left alone."""
 _NEWEST_TOLD = "watch.newest_told:"
 
 
@@ -103,10 +104,12 @@ class _AlertChat:
     """The messages of one look. What is not told now is told at a later one."""
 
     def __init__(self, relay: Relay, lease: Lease[NamedLease], survey: Survey) -> None:
-        self._relay, self._lease, self._now = relay, lease, survey.now
+        self._relay, self._lease = relay, lease
         self.exists = relay.settings.telegram.alert_chat is not None
         self._old_problem = survey.value(ALERT_PROBLEM)
-        self._is_resting = float(survey.value(_NOT_BEFORE) or 0) > survey.now
+        self._is_resting = (
+            _REST in survey.marks and (survey.age(_REST) or 0) < survey.marks[_REST].value
+        )
         self._problem: str | None = None
         self._room = 0 if self._is_resting else _MOST_MESSAGES_PER_LOOK
 
@@ -121,7 +124,7 @@ class _AlertChat:
         except RemoteError as error:
             self._room, self._problem = 0, str(error)
             if error.retry_after:
-                set_mark(self._relay.database, _NOT_BEFORE, self._now + error.retry_after)
+                set_mark(self._relay.database, _REST, error.retry_after)
             return has_arrived(error)
         return True
 
