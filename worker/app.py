@@ -31,12 +31,7 @@ def beat_schedule(settings: Settings) -> dict[str, Any]:
     }
     if settings.announce:
         periods[ANNOUNCE_SWEEP_TASK] = min(sweep, worker.poll_site_seconds)
-    # Ticks that pile up while no worker runs are dropped, not run one after another. Their
-    # expiry is a time of day, so it must allow for a worker whose clock is ahead.
-    return {
-        task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 60)}}
-        for task, seconds in periods.items()
-    }
+    return {task: {"task": task, "schedule": seconds} for task, seconds in periods.items()}
 
 
 def _configuration() -> dict[str, Any]:

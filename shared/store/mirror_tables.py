@@ -104,7 +104,7 @@ class Publication(Leased):
     """Those among them that were this item's own fault."""
     failing_since: Mapped[float | None]
     file_failures: Mapped[dict[str, int]] = mapped_column(Json, default=dict)
-    """By file key. `slip:<key>` marks a second chance, and `size:<key>` counts refused sizes."""
+    """By file key. Also `slip:<key>`, `size:<key>` and `later:<key>`, for other kinds of try."""
     missing_files: Mapped[dict[str, str]] = mapped_column(Json, default=dict)
     """Why each file that was given up on cannot be had, by file key."""
 

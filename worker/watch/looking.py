@@ -15,6 +15,7 @@ from worker.relay import Relay
 from worker.watch.alerts import raise_alerts
 from worker.watch.concern import LAST_LOOK, Level, look_seconds
 from worker.watch.concerns import find_concerns
+from worker.watch.membership import check_membership
 from worker.watch.reception import check_webhook
 
 log = structlog.get_logger()
@@ -34,6 +35,7 @@ def look(relay: Relay) -> None:
         learn_names(relay)
         check_webhook(relay)
         survey = take_survey(database)
+        check_membership(relay, survey)
         ripe = raise_alerts(relay, lease, survey, find_concerns(settings, survey))
         if all(concern.level is Level.NOTICE for concern in ripe):
             _ping(relay, survey)

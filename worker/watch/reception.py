@@ -14,6 +14,7 @@ from shared.store.publications import count_by_state
 from shared.store.survey import Survey, take_survey
 from worker.relay import Relay
 from worker.watch.concern import Concern, Level, look_seconds, moment
+from worker.watch.membership import membership_concerns
 
 _LOOKS_PER_CHECK = 4
 _SHORTEST_SILENCE = 600
@@ -34,6 +35,7 @@ def reception_concerns(settings: Settings, survey: Survey) -> Iterator[Concern]:
             all_clear="Updates come from Telegram again.",
             routes=tuple(route.key for route in settings.mirror),
         )
+    yield from membership_concerns(settings, survey)
     if survey.gap:
         yield _gap_concern(survey.gap)
 
