@@ -173,7 +173,11 @@ def _has_prose(content: str, url: str) -> bool:
     """Whether there is a paragraph that WordPress's own excerpt would have to hold."""
     page = LexborHTMLParser(content)
     notices = [n.parent if n.tag == "a" and n.parent else n for n in _notices(page, url, None)]
-    for node in [*notices, *page.css(_NOT_IN_EXCERPTS)]:
+    for node in notices:
+        node.insert_before(_NOTICE)
+    # What follows a notice may be the paywall's too.
+    page = LexborHTMLParser((page.html or "").partition(_NOTICE)[0])
+    for node in page.css(_NOT_IN_EXCERPTS):
         node.decompose(recursive=False)
     return any(paragraphs(node.html or "") for node in page.css("p"))
 

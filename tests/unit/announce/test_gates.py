@@ -100,6 +100,8 @@ def test_an_editors_view_tells_what_visitors_lack(raw, rendered, content, expect
         (SECOND, "<figure><img src='a.png'><figcaption>A cat.</figcaption></figure>", True),
         (SECOND, f"<div class='wp-block-cover'>{PROSE}</div><h3>Share this</h3>", True),
         (SECOND, "<div class='paywall'><p>Pay.</p></div>", True),
+        (SECOND, "<div class='paywall'>Members only.</div><p>Subscribe today.</p>", True),
+        (SECOND, f"{PROSE}<div class='paywall'>Members only.</div>", False),
         (SECOND, "<p>Bitte <a href='/wp-login.php'>anmelden</a>.</p>", True),
         ("Photos. A secret.", "<p>Photos.</p>", True),
         ("Our photos from the lake.", "<p>Photos.</p>", False),
