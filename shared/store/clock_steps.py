@@ -6,7 +6,7 @@ step moves the stored pauses by as much, and counts the step in a mark, so that 
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ import structlog
 from sqlalchemy import Column, ColumnElement, Double, update
 from sqlalchemy.orm import InstrumentedAttribute
 
+from shared.errors import DatabaseError
 from shared.store.announce_tables import Announcement, Channel, Feed, Notice, Watch
 from shared.store.contact import TELEGRAM_GAP
 from shared.store.database import Database, Session, clock, locked_row
@@ -50,7 +51,7 @@ _DATES = (
 _DATED_MARKS = (_MARK, TELEGRAM_CONTACT, TELEGRAM_GAP)
 _ONLY_BACK = (Publication.doubt_since, Upload.created_at)
 """Taking these for older than they are is safe, and for younger is not."""
-_CARRIED = (Announcement.due_at, Announcement.seen_at, Watch.polled_at, Publication.doubt_since)
+_CARRIED = (Announcement.seen_at, Watch.polled_at, Publication.doubt_since)
 """A worker stores these from what it read before its request."""
 
 
@@ -104,7 +105,10 @@ class SteadyDatabase(Database):
     @contextmanager
     def keeping_time(self) -> Iterator[None]:
         """For a task, which may begin by reading, and may carry a time across a step."""
-        before = self._allow_for_step()
+        before = None
+        # What an outage means is for the task to say: some hold the only copy of a post.
+        with suppress(DatabaseError):
+            before = self._allow_for_step()
         yield
         after = self._last
         if before and after and after.lead < before.lead - _SMALLEST_STEP:

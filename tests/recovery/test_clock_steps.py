@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from celery import Celery
+from celery.exceptions import Reject
 
 from shared.settings.loading import load_settings
 from shared.store import clock_steps
@@ -111,6 +112,36 @@ def test_a_step_during_a_poll_and_a_send_stalls_neither(
     wordpress.create_post("After")
 
     max_channel.wait_for_messages(2)
+
+
+@pytest.mark.quick
+def test_a_step_during_a_poll_cuts_no_delay_short(clock, relay, proxy, wordpress, max_channel):
+    route = route_to(max_channel, delay_seconds=40)
+    start_announcing(relay, route, worker=CALM | {"request_timeout_seconds": 60})
+    wordpress.create_post("Waiting")
+    time.sleep(8)
+    poll = proxy.on("GET").hold()
+    poll.wait_held()
+
+    clock.step_clock(-HOUR)
+    time.sleep(2)
+    poll.release()
+    time.sleep(10)
+    assert titles(max_channel) == []
+
+    max_channel.wait_for_messages(1)
+
+
+def test_a_sink_task_returns_to_the_broker_if_the_database_is_down_from_the_start(
+    relay, channel, tmp_path, monkeypatch
+):
+    relay.configure(database_url=f"sqlite:///{tmp_path}")
+    monkeypatch.setattr(tasks, "_DATABASE_DOWN_SECONDS", 0)
+    product = Relay(load_settings(relay.config_path))
+    update = channel.post("The harbour", queue=False)
+
+    with closing(product.database), pytest.raises(Reject):
+        tasks.run_task(product, "wordpress.mirror_telegram_message", update)
 
 
 @pytest.mark.quick

@@ -216,7 +216,9 @@ class Send:
     def _take_back(self, locked: Locked) -> None:
         """It provably did not go out. An earlier send still may have, so its traces return."""
         row, claimed = locked.row, self.claimed
-        row.state, row.due_at, row.updated_at = claimed.state, claimed.due_at, locked.now
+        row.state, row.updated_at = claimed.state, locked.now
+        # The clock may have been set back since the claim.
+        row.due_at = min(claimed.due_at or locked.now, locked.now)
         row.send_token, row.sent_at = claimed.send_token, claimed.sent_at
         row.link, row.text_digest = claimed.link, claimed.text_digest
         row.words_digest, row.has_cover = claimed.words_digest, claimed.has_cover
