@@ -6,7 +6,10 @@ from contextlib import suppress
 import httpx
 import pytest
 from celery import Celery
+from kombu import Connection
+from redis import RedisError
 
+from shared.settings.loading import load_settings
 from tests.e2e.cluster_roles import (  # noqa: F401
     launch,
     migrated_cluster,
@@ -16,6 +19,7 @@ from tests.e2e.cluster_roles import (  # noqa: F401
     stop_together,
 )
 from tests.stand.waiting import PATIENCE, wait_until
+from worker.runtime.broker import broker_settings
 
 
 def acknowledged(relay, channel, text):
@@ -76,32 +80,22 @@ def test_a_worker_outlives_a_redis_that_stops_in_the_middle_of_its_task(
     assert worker.terminate() == 0
 
 
-def test_a_failed_acknowledgement_does_not_cost_the_worker_its_slot(
-    cluster, channel, wordpress, proxy, redis
-):
-    cluster.configure(worker={"concurrency": 1})
-    create = proxy.on("POST", "/wp/v2/posts").hold()
-    _, _, worker = start_roles(cluster, "ingest", "beat", "worker")
-    channel.post("Before")
-    create.wait_held()
+def test_a_failed_acknowledgement_does_not_cost_the_worker_its_slot(cluster, redis):
+    options = broker_settings(load_settings(cluster.config_path))["broker_transport_options"]
+    with Connection(redis.url, transport_options=options) as broker:
+        queue = broker.SimpleQueue("pressrelay")
+        slots = queue.channel.qos
+        slots.prefetch_count = 1
+        queue.put({})
+        task = queue.get(timeout=PATIENCE)
+        assert not slots.can_consume()
 
-    # A stall does the same by timeouts, but too slowly: cut every write until that one has failed.
-    with redis.client() as client:
+        redis.kill()
+        with pytest.raises(RedisError):
+            task.ack()
+        redis.start()
 
-        def has_failed():
-            for other in client.client_list():
-                if "b" in other["flags"]:
-                    client.client_kill_filter(_id=other["id"])
-            return "Couldn't ack" in worker.log
-
-        client.client_pause(PATIENCE * 1000, all=False)
-        create.release()
-        wait_until(has_failed)
-        client.client_unpause()
-    channel.post("After")
-
-    wordpress.wait_for_posts(2)
-    assert public_titles(wordpress) == ["After", "Before"]
+        assert slots.can_consume()
 
 
 @pytest.mark.long

@@ -82,6 +82,7 @@ def test_postgresql_ends_the_transaction_that_it_was_frozen_in(
         sleeper = start_submit(relay, update)
         wait_until(lambda: sessions("wait_event = 'relation'"), "the worker to reach the table")
         sleeper.freeze()
+        wait_until(lambda: sleeper.is_frozen, "every thread to stop")
 
     channel.edit(update, "The harbour\nSecond")
     recover(relay)
