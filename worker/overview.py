@@ -7,7 +7,6 @@ from typing import Any
 from shared.store import announce_tables
 from shared.store.announce_tables import Announcement
 from shared.store.announcements import OUTDATED, count_announcements, each_announcement
-from shared.store.channels import paused_routes
 from shared.store.ledger import uploads_for_review
 from shared.store.ledger_tables import Upload, UploadState
 from shared.store.mirror_tables import CONFLICT, Publication, State
@@ -18,7 +17,7 @@ from shared.store.publications import (
     site_states,
     waiting_reasons,
 )
-from shared.store.survey import conflicts_by_route, take_survey
+from shared.store.survey import take_survey
 from shared.telegram.messages import message_url
 from worker.announce import reporting
 from worker.relay import Relay
@@ -132,13 +131,13 @@ def timestamp(seconds: float | None) -> str | None:
 
 def _problems(relay: Relay, pending: dict[str, int]) -> Iterator[str]:
     """Why work waits, in sentences."""
-    yield from reception_problems(relay)
-    if relay.settings.broker_url and (sharing := shared_broker(take_survey(relay.database))):
+    survey = take_survey(relay.database)
+    yield from reception_problems(relay, survey)
+    if relay.settings.broker_url and (sharing := shared_broker(survey)):
         yield f"{sharing}. {ADVICE}"
-    with relay.database.reading() as session:
-        paused, conflicts = paused_routes(session), conflicts_by_route(session)
-    yield from (f"{c.headline}. {c.advice}" for c in map(conflict_concern, conflicts))
-    yield from (f"Route {r.key}: it is paused" for r in relay.settings.mirror if r.key in paused)
+    yield from (f"{c.headline}. {c.advice}" for c in map(conflict_concern, survey.conflicts))
+    paused = (route for route in relay.settings.mirror if survey.is_paused(route.key))
+    yield from (f"Route {route.key}: it is paused" for route in paused)
     sites = site_states(relay.database)
     told = set()
     for name in pending:

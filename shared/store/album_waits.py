@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, delete, func, select
 
-from shared.store.database import Database, Session, clock
+from shared.store.database import Database, Session, change_found, clock
 from shared.store.intake_tables import AlbumWait
 from shared.store.mirror_tables import Publication, State
 from shared.store.tables import Mark
@@ -45,15 +45,11 @@ def wait_after_start(database: Database, longest: float) -> None:
     others = select(Publication).where(
         _IS_STAGED, Publication.id.not_in(select(AlbumWait.publication_id))
     )
-    # Usually there are none, and a start must not wait for another process's lock.
-    with database.reading() as session:
-        if session.scalar(others.limit(1)) is None:
-            return
-    with database.transaction() as session:
-        rows = session.scalars(others.order_by(Publication.id).with_for_update()).all()
-        now = clock(session)
-        for row in rows:
-            wait_for_ingest(session, row, max(row.due_at or now, now), longest)
+
+    def wait(session: Session, row: Publication, now: float) -> None:
+        wait_for_ingest(session, row, max(row.due_at or now, now), longest)
+
+    change_found(database, others.order_by(Publication.id), wait)
 
 
 def restart_quiet_times(database: Database, seconds: float) -> None:

@@ -6,7 +6,7 @@ from sqlalchemy import select, tuple_
 
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
-from shared.store.database import Database, Session, clock, lock_name
+from shared.store.database import Database, Session, change_found, lock_name
 from shared.store.intake_tables import ChatName
 from shared.store.mirror_tables import Publication, State
 
@@ -75,12 +75,9 @@ def accept_routed(database: Database, settings: Settings) -> None:
     held = select(Publication).where(
         Publication.state == State.HELD, tuple_(Publication.site, Publication.chat_id).in_(routed)
     )
-    with database.reading() as session:
-        if session.scalar(held.limit(1)) is None:
-            return
-    with database.transaction() as session:
-        rows = session.scalars(held.order_by(Publication.id).with_for_update()).all()
-        now = clock(session)
-        for row in rows:
-            accept(row)
-            row.make_due(now)
+
+    def let_go(_: Session, row: Publication, now: float) -> None:
+        accept(row)
+        row.make_due(now)
+
+    change_found(database, held.order_by(Publication.id), let_go)

@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
-from sqlalchemy import StaticPool, exc, make_url, text
+from sqlalchemy import Select, StaticPool, exc, make_url, text
 from sqlalchemy.orm import Session
 
 from shared.errors import DatabaseDamagedError
@@ -18,7 +18,7 @@ from shared.store.postgresql import FrozenOwners, postgresql_engine
 from shared.store.sqlite import checkpoint_if_due, sqlite_engine
 from shared.store.tables import Table
 
-__all__ = ["Database", "Session", "clock", "lock_name", "locked_row"]
+__all__ = ["Database", "Session", "change_found", "clock", "lock_name", "locked_row"]
 
 Row = TypeVar("Row", bound=Table)
 
@@ -113,6 +113,20 @@ def locked_row(session: Session, table: type[Row], **key: Any) -> Row:
         session.add(row := table(**key))
         session.flush()
     return row
+
+
+def change_found(
+    database: Database, query: Select[Row], change: Callable[[Session, Row, float], None]
+) -> None:
+    """Lock and change the rows, given the time. If there are none, it waits for no writer."""
+    with database.reading() as session:
+        if session.scalar(query.limit(1)) is None:
+            return
+    with database.transaction() as session:
+        rows = session.scalars(query.with_for_update()).all()
+        now = clock(session)
+        for row in rows:
+            change(session, row, now)
 
 
 def _is_sqlite(session: Session) -> bool:

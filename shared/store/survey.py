@@ -91,11 +91,11 @@ def take_survey(database: Database) -> Survey:
                 for group in _groups(session, kind, _has_work(kind), table.failures > 0)
             ],
             last_uncertain=_last_sends(session, stops, Announcement.state == State.UNCERTAIN),
-            conflicts=conflicts_by_route(session),
+            conflicts=_conflicts_by_route(session),
         )
 
 
-def conflicts_by_route(session: Session) -> list[Conflicts]:
+def _conflicts_by_route(session: Session) -> list[Conflicts]:
     query = select(Publication.route, func.count(), func.max(Publication.updated_at))
     rows = session.execute(query.where(Publication.conflicts.is_not(None)).group_by("route"))
     return [Conflicts(*row) for row in rows]

@@ -9,6 +9,7 @@ import structlog
 import uvicorn
 from starlette.applications import Starlette
 from starlette.routing import BaseRoute, Route
+from starlette.types import ASGIApp
 
 from shared.errors import UsageError
 from shared.settings.sections import HttpSettings
@@ -37,18 +38,23 @@ def web_app(relay: Relay) -> Starlette:
     return app
 
 
-@contextmanager
-def ingesting(relay: Relay) -> Iterator[None]:
+def http_server(app: ASGIApp, settings: HttpSettings, stop_seconds: int) -> uvicorn.Server:
     config = uvicorn.Config(
-        web_app(relay),
+        app,
+        *settings.address,
         log_config=None,
         access_log=False,
         lifespan="off",
         ws="none",
         server_header=False,
-        timeout_graceful_shutdown=_STOP_SECONDS,
+        timeout_graceful_shutdown=stop_seconds,
     )
-    server = uvicorn.Server(config)
+    return uvicorn.Server(config)
+
+
+@contextmanager
+def ingesting(relay: Relay) -> Iterator[None]:
+    server = http_server(web_app(relay), relay.settings.http, _STOP_SECONDS)
     stopped = threading.Event()
     listener = _listen(relay.settings.http)
     link = TelegramLink(relay, stopped)

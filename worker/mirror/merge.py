@@ -27,14 +27,14 @@ def merge_bodies(base: str, site: str, wanted: str, *, author_wins: bool = False
     """`site` and `wanted` both come from `base`. Where they collide, the site's version stays."""
     if site == base:
         return MergedBody(wanted, wanted)
-    old = split_body(base)
-    editor = _EditorsVersion(old, split_body(site))
+    old, on_site = split_body(base), split_body(site)
+    editor = _EditorsVersion(old, on_site)
     applied = [
         (change, editor.take(change, force=author_wins))
         for change in _authors_changes(old, split_body(wanted))
     ]
     blocks = editor.blocks()
-    body = site if blocks == split_body(site) else join_body(blocks)
+    body = site if blocks == on_site else join_body(blocks)
     if all(is_taken for _, is_taken in applied):
         return MergedBody(body, wanted)
     for change, is_taken in reversed(applied):

@@ -45,23 +45,12 @@ def wait_for_database(
 @contextmanager
 def _answering_503(settings: Settings) -> Iterator[None]:
     """Not the real routes, which must store nothing before the schema is checked."""
-    import uvicorn
     from starlette.responses import PlainTextResponse
 
+    from worker.ingest.serving import http_server
+
     answer = PlainTextResponse("the database is not available", 503)
-    host, port = settings.http.address
-    config = uvicorn.Config(
-        answer,
-        host,
-        port,
-        log_config=None,
-        access_log=False,
-        lifespan="off",
-        ws="none",
-        server_header=False,
-        timeout_graceful_shutdown=_PAUSE_SECONDS,
-    )
-    server = uvicorn.Server(config)
+    server = http_server(answer, settings.http, _PAUSE_SECONDS)
     thread = threading.Thread(target=server.run, name="http", daemon=True)
     thread.start()
     try:

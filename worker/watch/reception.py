@@ -11,7 +11,7 @@ from shared.store.contact import WEBHOOK_PROBLEM, Gap, note_contact
 from shared.store.marks import TELEGRAM_CONTACT, TELEGRAM_PROBLEM, get_mark, set_mark
 from shared.store.mirror_tables import State
 from shared.store.publications import count_by_state
-from shared.store.survey import Survey, take_survey
+from shared.store.survey import Survey
 from worker.relay import Relay
 from worker.watch.concern import Concern, Level, look_seconds, moment
 from worker.watch.membership import membership_concerns
@@ -40,9 +40,8 @@ def reception_concerns(settings: Settings, survey: Survey) -> Iterator[Concern]:
         yield _gap_concern(survey.gap)
 
 
-def reception_problems(relay: Relay) -> Iterator[str]:
+def reception_problems(relay: Relay, survey: Survey) -> Iterator[str]:
     """In sentences, for `status`."""
-    survey = take_survey(relay.database)
     for concern in reception_concerns(relay.settings, survey):
         advice = f". {concern.advice}" if concern.level is Level.NOTICE else ""
         yield f"{concern.headline}: {concern.reason}{advice}"

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
+from shared.message_markup import utf16_length
 from shared.telegram.export.files import FILE_KINDS, Json, main_file
-from shared.telegram.export.text import units
 from shared.telegram.rich import RichMessage
 
 _ENTITIES_OF = {"text": "entities", "caption": "caption_entities"}
@@ -161,8 +161,8 @@ def _words(text: str) -> list[_Word]:
     """Placed in UTF-16 units, as entities are."""
     words, position, end = [], 0, 0
     for found in _WORD.finditer(text):
-        start = end + units(text[position : found.start()])
-        position, end = found.end(), start + units(found[0])
+        start = end + utf16_length(text[position : found.start()])
+        position, end = found.end(), start + utf16_length(found[0])
         words.append(_Word(found[0], start, end))
     return words
 

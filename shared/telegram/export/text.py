@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from shared.hashtags import hashtag_spans
+from shared.message_markup import utf16_length
 from shared.telegram.export.files import Json
 from shared.telegram.objects import TelegramObject
 
@@ -43,7 +44,7 @@ def words(pieces: Pieces, text_key: str, entities_key: str) -> Json:
     offset = 0
     for piece in pieces:
         entities += _entities(piece, offset)
-        offset += units(piece.text)
+        offset += utf16_length(piece.text)
     fields = {text_key: "".join(piece.text for piece in pieces), entities_key: entities}
     return {name: value for name, value in fields.items() if value}
 
@@ -53,7 +54,7 @@ def _entities(piece: Piece, offset: int) -> Iterator[Json]:
         return
     kind = "expandable_blockquote" if piece.collapsed else _RENAMED.get(piece.type, piece.type)
     details = {"url": piece.href, "language": piece.language}
-    yield {"type": kind, "offset": offset, "length": units(piece.text)} | {
+    yield {"type": kind, "offset": offset, "length": utf16_length(piece.text)} | {
         name: value for name, value in details.items() if value
     }
     if piece.type in _STYLES:
@@ -62,10 +63,6 @@ def _entities(piece: Piece, offset: int) -> Iterator[Json]:
         for found in _SPELT_OUT.finditer(piece.text):
             if found["mention"] and found.end() in hashtag_ends:
                 continue
-            offset += units(piece.text[position : found.start()])
+            offset += utf16_length(piece.text[position : found.start()])
             position = found.start()
-            yield {"type": found.lastgroup, "offset": offset, "length": units(found[0])}
-
-
-def units(text: str) -> int:
-    return len(text.encode("utf-16-le", errors="surrogatepass")) // 2
+            yield {"type": found.lastgroup, "offset": offset, "length": utf16_length(found[0])}
