@@ -6,18 +6,18 @@ import time
 from base64 import b64encode
 from contextlib import closing
 
-from shared.settings.loading import check_settings
-from shared.store.channels import Claim, claim_next
-from shared.store.feeds import start_afresh
+from shared.settings.load import check_settings
+from shared.store.outbox.claims import DeliveryClaim, claim_next
+from shared.store.outbox.feeds import start_afresh
 from shared.store.schema import migrate
 from tests.memory.wordpress import MemoryWordPress
 from tests.stand.relay import FAST_TIMINGS
 from tests.stand.settings_file import merged
 from tests.stand.waiting import wait_until
-from worker import overview
-from worker.announce.delivery import take_turn
 from worker.announce.discovery import discover
-from worker.relay import Relay
+from worker.engine.relay import Relay
+from worker.health import status
+from worker.outbox.dispatch import take_turn
 
 LONG_AGO = "2020-01-01T00:00:00"
 
@@ -140,7 +140,7 @@ class Announcer:
         relay = self.relay
         channels = dict.fromkeys(route.channel for route in relay.settings.announce)
         found = (claim_next(relay.database, relay.settings, channel) for channel in channels)
-        return [take_turn(relay, claim) for claim in found if isinstance(claim, Claim)]
+        return [take_turn(relay, claim) for claim in found if isinstance(claim, DeliveryClaim)]
 
     def settle(self):
         """Look at the site, then work until nothing is pending."""
@@ -157,10 +157,10 @@ class Announcer:
         wait_until(lambda: (self.turn(), condition())[1], lambda: f"a change in {self.items()}")
 
     def status(self):
-        return overview.status_report(self.relay)
+        return status.status_report(self.relay)
 
     def items(self, state=None):
-        return [i for i in overview.list_items(self.relay, state) if i["kind"] == "announcement"]
+        return [i for i in status.list_items(self.relay, state) if i["kind"] == "announcement"]
 
     def ids(self, state=None):
         return [int(item["id"][1:]) for item in self.items(state)]

@@ -7,14 +7,14 @@ from contextlib import closing, contextmanager
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import insert
 
-from shared.settings.loading import load_settings
-from shared.store.announce_tables import Announcement
+from shared.settings.load import load_settings
 from shared.store.database import Database
-from shared.store.marks import get_mark
-from shared.store.mirror_tables import Publication
+from shared.store.key_values import get_value
+from shared.store.mirror.tables import Publication
+from shared.store.outbox.tables import Delivery
 from shared.store.schema import migrate
 from tests.stand.waiting import wait_until
-from worker.watch.concern import LAST_LOOK
+from worker.health.problem import LAST_LOOK
 
 PASSWORD = "тихая гавань 42"
 LOGIN = ("admin", PASSWORD)
@@ -47,14 +47,14 @@ def store_announcements(relay, route, rows):
     common = {"site": site, "route": route, "messenger": messenger, "chat": chat}
     common |= dict.fromkeys(("created_at", "updated_at", "published_at"), time.time())
     common |= {"post_type": "post", "state": "sent", "url": "https://example.org/"}
-    store(relay, Announcement, (common | {"post_id": n} | row for n, row in enumerate(rows, 1)))
+    store(relay, Delivery, (common | {"post_id": n} | row for n, row in enumerate(rows, 1)))
 
 
 def wait_for_looks(relay, count):
     with database_of(relay) as database:
 
         def last():
-            return getattr(get_mark(database, LAST_LOOK), "set_at", None)
+            return getattr(get_value(database, LAST_LOOK), "set_at", None)
 
         for _ in range(count):
             wait_until(lambda before=last(): last() != before, "the watch's next look")  # noqa: B008

@@ -5,13 +5,13 @@ from typing import Any
 
 from celery import Celery, signals
 
-from shared.errors import PressrelayError, UsageError
+from shared.core.errors import PressrelayError, UsageError
 from shared.settings.root import Settings
-from worker.relay import ANNOUNCE_SWEEP_TASK, WATCH_TASK
+from worker.engine.relay import ANNOUNCE_SWEEP_TASK, WATCH_TASK
+from worker.health.problem import look_seconds
 from worker.runtime import process
 from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings, check_broker_url
 from worker.runtime.startup import wait_for_database
-from worker.watch.concern import look_seconds
 
 _LONGEST_CLEANUP_PAUSE = 300
 

@@ -9,13 +9,10 @@ from typing import Any
 import structlog
 from celery.exceptions import Reject
 
-from shared.errors import DatabaseError, PressrelayError
-from worker.announce import delivery, discovery
+from shared.core.errors import DatabaseError, PressrelayError
+from worker.announce import discovery
 from worker.app import app
-from worker.ingest.receiving import receive
-from worker.mirror import dispatch
-from worker.mirror.cleanup import clean_up
-from worker.relay import (
+from worker.engine.relay import (
     ANNOUNCE_SWEEP_TASK,
     DELIVER_TASK,
     DISCOVER_TASK,
@@ -23,8 +20,12 @@ from worker.relay import (
     WATCH_TASK,
     Relay,
 )
+from worker.health.monitor import look
+from worker.ingest.updates import receive
+from worker.mirror import dispatch
+from worker.mirror.cleanup import clean_up
+from worker.outbox import dispatch as outbox
 from worker.runtime.process import current_relay
-from worker.watch.looking import look
 
 log = structlog.get_logger()
 
@@ -113,7 +114,7 @@ def cleanup_orphan_media(
 
 @task(ANNOUNCE_SWEEP_TASK)
 def sweep_announcements(relay: Relay) -> None:
-    delivery.sweep(relay)
+    outbox.sweep(relay)
 
 
 @task(DISCOVER_TASK)
@@ -125,7 +126,7 @@ def discover(relay: Relay, site: str) -> None:
 
 @task(DELIVER_TASK)
 def deliver(relay: Relay, channel: str) -> None:
-    delivery.deliver_next(relay, channel)
+    outbox.deliver_next(relay, channel)
 
 
 @task(WATCH_TASK)

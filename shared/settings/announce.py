@@ -5,10 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
-from shared.errors import BadInputError
-from shared.message_markup import Messenger, message_text, utf16_length
-from shared.settings.base import Chat, Count, Seconds, SecondsOrZero, Section
-from shared.templates import check_template, render_template
+from shared.core.errors import BadInputError
+from shared.core.settings import Chat, Count, Seconds, SecondsOrZero, Section
+from shared.core.templates import check_template, render_template
+from shared.destinations.markup import Messenger, message_text, utf16_length
 
 DEFAULT_TEMPLATE = """
 {% if title %}<b>{{ title }}</b>{% endif %}

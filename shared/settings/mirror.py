@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from shared.hashtags import hashtag_key
-from shared.settings.base import Chat, Count, Section
-from shared.templates import check_template
+from shared.core.hashtags import hashtag_key
+from shared.core.settings import Chat, Count, Section
+from shared.core.templates import check_template
 
 PostStatus = Literal["publish", "private", "pending", "draft"]
 Language = Literal["en", "ru"]

@@ -9,8 +9,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
+from shared.core.settings import Section, beside_settings
 from shared.settings.announce import AnnounceRoute
-from shared.settings.base import Section, beside_settings
 from shared.settings.mirror import MirrorRoute
 from shared.settings.sections import (
     HttpSettings,

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
-from shared.redaction import hide
-from shared.settings.base import (
+from shared.core.redaction import hide
+from shared.core.settings import (
     Chat,
     Count,
     NearbyPath,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from shared.settings.base import Count, SecondsOrZero, Secret, Section
+from shared.core.settings import Count, SecondsOrZero, Secret, Section
 from shared.settings.sections import service_url
 
 

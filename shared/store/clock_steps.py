@@ -14,16 +14,16 @@ import structlog
 from sqlalchemy import Column, ColumnElement, Double, update
 from sqlalchemy.orm import InstrumentedAttribute
 
-from shared.errors import DatabaseError
-from shared.store.announce_tables import Announcement, Channel, Feed, Notice, Watch
-from shared.store.contact import TELEGRAM_GAP
+from shared.core.errors import DatabaseError
 from shared.store.database import Database, Session, clock, locked_row
-from shared.store.intake_tables import AlbumWait
-from shared.store.ledger_tables import Upload
-from shared.store.marks import TELEGRAM_CONTACT
-from shared.store.mirror_tables import Publication, SiteState, Tag
-from shared.store.tables import Mark, NamedLease, Table
-from shared.store.watch_tables import Alert
+from shared.store.health.tables import Alert
+from shared.store.inbox.contact import TELEGRAM_GAP
+from shared.store.inbox.tables import AlbumWait
+from shared.store.key_values import TELEGRAM_CONTACT
+from shared.store.mirror.ledger_tables import Upload
+from shared.store.mirror.tables import Publication, SiteState, Tag
+from shared.store.outbox.tables import Channel, Delivery, Feed, Notice, SitePoll
+from shared.store.tables import KeyValue, NamedLease, Table
 
 log = structlog.get_logger()
 
@@ -36,14 +36,14 @@ _LONG_SECONDS = 600
 
 # In the order in which workers lock them.
 _TABLES = (
-    *(Channel, Feed, Announcement, Watch, Notice),
+    *(Channel, Feed, Delivery, SitePoll, Notice),
     *(SiteState, Publication, AlbumWait, Upload, Tag),
-    *(NamedLease, Alert, Mark),
+    *(NamedLease, Alert, KeyValue),
 )
 _TIME_ENDINGS = ("_at", "_until", "since", "not_before")
 _DATES = (
-    *(Announcement.created_at, Announcement.updated_at, Announcement.sent_at),
-    *(Announcement.published_at, Announcement.modified_at),
+    *(Delivery.created_at, Delivery.updated_at, Delivery.sent_at),
+    *(Delivery.published_at, Delivery.modified_at),
     *(Publication.created_at, Publication.updated_at, Publication.mapped_at),
     Publication.in_flight_at,
 )
@@ -51,7 +51,7 @@ _DATES = (
 _DATED_MARKS = (_MARK, TELEGRAM_CONTACT, TELEGRAM_GAP)
 _ONLY_BACK = (Publication.doubt_since, Upload.created_at)
 """Taking these for older than they are is safe, and for younger is not."""
-_CARRIED = (Announcement.seen_at, Watch.polled_at, Publication.doubt_since)
+_CARRIED = (Delivery.seen_at, SitePoll.polled_at, Publication.doubt_since)
 """A worker stores these from what it read before its request."""
 
 
@@ -122,7 +122,7 @@ class SteadyDatabase(Database):
         if self.dry_run or (last and last.is_fresh):
             return last
         with self.reading() as session:
-            reading = _read(session, session.get(Mark, _MARK))
+            reading = _read(session, session.get(KeyValue, _MARK))
         if reading.step_since(last) or not reading.marked_at or reading.silence > _MARK_SECONDS:
             with super().transaction() as session:
                 reading = _catch_up(session, last)
@@ -130,7 +130,7 @@ class SteadyDatabase(Database):
         return reading
 
 
-def _read(session: Session, mark: Mark | None) -> _Reading:
+def _read(session: Session, mark: KeyValue | None) -> _Reading:
     began = time.monotonic()
     now, host_now, uptime = clock(session), time.time(), time.monotonic()
     steps, marked_at = (mark.value or 0, mark.set_at) if mark else (0, 0)
@@ -138,7 +138,7 @@ def _read(session: Session, mark: Mark | None) -> _Reading:
 
 
 def _catch_up(session: Session, last: _Reading | None) -> _Reading:
-    mark = locked_row(session, Mark, name=_MARK)
+    mark = locked_row(session, KeyValue, name=_MARK)
     reading = _read(session, mark)
     if step := reading.step_since(last):
         log.warning("clock.stepped", seconds=round(step))
@@ -161,8 +161,8 @@ def _move(session: Session, column: Column[Any], seconds: float, reading: _Readi
     if seconds > _LONG_SECONDS:
         # A later time may be one from after the step, which would then stall for as long.
         which.append(column < min(reading.now, reading.marked_at + seconds))
-    if column.table is Mark.__table__:
-        which.append(Mark.name.not_in(_DATED_MARKS))
+    if column.table is KeyValue.__table__:
+        which.append(KeyValue.name.not_in(_DATED_MARKS))
     session.execute(update(column.table).where(*which).values({column: column + seconds}))
 
 

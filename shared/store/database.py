@@ -11,9 +11,9 @@ from zlib import crc32
 from sqlalchemy import Select, StaticPool, exc, make_url, text
 from sqlalchemy.orm import Session
 
-from shared.errors import DatabaseDamagedError
+from shared.core.errors import DatabaseDamagedError
 from shared.settings.root import Settings
-from shared.store.failures import explained
+from shared.store.errors import explained
 from shared.store.postgresql import FrozenOwners, postgresql_engine
 from shared.store.sqlite import checkpoint_if_due, sqlite_engine
 from shared.store.tables import Table

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import delete, select
 
-from shared.errors import DatabaseError, LeaseLostError
+from shared.core.errors import DatabaseError, LeaseLostError
 from shared.settings.sections import WorkerSettings
 from shared.store.database import Database, Session, clock, lock_name
 from shared.store.tables import Leased, NamedLease

@@ -2,8 +2,8 @@
 
 from sqlalchemy import inspect, text
 
-from shared.bundled import bundled
-from shared.errors import PressrelayError
+from shared.core.bundled import bundled
+from shared.core.errors import PressrelayError
 from shared.store.database import Database, Session, lock_name
 from shared.store.postgresql import limits
 

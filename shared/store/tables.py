@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from shared.redaction import redact
+from shared.core.redaction import redact
 
 # SQLite numbers rows by itself only in a column of type INTEGER.
 RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -122,7 +122,7 @@ class AttemptRecord(Table):
     reply: Mapped[str] = mapped_column(Words)
 
 
-class Mark(Table):
+class KeyValue(Table):
     """A named fact with its time, such as the last contact with Telegram."""
 
     __tablename__ = "marks"

@@ -9,8 +9,8 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 from urllib.parse import quote, urlsplit
 
-from shared.errors import Fault, RemoteError
-from shared.http import HttpService, Reply
+from shared.core.errors import Fault, RemoteError
+from shared.core.http import HttpService, Reply
 from shared.settings.sections import TelegramSettings
 from shared.telegram.local_files import open_bot_file, without_tokens
 

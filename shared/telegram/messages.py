@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, ValidationError, model_validator
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
 from shared.telegram.objects import (
     Amount,
     Attached,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
 from shared.telegram.messages import Message, parse_message
 
 MESSAGE_KINDS = ("channel_post", "edited_channel_post", "message", "edited_message")

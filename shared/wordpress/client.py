@@ -10,9 +10,9 @@ from itertools import count
 from typing import IO, Any
 from urllib.parse import urlencode
 
-from shared.errors import Fault, RemoteError
-from shared.http import HttpService, Reply
-from shared.redaction import hide
+from shared.core.errors import Fault, RemoteError
+from shared.core.http import HttpService, Reply
+from shared.core.redaction import hide
 from shared.settings.sections import SiteSettings
 from shared.wordpress.replies import WORDPRESS, read_reply, refusal_in, unexpected_answer
 

@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from email.message import Message
 
-from shared.errors import BadInputError, RemoteError
+from shared.core.errors import BadInputError, RemoteError
 from shared.wordpress.visits import Answer, SiteAccess, visit, web_address
 
 LOGIN_ADDRESS = re.compile(

@@ -8,9 +8,9 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from shared.errors import Fault, RemoteError
-from shared.http import Reply
-from shared.redaction import redact
+from shared.core.errors import Fault, RemoteError
+from shared.core.http import Reply
+from shared.core.redaction import redact
 
 WORDPRESS = "WordPress"
 

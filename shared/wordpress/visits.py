@@ -6,9 +6,9 @@ from io import BytesIO
 
 import httpx
 
-from shared.addresses import AddressGuard
-from shared.errors import BadInputError, Fault, RemoteError
-from shared.http import Reply
+from shared.core.address_guard import AddressGuard
+from shared.core.errors import BadInputError, Fault, RemoteError
+from shared.core.http import Reply
 from shared.settings.sections import SiteSettings
 from shared.wordpress.client import WordPressClient
 

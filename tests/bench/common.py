@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 
 import httpx
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store.database import Database
-from shared.store.publications import pending_by_site
+from shared.store.mirror.publications import pending_by_site
 from tests.stand.relay import FAST_TIMINGS, Relay
 from tests.stand.telegram import Telegram
 from tests.stand.waiting import wait_until

@@ -10,18 +10,18 @@ from pathlib import Path
 
 from sqlalchemy import insert, text
 
-from shared.logs import configure_logging
-from shared.settings.loading import load_settings
-from shared.store.claims import claim_due
-from shared.store.mirror_tables import Part, Publication
+from shared.core.logs import configure_logging
+from shared.settings.load import load_settings
+from shared.store.mirror.claims import claim_due
+from shared.store.mirror.tables import Part, Publication
 from shared.store.schema import migrate
 from shared.store.tables import AttemptRecord
 from tests.bench.common import WORDS, compare, empty_site, mirror, seconds, spread, text_posts
 from tests.stand.servers import Postgres
-from worker.ingest.receiving import receive
+from worker.engine.relay import Relay
+from worker.ingest.updates import receive
 from worker.mirror.dispatch import sweep
-from worker.mirror.publishing import publish
-from worker.relay import Relay
+from worker.mirror.publish import publish
 
 _POSTS_PER_ROUND = 15
 _SWEEPS_PER_ROUND = 200

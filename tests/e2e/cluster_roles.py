@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store.database import Database
 from shared.store.schema import migrate
 from tests.stand.servers import Redis

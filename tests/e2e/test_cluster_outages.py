@@ -9,7 +9,7 @@ from celery import Celery
 from kombu import Connection
 from redis import RedisError
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from tests.e2e.cluster_roles import (  # noqa: F401
     launch,
     migrated_cluster,

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from shared.errors import Fault, RemoteError, UsageError
+from shared.core.errors import Fault, RemoteError, UsageError
 from shared.settings.sections import TelegramSettings
 from shared.telegram.client import TelegramClient
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 from sqlalchemy import event, text, update
 
-from shared.errors import DatabaseUnavailableError, LeaseLostError
-from shared.settings.loading import check_settings
-from shared.store.announce_tables import Channel
+from shared.core.errors import DatabaseUnavailableError, LeaseLostError
+from shared.settings.load import check_settings
 from shared.store.database import Database, clock, locked_row
-from shared.store.health import check_health
+from shared.store.health.probe import check_health
+from shared.store.key_values import get_value, set_value
 from shared.store.leases import Lease, named_lease
-from shared.store.marks import get_mark, set_mark
+from shared.store.outbox.tables import Channel
 from shared.store.schema import migrate
-from shared.store.tables import Mark, NamedLease
+from shared.store.tables import KeyValue, NamedLease
 from tests.stand.waiting import wait_until
 
 
@@ -46,7 +46,7 @@ def test_a_read_only_database_is_an_outage(database):
         database.transaction() as session,
     ):
         session.execute(text(order))
-        session.add(Mark(name="new"))
+        session.add(KeyValue(name="new"))
 
 
 def test_a_disk_with_room_for_small_writes_only_fails_every_process_for_a_while(database, settings):
@@ -55,13 +55,13 @@ def test_a_disk_with_room_for_small_writes_only_fails_every_process_for_a_while(
         check_health(other, settings.worker)
         with pytest.raises(DatabaseUnavailableError), database.transaction() as session:
             session.execute(text("PRAGMA max_page_count=1" if database.is_sqlite else full))
-            session.add(Mark(name="big", value="x" * 2**20))
+            session.add(KeyValue(name="big", value="x" * 2**20))
 
         for process in (database, other):
             with pytest.raises(DatabaseUnavailableError, match="disk is full"):
                 check_health(process, settings.worker)
         with other.transaction() as session:
-            session.execute(update(Mark).values(set_at=Mark.set_at - 60))
+            session.execute(update(KeyValue).values(set_at=KeyValue.set_at - 60))
         check_health(database, settings.worker)
 
 
@@ -122,10 +122,10 @@ def test_sqlites_log_stays_short_and_nobody_can_commit_during_a_checkpoint(tmp_p
         migrate(database)
         event.listen(database.engine, "before_cursor_execute", try_to_write)
         for number in range(20):
-            set_mark(database, str(number), "x" * 2**20)
+            set_value(database, str(number), "x" * 2**20)
             assert Path(f"{file}-wal").stat().st_size < 6 * 2**20
 
         assert 3 <= len(refusals) <= 5
-        assert all(get_mark(database, str(number)) for number in range(20))
+        assert all(get_value(database, str(number)) for number in range(20))
         with database.reading() as session:
             assert session.scalar(text("PRAGMA wal_autocheckpoint")) == 0

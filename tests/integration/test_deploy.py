@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from worker.cli.main import cli
 
 ROOT = Path(__file__).parents[2]

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from shared.errors import Fault, RemoteError
+from shared.core.errors import Fault, RemoteError
 from shared.settings.sections import TelegramSettings
 from shared.telegram.client import TelegramClient
 

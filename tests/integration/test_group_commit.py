@@ -6,14 +6,14 @@ from pathlib import Path
 
 from sqlalchemy import text
 
-from shared.settings.loading import check_settings
-from shared.store.claims import snapshots
-from shared.store.imports import lock_known
-from shared.store.publications import each_publication
+from shared.settings.load import check_settings
+from shared.store.mirror.claims import snapshots
+from shared.store.mirror.imports import lock_known
+from shared.store.mirror.publications import each_publication
 from shared.store.schema import migrate
+from worker.engine.relay import Relay
 from worker.ingest.group_commit import GroupCommit
-from worker.ingest.receiving import receive_new
-from worker.relay import Relay
+from worker.ingest.updates import receive_new
 
 
 def two_site_relay(database_url, telegram, channel):

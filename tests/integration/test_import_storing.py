@@ -7,17 +7,17 @@ import pytest
 from sqlalchemy import delete
 
 from shared.settings.root import Settings
-from shared.store.backlog import pages_of_snapshots
-from shared.store.mirror_tables import State
+from shared.store.mirror.backlog import pages_of_snapshots
+from shared.store.mirror.tables import PublicationState
 from shared.store.schema import migrate
-from shared.store.tables import Mark
-from shared.telegram.export.reading import open_export
+from shared.store.tables import KeyValue
+from shared.telegram.export.reader import open_export
 from tests.stand.exports import CHAT_ID, START, History, hashtag
-from worker.importing.chats import routed_chats
-from worker.importing.importing import Importer, Options
-from worker.importing.zones import zone_named
-from worker.ingest.receiving import receive
-from worker.relay import Relay
+from worker.engine.relay import Relay
+from worker.history.chats import routed_chats
+from worker.history.imports import Importer, Options
+from worker.history.zones import zone_named
+from worker.ingest.updates import receive
 
 
 def new_relay(database_url, **route):
@@ -45,13 +45,17 @@ def take(relay, history, folder, *, old=False, **options):
     importer.take(routed_chats(relay, export, str))
 
 
-def posts(relay, site="blog", states=tuple(State)):
+def posts(relay, site="blog", states=tuple(PublicationState)):
     items = (item for page in pages_of_snapshots(relay.database, states) for item in page)
     return sorted([part.message_id for part in i.parts] for i in items if i.row.site == site)
 
 
 def payloads(relay):
-    items = (item for page in pages_of_snapshots(relay.database, tuple(State)) for item in page)
+    items = (
+        item
+        for page in pages_of_snapshots(relay.database, tuple(PublicationState))
+        for item in page
+    )
     return [part.payload for item in items if item.row.site == "blog" for part in item.parts]
 
 
@@ -96,11 +100,11 @@ def test_a_filtered_message_waits_for_an_import_whose_route_lets_it_pass(
     strict = new_relay(database_url, exclude_hashtags=["ad"])
     with closing(strict.database):
         take(strict, history, tmp_path)
-    assert posts(store) == posts(store, states=[State.SKIPPED]) == [[1, 2]]
+    assert posts(store) == posts(store, states=[PublicationState.SKIPPED]) == [[1, 2]]
 
     take(store, history, tmp_path)
 
-    assert posts(store) == posts(store, states=[State.PENDING]) == [[1, 2]]
+    assert posts(store) == posts(store, states=[PublicationState.PENDING]) == [[1, 2]]
 
 
 def test_a_filtered_album_stays_filtered_when_its_parts_are_offered_one_by_one(
@@ -113,7 +117,7 @@ def test_a_filtered_album_stays_filtered_when_its_parts_are_offered_one_by_one(
         take(strict, history, tmp_path)
         take(strict, history, tmp_path, infer_albums=False)
 
-    assert posts(store) == posts(store, states=[State.SKIPPED]) == [[1, 2, 3]]
+    assert posts(store) == posts(store, states=[PublicationState.SKIPPED]) == [[1, 2, 3]]
 
 
 @pytest.mark.parametrize("zone", ["Europe/Moscow", "+03:00", "forgotten"])
@@ -125,7 +129,7 @@ def test_an_old_export_keeps_its_zone_until_another_is_given(store, tmp_path, zo
     if zone == "forgotten":
         # As the first release left it.
         with store.database.transaction() as session:
-            session.execute(delete(Mark))
+            session.execute(delete(KeyValue))
     history.edit(history.messages[0], "edited")
 
     take(store, history, tmp_path, old=True, since=datetime.fromisoformat("2023-03-01T13:00"))

@@ -4,9 +4,9 @@ from contextlib import closing
 
 from sqlalchemy import MetaData, Table
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store.database import Database
-from shared.store.ledger import find_chores
+from shared.store.mirror.ledger import find_chores
 from shared.store.schema import migrate
 
 BLANKS = {str: "{}", int: 0, float: 0, bool: False}

@@ -5,12 +5,12 @@ from contextlib import closing
 
 import pytest
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store.schema import migrate
 from tests.stand.waiting import wait_until
-from worker.ingest.telegram_link import TelegramLink
-from worker.overview import status_report
-from worker.relay import Relay
+from worker.engine.relay import Relay
+from worker.health.status import status_report
+from worker.ingest.poller import TelegramLink
 
 
 @pytest.mark.quick

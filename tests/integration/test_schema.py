@@ -11,8 +11,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 import shared.store
-from shared.errors import DatabaseUnavailableError
-from shared.settings.loading import check_settings
+from shared.core.errors import DatabaseUnavailableError
+from shared.settings.load import check_settings
 from shared.store.database import Database
 from shared.store.schema import SchemaError, known_revisions, migrate, require_current
 from shared.store.tables import Table

@@ -3,12 +3,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from shared.errors import RemoteError
+from shared.core.errors import RemoteError
 from shared.settings.root import Settings
 from shared.store.schema import migrate
 from tests.stand.proxy import ALWAYS
+from worker.engine.relay import Relay
 from worker.mirror.site_zone import site_zone, zone_for_dry_run
-from worker.relay import Relay
 
 
 def test_a_site_is_asked_for_its_zone_once_and_a_failure_never_means_utc(

@@ -6,13 +6,13 @@ from contextlib import closing
 
 from sqlalchemy import MetaData, Table, text
 
-from shared.settings.loading import load_settings
-from shared.store.album_waits import waiting_albums
-from shared.store.chat_names import read_owners
-from shared.store.publications import each_publication
+from shared.settings.load import load_settings
+from shared.store.inbox.album_waits import waiting_albums
+from shared.store.inbox.chat_names import read_owners
+from shared.store.mirror.publications import each_publication
 from shared.store.schema import migrate
-from worker.mirror.draining import publish_now
-from worker.relay import Relay
+from worker.engine.relay import Relay
+from worker.mirror.drain import publish_now
 
 STRANGER, ANNOUNCED = -1002, -1003
 

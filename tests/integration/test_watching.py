@@ -9,19 +9,19 @@ import httpx
 import pytest
 from sqlalchemy import delete, update
 
-from shared.settings.loading import load_settings
-from shared.store.announce_tables import Announcement
-from shared.store.marks import TELEGRAM_CONTACT, presence_mark
+from shared.core.checks import CheckFailedError, CheckStatus, Report
+from shared.settings.load import load_settings
+from shared.store.key_values import TELEGRAM_CONTACT, presence_mark
+from shared.store.outbox.tables import Delivery
 from shared.store.schema import migrate
-from shared.store.tables import Mark
+from shared.store.tables import KeyValue
 from tests.operating import LOGIN, PASSWORD, store_announcements, store_publications
-from worker.ingest.serving import web_app
-from worker.relay import Relay
-from worker.setup.findings import CheckFailedError, Report, Verdict
+from worker.engine.relay import Relay
+from worker.health.monitor import look
+from worker.health.problem import LAST_LOOK
 from worker.setup.relay_checks import check_relay
 from worker.setup.telegram_checks import Purpose, check_chat, identify_bot
-from worker.watch.concern import LAST_LOOK
-from worker.watch.looking import look
+from worker.web.server import web_app
 
 WORKER, BEAT = presence_mark("worker"), presence_mark("beat")
 HOUR = 3600
@@ -57,8 +57,8 @@ def relay(stopped):
 
 def set_ages(relay, ages):
     with relay.database.transaction() as session:
-        session.execute(delete(Mark))
-        session.add_all(Mark(name=name, set_at=time.time() - age) for name, age in ages.items())
+        session.execute(delete(KeyValue))
+        session.add_all(KeyValue(name=name, set_at=time.time() - age) for name, age in ages.items())
 
 
 @pytest.mark.quick
@@ -70,7 +70,7 @@ def test_an_unsettled_announcement_does_not_silence_later_ones(relay, stopped, o
 
     def counts_told(hours_later=0):
         with relay.database.transaction() as session:
-            session.execute(update(Mark).values(set_at=Mark.set_at - hours_later * HOUR))
+            session.execute(update(KeyValue).values(set_at=KeyValue.set_at - hours_later * HOUR))
         look(relay)
         return [int(message.text.split()[1]) for message in owner.received]
 
@@ -86,7 +86,7 @@ def test_an_unsettled_announcement_does_not_silence_later_ones(relay, stopped, o
     assert counts_told(hours_later=1) == [1, 2, 4]
 
     with relay.database.transaction() as session:
-        session.execute(update(Announcement).filter_by(post_id=4).values(state="sent"))
+        session.execute(update(Delivery).filter_by(post_id=4).values(state="sent"))
     assert counts_told(hours_later=1) == [1, 2, 4]
 
 
@@ -121,7 +121,7 @@ def test_doctor_fails_workers_for_which_nothing_polls(relay):
         set_ages(relay, {WORKER: 0, BEAT: 0, TELEGRAM_CONTACT: silence})
         report = Report("The relay")
         assert check_relay(relay.settings, report)
-        failed = [finding for finding in report.findings if finding.verdict is Verdict.FAILED]
+        failed = [finding for finding in report.findings if finding.verdict is CheckStatus.FAILED]
         return [finding.text.partition(" since")[0] for finding in failed]
 
     assert failures(0) == []

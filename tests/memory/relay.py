@@ -13,8 +13,8 @@ from tests.stand.waiting import PATIENCE
 from worker import tasks
 from worker.app import app, beat_schedule
 from worker.cli.main import main
-from worker.ingest.telegram_link import TelegramLink
-from worker.lanes import count_lanes
+from worker.engine.lanes import count_lanes
+from worker.ingest.poller import TelegramLink
 from worker.runtime.beat import Ticks
 from worker.runtime.process import begin_work
 
@@ -105,8 +105,8 @@ def run_all(relay):
     waiting = []
 
     def enqueue(task, *arguments, kwargs=None):
-        if (ring := (task, arguments, kwargs or {})) not in waiting:
-            waiting.append(ring)
+        if (entry := (task, arguments, kwargs or {})) not in waiting:
+            waiting.append(entry)
 
     def work():
         while clock.wait(lambda: waiting or process.is_stopping) and not process.is_stopping:
@@ -118,7 +118,7 @@ def run_all(relay):
         while True:
             time.sleep(ticks.ring_due())
 
-    relay.ring = enqueue
+    relay.enqueue = enqueue
     threads = relay.settings.worker.concurrency + count_lanes(relay.settings)
     workers = [Thread(target=work) for _ in range(threads)]
     link = TelegramLink(relay, _Stopping(process))

@@ -15,9 +15,9 @@ import typer.main
 from sqlalchemy import Engine, event
 
 import shared
-import shared.logs
+import shared.core.logs
 import worker
-from shared.logs import configure_logging
+from shared.core.logs import configure_logging
 from tests.memory import relay, shortcuts
 from tests.memory.network import InMemory, Network
 from tests.memory.scheduler import Scheduler, scheduler
@@ -25,7 +25,7 @@ from tests.memory.threads import substitutions
 from tests.stand import max as max_simulator
 from worker.cli import main
 
-_SLOW_TO_IMPORT = ("worker.runtime.monitor",)
+_SLOW_TO_IMPORT = ("worker.runtime.flower",)
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def in_memory(seed=0):
         patch.setattr(sys, "argv", sys.argv)
         patch.setattr(root_logger, "handlers", [])
         patch.setattr(root_logger, "level", root_logger.level)
-        patch.setattr(shared.logs, "configure_logging", _configure_logging)
+        patch.setattr(shared.core.logs, "configure_logging", _configure_logging)
         with at_each_commit(lambda: None), Scheduler().running() as clock:
             random.seed(seed)
             yield clock

@@ -8,7 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store.database import Database
 
 _OVER_ANY_BUFFER = 32 * 2**20

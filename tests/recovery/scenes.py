@@ -7,9 +7,9 @@ from contextlib import closing
 
 from sqlalchemy import select
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store.database import Database
-from shared.store.mirror_tables import Publication
+from shared.store.mirror.tables import Publication
 from tests.stand.telegram_updates import message_of
 from tests.stand.waiting import wait_until
 

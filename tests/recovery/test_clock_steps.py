@@ -9,17 +9,17 @@ import pytest
 from celery import Celery
 from celery.exceptions import Reject
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store import clock_steps
 from shared.store.database import locked_row
-from shared.store.marks import TELEGRAM_CONTACT, get_mark, set_mark
-from shared.store.mirror_tables import SiteState
+from shared.store.key_values import TELEGRAM_CONTACT, get_value, set_value
+from shared.store.mirror.tables import SiteState
 from tests.announcing import route_to, start_announcing, titles
 from tests.recovery.scenes import CREATE, the_only_post
 from tests.stand.proxy import ALWAYS
 from worker import tasks
 from worker.app import beat_schedule
-from worker.relay import Relay
+from worker.engine.relay import Relay
 from worker.runtime.beat import RingingScheduler
 
 HOUR, DAY = 3600, 24 * 3600
@@ -185,11 +185,11 @@ def test_an_outage_is_told_on_time(clock, relay, channel, proxy, step):
 @pytest.mark.quick
 def test_beat_ignores_the_time_of_day_and_piled_up_ticks_are_dropped(clock, relay, monkeypatch):
     relay.configure(worker={"sweep_seconds": 5})
-    product, rings, sweeps = Relay(load_settings(relay.config_path)), [], []
+    product, enqueued, sweeps = Relay(load_settings(relay.config_path)), [], []
     app = Celery(set_as_current=False)
     app.conf.beat_schedule = beat_schedule(product.settings)
-    bell = SimpleNamespace(ring=lambda task, **options: rings.append((task, options)))
-    monkeypatch.setattr("worker.runtime.beat.current_relay", lambda _: bell)
+    queue = SimpleNamespace(enqueue=lambda task, **options: enqueued.append((task, options)))
+    monkeypatch.setattr("worker.runtime.beat.current_relay", lambda _: queue)
     beat, began = RingingScheduler(app), time.monotonic()
 
     for seconds, step in enumerate([-HOUR, DAY, -DAY], 1):
@@ -197,7 +197,7 @@ def test_beat_ignores_the_time_of_day_and_piled_up_ticks_are_dropped(clock, rela
         while time.monotonic() < began + 10 * seconds + 1:
             time.sleep(beat.tick())
 
-    ticks = [options for task, options in rings if task == "wordpress.sweep"]
+    ticks = [options for task, options in enqueued if task == "wordpress.sweep"]
     assert ticks == [{"kwargs": {"tick_seconds": 5}}] * 6
 
     relay.command("migrate")
@@ -220,14 +220,14 @@ def test_processes_move_a_pause_once_and_leave_dates_alone(make_relay, database_
             return site.retry_at
 
     monkeypatch.setattr(clock_steps, "_READING_SECONDS", 0)
-    set_mark(databases[0], TELEGRAM_CONTACT)
-    contact_at, clock = get_mark(databases[0], TELEGRAM_CONTACT).set_at, clock_steps.clock
+    set_value(databases[0], TELEGRAM_CONTACT)
+    contact_at, clock = get_value(databases[0], TELEGRAM_CONTACT).set_at, clock_steps.clock
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(rest, databases)) == {2e9}
         monkeypatch.setattr(clock_steps, "clock", lambda session: clock(session) - HOUR)
         (moved,) = set(pool.map(rest, databases))
 
     assert moved == pytest.approx(2e9 - HOUR, abs=2)
-    assert get_mark(databases[0], TELEGRAM_CONTACT).set_at == contact_at
+    assert get_value(databases[0], TELEGRAM_CONTACT).set_at == contact_at
     for database in databases:
         database.close()

@@ -4,9 +4,9 @@ from itertools import count, pairwise
 
 import pytest
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store.database import Database
-from shared.store.publications import each_publication
+from shared.store.mirror.publications import each_publication
 from tests.announcing import route_to, start_announcing
 from tests.recovery.scenes import CREATE, UPLOAD, the_only_post
 from tests.stand.proxy import ALWAYS

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import httpx
 
-from shared.errors import DatabaseUnavailableError
-from shared.settings.loading import load_settings
+from shared.core.errors import DatabaseUnavailableError
+from shared.settings.load import load_settings
 from shared.store.schema import is_current
 from tests.stand.processes import Part
 from tests.stand.settings_file import as_toml, merged, secrets_in
 from tests.stand.waiting import PATIENCE, wait_until
-from worker.overview import status_report
-from worker.relay import Relay as ProductRelay
+from worker.engine.relay import Relay as ProductRelay
+from worker.health.status import status_report
 
 FAST_TIMINGS = {
     "publication_lease_seconds": 3,

@@ -27,16 +27,16 @@ _context.set_forkserver_preload(
         "sqlalchemy.dialects.postgresql",
         "sqlalchemy.dialects.sqlite",
         "uvicorn",
-        "worker.announce.delivery",
+        "worker.outbox.dispatch",
         "worker.cli.announce_results",
         "worker.cli.import_flows",
         "worker.cli.main",
-        "worker.console.web",
-        "worker.ingest.serving",
-        "worker.ingest.submitting",
-        "worker.mirror.draining",
-        "worker.overview",
-        "worker.watch.looking",
+        "worker.web.console.routes",
+        "worker.web.server",
+        "worker.ingest.submit",
+        "worker.mirror.drain",
+        "worker.health.status",
+        "worker.health.monitor",
     ]
 )
 # Starting a child polls the others, and an exit code can be read only once.

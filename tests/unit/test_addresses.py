@@ -1,6 +1,6 @@
 import pytest
 
-from shared.addresses import may_reach
+from shared.core.address_guard import may_reach
 
 PRIVATE = """10.0.0.5 172.16.0.1 192.168.1.1 127.0.0.2 169.254.1.1 100.64.0.1 0.0.0.0 224.0.0.1
     :: ::1 fe80::1%eth0 fd00::1 fec0::1 ::ffff:10.0.0.5 ::10.0.0.5 64:ff9b::a00:5 2002:a00:5::"""

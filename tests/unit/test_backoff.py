@@ -1,6 +1,6 @@
 import pytest
 
-from shared.backoff import backoff_seconds
+from shared.core.retry import backoff_seconds
 
 
 @pytest.mark.parametrize(("base", "longest"), [(5, 900), (60, 900), (1, 180), (3600, 3600)])

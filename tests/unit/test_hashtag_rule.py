@@ -6,13 +6,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from shared.hashtags import hashtag_spans
+from shared.core.hashtags import hashtag_spans
 from shared.settings.mirror import MirrorRoute
 from shared.telegram.messages import parse_message
 from tests.stand.exports import History, bold
 from tests.stand.telegram_text import utf16_length, with_detected
 from tests.unit.export.exported import CHAT, read_items
-from worker.mirror.routing import route_post
+from worker.mirror.filters import route_post
 
 # TDLib may know letters that are newer than Python's Unicode. A dot could start an address.
 ANY_SIGN = st.characters(exclude_categories=("Cn", "Cs", "Cc"), exclude_characters=".:")

@@ -4,8 +4,8 @@ import sys
 
 PROGRAM = r"""
 import logging, structlog
-from shared.logs import configure_logging
-from shared.redaction import hide, redact
+from shared.core.logs import configure_logging
+from shared.core.redaction import hide, redact
 
 for secret in ("wordpress", 'a "quoted" one', "hidden"):
     hide(secret)

@@ -7,7 +7,7 @@ import pytest
 import typer.main
 
 from shared.settings.announce import AnnounceRoute
-from shared.settings.loading import _sections
+from shared.settings.load import _sections
 from worker.cli.main import cli
 
 ROOT = Path(__file__).parents[2]

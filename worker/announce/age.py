@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from shared.store.announce_tables import Feed
+from shared.store.outbox.tables import Feed
 from worker.announce.articles import Article
 
 _CLOCK_ERROR_SECONDS = 3600

@@ -5,18 +5,23 @@ from collections.abc import Iterator, Sequence
 from threading import Event
 
 from shared.settings.announce import AnnounceRoute
-from shared.store.announce_tables import Announcement, State
-from shared.store.announcements import unfinished_archive
-from shared.store.channels import doubt_abandoned_sends
+from shared.store.outbox.claims import doubt_abandoned_sends
+from shared.store.outbox.deliveries import unfinished_archive
+from shared.store.outbox.tables import Delivery, DeliveryState
+from worker.actions.deliveries import change_each
 from worker.announce.articles import site_reader
 from worker.announce.filters import Terms, came_from
-from worker.announce.on_request import MOST_WAITS, Request, is_unlisted, require_first_look, work_on
-from worker.announce.operating import change_each
-from worker.announce.recording import known_rows, origins
-from worker.announce.turn import TRIES_IN_ORDER, Outcome, rest_seconds
-from worker.relay import Relay
+from worker.announce.manual import MOST_WAITS, Request, is_unlisted, require_first_look, work_on
+from worker.announce.record import known_rows, origins
+from worker.engine.relay import Relay
+from worker.outbox.attempt import TRIES_IN_ORDER, Outcome, rest_seconds
 
-_WORKABLE = (State.ARCHIVE, State.PENDING, State.SENDING, State.UNCERTAIN)
+_WORKABLE = (
+    DeliveryState.ARCHIVE,
+    DeliveryState.PENDING,
+    DeliveryState.SENDING,
+    DeliveryState.UNCERTAIN,
+)
 
 
 def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> list[Request]:
@@ -51,7 +56,7 @@ def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> 
 
 def send_archive(
     relay: Relay, requests: Sequence[Request], stop: Event
-) -> Iterator[tuple[Announcement, bool]]:
+) -> Iterator[tuple[Delivery, bool]]:
     """Yields each announcement as it is afterwards, and whether it is done with.
 
     Nothing is queued ahead, so an interruption leaves the rest in the archive.
@@ -66,8 +71,8 @@ def send_archive(
             return
 
 
-def _send(relay: Relay, row: Announcement, stop: Event) -> tuple[Announcement, bool]:
-    if row.state == State.FAILED:
+def _send(relay: Relay, row: Delivery, stop: Event) -> tuple[Delivery, bool]:
+    if row.state == DeliveryState.FAILED:
         row = next(iter(change_each(relay, [row.id], _back_to_archive)), row)
     outcome, wait = None, relay.settings.worker.article_wait_seconds
     for failures in range(TRIES_IN_ORDER):
@@ -79,13 +84,13 @@ def _send(relay: Relay, row: Announcement, stop: Event) -> tuple[Announcement, b
                 row, outcome = work_on(relay, row, stop, patience=math.inf)
         if outcome is not Outcome.WILL_RETRY:
             break
-    is_over = row.state in (State.SENT, State.DROPPED, State.RETRACTED)
+    is_over = row.state in (DeliveryState.SENT, DeliveryState.DROPPED, DeliveryState.RETRACTED)
     return row, is_over or outcome in (Outcome.SKIPPED, Outcome.TOO_FRESH)
 
 
-def _back_to_archive(row: Announcement, now: float) -> bool:
-    if row.state != State.FAILED:
+def _back_to_archive(row: Delivery, now: float) -> bool:
+    if row.state != DeliveryState.FAILED:
         return False
-    row.become(State.ARCHIVE, now)
+    row.become(DeliveryState.ARCHIVE, now)
     row.cover_refusal = row.uploaded_cover = None
     return True

@@ -7,13 +7,13 @@ from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import unquote, urljoin
 
-from shared.errors import RemoteError
-from shared.store.feeds import MOST_IDS_PER_REQUEST
+from shared.core.errors import RemoteError
+from shared.store.outbox.feeds import MOST_IDS_PER_REQUEST
 from shared.wordpress.client import Resource, WordPressClient
+from shared.wordpress.excerpt import plain_line
 from shared.wordpress.replies import unexpected_answer
 from shared.wordpress.visits import SiteAccess
-from worker.announce.wording import plain_line
-from worker.relay import Relay
+from worker.engine.relay import Relay
 
 TAXONOMIES = ("categories", "tags")
 

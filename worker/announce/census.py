@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from shared.settings.announce import AnnounceRoute
-from shared.store.feeds import MOST_IDS_PER_REQUEST
 from shared.store.leases import Lease
+from shared.store.outbox.feeds import MOST_IDS_PER_REQUEST
 from shared.store.tables import NamedLease
 from worker.announce.articles import Article, Listing, site_reader
-from worker.announce.recording import Sightings, unrecorded
-from worker.relay import Relay
+from worker.announce.record import Sightings, unrecorded
+from worker.engine.relay import Relay
 
 _MOST_PER_PERIOD = 400
 _DAY = 24 * 3600

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
 from shared.wordpress.visits import visit
 from worker.announce.articles import SiteReader
 
@@ -25,7 +25,7 @@ class Cover:
 def fetch_cover(reader: SiteReader, media_id: int) -> Cover:
     """`BadInputError` means that it cannot be had, and `RemoteError` that it may be later."""
     # Pillow is slow to load, and many relays never need it.
-    from worker.announce.pictures import fit_for_messengers
+    from shared.wordpress.pictures import fit_for_messengers
 
     problem = BadInputError("the site does not show it to visitors")
     for url in reader.image_addresses(media_id):

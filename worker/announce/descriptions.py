@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from shared.errors import BadInputError, Fault, RemoteError
+from shared.core.errors import BadInputError, Fault, RemoteError
+from shared.wordpress import gates
 from shared.wordpress.client import Resource
+from shared.wordpress.excerpt import joined, letters, opening, own_excerpt, paragraphs
 from shared.wordpress.pages import MissingPageError, fetch_page
-from worker.announce import gates
 from worker.announce.articles import Article, SiteReader
-from worker.announce.wording import joined, letters, opening, own_excerpt, paragraphs
 
 _MOST_PAGES = 5
 

@@ -13,11 +13,11 @@ from typing import Any
 
 import structlog
 
-from shared.errors import Fault, RemoteError
+from shared.core.errors import Fault, RemoteError
 from shared.settings.announce import AnnounceRoute
-from shared.store.announce_tables import Notice, Watch
 from shared.store.database import clock, locked_row
-from shared.store.feeds import (
+from shared.store.leases import Lease, named_lease
+from shared.store.outbox.feeds import (
     MOST_IDS_PER_REQUEST,
     drop_notices,
     feed_states,
@@ -29,15 +29,15 @@ from shared.store.feeds import (
     waiting_notices,
     watch_states,
 )
-from shared.store.leases import Lease, named_lease
+from shared.store.outbox.tables import Notice, SitePoll
 from shared.store.tables import NamedLease
 from worker.announce.age import FirstLook, saw_all
 from worker.announce.articles import Article, site_reader
 from worker.announce.census import Census
 from worker.announce.filters import Terms
-from worker.announce.recording import Sightings, add_to_archive, record, unrecorded
-from worker.announce.turn import rest_feed, rest_seconds
-from worker.relay import DISCOVER_TASK, Relay
+from worker.announce.record import Sightings, add_to_archive, record, unrecorded
+from worker.engine.relay import DISCOVER_TASK, Relay
+from worker.outbox.attempt import rest_feed, rest_seconds
 
 log = structlog.get_logger()
 
@@ -65,7 +65,7 @@ def discover(relay: Relay, site: str) -> None:
     # A notice that came meanwhile rang in vain.
     with relay.database.reading() as session:
         if waiting_notices(session, site):
-            relay.ring(DISCOVER_TASK, site)
+            relay.enqueue(DISCOVER_TASK, site)
 
 
 def take_first_look(relay: Relay, routes: Sequence[AnnounceRoute]) -> RemoteError | None:
@@ -274,7 +274,7 @@ class Look:
         passing = [error for error in self._errors if error.fault is Fault.PASSING]
         problem = str(self._errors[0]) if self._errors else None
         with self._relay.database.transaction() as session:
-            watch = locked_row(session, Watch, site=self._site)
+            watch = locked_row(session, SitePoll, site=self._site)
             if problem != watch.problem and problem:
                 log.warning("announce.cannot_poll", site=self._site, reason=problem)
             watch.cursors, watch.counts, watch.problem = self._cursors, self._counts, problem

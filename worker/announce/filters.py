@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from shared.settings.announce import AnnounceRoute
-from shared.store.mirror_tables import Publication
+from shared.store.mirror.tables import Publication
 from worker.announce.articles import Article, SiteReader, Term
 
 NOT_PUBLIC = "the article is not public"

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from functools import partial
 from textwrap import indent
 
-from shared.errors import BadInputError, PressrelayError, RemoteError
+from shared.core.errors import BadInputError, PressrelayError, RemoteError
 from shared.settings.announce import AnnounceRoute
-from shared.store.announce_tables import MAYBE_SEEN, Announcement, State
-from worker.announce import operating
+from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
+from worker.actions import deliveries
 from worker.announce.abreast import abreast
 from worker.announce.archive import plan_archive, send_archive
-from worker.announce.on_request import (
+from worker.announce.manual import (
     Request,
     deliver_now,
     find_request,
@@ -23,9 +23,9 @@ from worker.announce.on_request import (
 )
 from worker.cli.common import complain, counted, say
 from worker.cli.import_progress import progress_bar
-from worker.relay import Relay
+from worker.engine.relay import Relay
 
-_IN_DOUBT = (State.UNCERTAIN, State.SENDING)
+_IN_DOUBT = (DeliveryState.UNCERTAIN, DeliveryState.SENDING)
 
 
 def announce_article(relay: Relay, routes: Sequence[AnnounceRoute], post_id: int) -> bool:
@@ -39,7 +39,7 @@ def announce_article(relay: Relay, routes: Sequence[AnnounceRoute], post_id: int
     all_well, queued = True, []
     for request in requests:
         row, channel = request.row, request.route.channel
-        if row and row.state in MAYBE_SEEN and row.state != State.RETRACTED:
+        if row and row.state in MAYBE_SEEN and row.state != DeliveryState.RETRACTED:
             all_well &= _report_earlier(relay, row)
         elif request.reason_to_skip:
             say(f"skipped in {channel}: {request.reason_to_skip}")
@@ -47,16 +47,16 @@ def announce_article(relay: Relay, routes: Sequence[AnnounceRoute], post_id: int
             parcel = preview(relay, request)
             cover = "with its cover" if parcel.cover else parcel.warning or "without a cover"
             say(f"would send to {channel}, {cover}:\n{indent(parcel.draft.text.html, '  ')}")
-        elif row and (again := operating.send_again(relay, [row.id])):
+        elif row and (again := deliveries.send_again(relay, [row.id])):
             queued += again
-        elif (row := queue_request(relay, request)).state == State.PENDING:
+        elif (row := queue_request(relay, request)).state == DeliveryState.PENDING:
             queued.append(row)
         else:
             all_well &= _report_earlier(relay, row)
     return deliver_and_report(relay, queued) and all_well
 
 
-def deliver_and_report(relay: Relay, rows: Collection[Announcement]) -> bool:
+def deliver_and_report(relay: Relay, rows: Collection[Delivery]) -> bool:
     advice = "A running relay sends the rest."
     with _stoppable(advice), closing(deliver_now(relay, rows)) as results:
         reports = [report(relay, row) for row in results]
@@ -87,29 +87,29 @@ def announce_archive(
             _report_plan(route, plan[:limit], "mark as sent" if mark_sent else "send")
         elif mark_sent:
             ids = [request.row.id for request in plan[:limit] if request.row]
-            marked = operating.resolve(relay, ids, operating.Verdict.SENT)
+            marked = deliveries.resolve(relay, ids, deliveries.Resolution.SENT)
             say(f"{route.key}: {counted(len(marked), 'article')} marked as sent.")
         else:
             plans.append(plan[:limit])
     return (not plans or _send_plans(relay, plans)) and all_well
 
 
-def report(relay: Relay, row: Announcement) -> bool:
+def report(relay: Relay, row: Delivery) -> bool:
     """Print a line for it, and say whether all went well."""
     name = f"a{row.id} in {row.messenger}:{row.chat}"
-    if row.state == State.UNCERTAIN:
+    if row.state == DeliveryState.UNCERTAIN:
         complain(
             f"{name} is uncertain: {row.reason}. Look for {row.title!r} in the channel, then run "
             f"`pressrelay resolve a{row.id}` with --sent, --resend or --drop"
         )
-    elif row.state == State.FAILED:
+    elif row.state == DeliveryState.FAILED:
         complain(f"{name} failed: {row.reason}")
-    elif row.state == State.SENDING:
+    elif row.state == DeliveryState.SENDING:
         say(f"{name} is being sent by another worker")
         return True
     elif row.is_outdated:
         complain(f"{name} is sent, but {row.reason}")
-    elif row.state == State.PENDING or row.failing_since is not None:
+    elif row.state == DeliveryState.PENDING or row.failing_since is not None:
         complain(f"{name} is stored, and waits: {why_waiting(relay, row)}")
     else:
         say(f"{name} {row.state}: {row.reason or row.title}")
@@ -119,7 +119,7 @@ def report(relay: Relay, row: Announcement) -> bool:
     return False
 
 
-def _report_earlier(relay: Relay, row: Announcement) -> bool:
+def _report_earlier(relay: Relay, row: Delivery) -> bool:
     if row.state in _IN_DOUBT:
         return report(relay, row)
     say(f"a{row.id} in {row.messenger}:{row.chat} was {row.state} already, and is not sent again")
@@ -148,25 +148,25 @@ def _send_plans(relay: Relay, plans: Sequence[Sequence[Request]]) -> bool:
     ):
         for row, is_done in results:
             bar.advance()
-            sent += row.state == State.SENT
+            sent += row.state == DeliveryState.SENT
             if not is_done:
                 all_well = False
                 _report_stop(relay, row)
-            elif row.state != State.SENT or row.warning:
+            elif row.state != DeliveryState.SENT or row.warning:
                 say(f"a{row.id}, {row.title}: {row.reason or row.warning}")
     say(f"{counted(sent, 'announcement')} sent.")
     return all_well
 
 
-def _report_stop(relay: Relay, row: Announcement) -> None:
-    if row.state in (State.UNCERTAIN, State.FAILED):
+def _report_stop(relay: Relay, row: Delivery) -> None:
+    if row.state in (DeliveryState.UNCERTAIN, DeliveryState.FAILED):
         report(relay, row)
     else:
         complain(f"a{row.id} could not be sent: {why_waiting(relay, row)}")
     way_past = f", or first pass over it with `pressrelay resolve a{row.id} --drop`"
     complain(
         f"{row.route} stopped there, to keep the order. Run `pressrelay archive` again to go on"
-        f"{way_past if row.state == State.FAILED else ''}."
+        f"{way_past if row.state == DeliveryState.FAILED else ''}."
     )
 
 

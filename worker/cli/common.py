@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shared.errors import UsageError
+from shared.core.errors import UsageError
 
 if TYPE_CHECKING:
     from shared.settings.root import Settings
-    from worker.relay import Relay
+    from worker.engine.relay import Relay
 
 Config = Annotated[
     Path | None,
@@ -36,8 +36,8 @@ def config_path(config: Path | None) -> Path | None:
 
 
 def read_settings(config: Path | None, *, log_level: int = logging.WARNING) -> "Settings":
-    from shared.logs import configure_logging
-    from shared.settings.loading import load_settings
+    from shared.core.logs import configure_logging
+    from shared.settings.load import load_settings
 
     settings = load_settings(config_path(config))
     configure_logging(as_json=settings.log_format == "json", level=log_level)
@@ -47,7 +47,7 @@ def read_settings(config: Path | None, *, log_level: int = logging.WARNING) -> "
 def open_relay(config: Path | None, *, dry_run: bool = False) -> "Relay":
     """A one-shot command prints its own results, so it logs only errors."""
     from shared.store.schema import require_current
-    from worker.relay import Relay
+    from worker.engine.relay import Relay
 
     relay = Relay(read_settings(config, log_level=logging.ERROR), dry_run=dry_run)
     require_current(relay.database)

@@ -7,35 +7,35 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from shared.errors import UsageError
-from shared.store.import_tables import Import
-from shared.store.imports import list_imports
-from shared.store.mirror_tables import Publication, State
-from shared.telegram.export.reading import open_export
+from shared.core.errors import UsageError
+from shared.store.mirror.import_tables import Import
+from shared.store.mirror.imports import list_imports
+from shared.store.mirror.tables import Publication, PublicationState
+from shared.telegram.export.reader import open_export
 from worker.cli.common import complain, counted, say
 from worker.cli.import_progress import progress_bar, publish_with_progress, resumable
 from worker.cli.import_reports import Ending, complain_of, report_tally
-from worker.importing.chats import routed_chats
-from worker.importing.importing import Importer, Options
-from worker.importing.preview import Preview
-from worker.importing.undoing import ask_to_undo
+from worker.engine.relay import Relay
+from worker.history.chats import routed_chats
+from worker.history.imports import Importer, Options
+from worker.history.preview import Preview
+from worker.history.rerender import mark_outdated
+from worker.history.undo import ask_to_undo
 from worker.mirror.backlog import Work
 from worker.mirror.fields import TEXT_FIELDS
-from worker.mirror.rerendering import mark_outdated
 from worker.mirror.site_zone import zone_for_dry_run
-from worker.relay import Relay
 
 _WRITTEN = {
-    State.MAPPED: "written to the site",
-    State.RETRACTED: "set to draft by a filter",
-    State.SKIPPED: "filtered out",
-    State.REMOVED: "left in the trash, or deleted, by a person",
+    PublicationState.MAPPED: "written to the site",
+    PublicationState.RETRACTED: "set to draft by a filter",
+    PublicationState.SKIPPED: "filtered out",
+    PublicationState.REMOVED: "left in the trash, or deleted, by a person",
 }
 _UNDONE = {
-    State.UNDONE: "moved to the trash",
-    State.MAPPED: "spared because a person has edited them",
-    State.RETRACTED: "spared as edited drafts",
-    State.REMOVED: "already removed by a person",
+    PublicationState.UNDONE: "moved to the trash",
+    PublicationState.MAPPED: "spared because a person has edited them",
+    PublicationState.RETRACTED: "spared as edited drafts",
+    PublicationState.REMOVED: "already removed by a person",
 }
 
 

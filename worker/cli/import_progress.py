@@ -8,10 +8,10 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from shared.errors import PressrelayError
+from shared.core.errors import PressrelayError
 from worker.cli.common import complain
+from worker.engine.relay import Relay
 from worker.mirror.backlog import Work, see_through
-from worker.relay import Relay
 
 _SECONDS_BETWEEN_LINES = 15
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 
 from rich.filesize import decimal
 
-from shared.errors import RemoteError
-from shared.store.mirror_tables import Publication, State
-from shared.store.publications import site_states
+from shared.core.errors import RemoteError
+from shared.store.mirror.publications import site_states
+from shared.store.mirror.tables import Publication, PublicationState
 from shared.telegram.export.files import Absence
 from worker.cli.common import complain, counted, say
-from worker.importing.tags import new_tags
-from worker.importing.tally import Effect, Tally
+from worker.engine.relay import Relay
+from worker.history.tags import new_tags
+from worker.history.tally import Effect, Tally
 from worker.mirror.backlog import Work, results
-from worker.mirror.draining import is_unfinished
-from worker.relay import Relay
+from worker.mirror.drain import is_unfinished
 
 _MOST_NAMED = 10
 _EFFECTS = {
@@ -73,18 +73,18 @@ class Ending:
         return ending
 
     def _add(self, row: Publication, site_problem: str | None) -> None:
-        if row.state == State.FAILED:
+        if row.state == PublicationState.FAILED:
             self.failed.append(f"message {row.message_id} (p{row.id}) failed: {row.reason}")
         elif is_unfinished(row):
             reason = site_problem or (row.reason if row.failures else None)
             self.waiting[reason or "their route is paused"] += 1
         else:
             self.states[row.state] += 1
-            self.incomplete += row.state == State.MAPPED and bool(row.warnings)
+            self.incomplete += row.state == PublicationState.MAPPED and bool(row.warnings)
             self.bodies_kept += "content" in (row.conflicts or ())
             self.rechecks += row.recheck_at is not None
 
-    def report(self, verdict: str, words: Mapping[State, str]) -> bool:
+    def report(self, verdict: str, words: Mapping[PublicationState, str]) -> bool:
         """Print the closing lines, and say whether all went well."""
         all_well = not (self.failed or self.waiting)
         (first, first_words), *others = words.items()

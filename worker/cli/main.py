@@ -8,18 +8,9 @@ from typing import Annotated
 
 import typer
 
-from shared.errors import PressrelayError, UsageError
-from shared.redaction import redact
-from worker.cli import (
-    announcing,
-    importing,
-    inspecting,
-    mirroring,
-    operating,
-    roles,
-    setting_up,
-    steering,
-)
+from shared.core.errors import PressrelayError, UsageError
+from shared.core.redaction import redact
+from worker.cli import announce, history, items, mirror, roles, routes, setup, status
 from worker.cli.common import Config, complain, given_before_command
 
 cli = typer.Typer(
@@ -30,14 +21,14 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for module in (
-    setting_up,
+    setup,
     roles,
-    mirroring,
-    importing,
-    announcing,
-    inspecting,
-    operating,
-    steering,
+    mirror,
+    history,
+    announce,
+    status,
+    items,
+    routes,
 ):
     cli.add_typer(module.commands)
 

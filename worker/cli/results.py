@@ -4,16 +4,16 @@ import time
 from collections.abc import Collection, Iterable
 from functools import partial
 
-from shared.store.claims import Snapshot
-from shared.store.mirror_tables import Publication, State
-from shared.store.post_links import linkers_of
-from shared.store.publications import site_states
+from shared.store.mirror.claims import Snapshot
+from shared.store.mirror.post_links import linkers_of
+from shared.store.mirror.publications import site_states
+from shared.store.mirror.tables import Publication, PublicationState
 from worker.cli.common import complain, counted, say
-from worker.mirror.cleanup import Finding
-from worker.mirror.draining import is_unfinished, publish_now
+from worker.engine.relay import Relay
+from worker.mirror.cleanup import CleanupResult
+from worker.mirror.drain import is_unfinished, publish_now
 from worker.mirror.job import plan_for
 from worker.mirror.site_zone import zone_for_dry_run
-from worker.relay import Relay
 
 
 def publish_and_report(relay: Relay, ids: Collection[int]) -> bool:
@@ -29,10 +29,10 @@ def report_publications(relay: Relay, rows: Iterable[Publication]) -> bool:
     all_well = True
     for row in rows:
         site_problem = sites[row.site].problem if row.site in sites else None
-        if row.state == State.FAILED:
+        if row.state == PublicationState.FAILED:
             complain(f"p{row.id} failed: {row.reason}")
             all_well = False
-        elif row.state == State.HELD and row.due_at is None:
+        elif row.state == PublicationState.HELD and row.due_at is None:
             complain(f"p{row.id} is held: {row.reason}")
             all_well = False
         elif not is_unfinished(row):
@@ -52,7 +52,7 @@ def report_publications(relay: Relay, rows: Iterable[Publication]) -> bool:
 def report_intention(relay: Relay, item: Snapshot) -> None:
     """What publishing would do, for a dry run."""
     name = f"{item.row.key} on {item.row.site}"
-    if item.row.state == State.HELD:
+    if item.row.state == PublicationState.HELD:
         say(f"would hold {name}: {item.row.reason}")
         return
     plan = plan_for(relay.settings, item, partial(zone_for_dry_run, relay, warn=complain))
@@ -65,7 +65,7 @@ def report_intention(relay: Relay, item: Snapshot) -> None:
     say(f"would {verb} {name}: {plan.article.title} ({plan.status}, {files})")
 
 
-def report_cleanup(findings: Iterable[Finding], *, dry_run: bool) -> bool:
+def report_cleanup(findings: Iterable[CleanupResult], *, dry_run: bool) -> bool:
     all_well = True
     for found in findings:
         name = f"{found.item} {found.noun} {found.slug} on {found.site}"

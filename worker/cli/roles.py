@@ -10,7 +10,7 @@ from worker.cli.common import Config, read_settings, say
 
 if TYPE_CHECKING:
     from shared.settings.root import Settings
-    from worker.relay import Relay
+    from worker.engine.relay import Relay
 
 commands = typer.Typer()
 _CLUSTER = "The cluster's roles"
@@ -85,7 +85,7 @@ def _cluster_relay(config: Path | None) -> "Relay":
 def _role_relay(settings: "Settings") -> "Relay":
     """A file is opened at once. A server may be down, so the role checks it as it starts."""
     from shared.store.schema import require_current
-    from worker.relay import Relay
+    from worker.engine.relay import Relay
 
     relay = Relay(settings)
     if relay.database.is_sqlite:

@@ -5,17 +5,17 @@ import time
 from contextlib import suppress
 from functools import cache
 
-from shared.errors import DatabaseUnavailableError
+from shared.core.errors import DatabaseUnavailableError
 from shared.settings.root import Settings
-from shared.store.album_waits import (
+from shared.store.inbox.album_waits import (
     TELEGRAM_BEHIND,
     release_albums,
     restart_quiet_times,
     wait_after_start,
     waiting_albums,
 )
-from shared.store.marks import get_mark, set_mark
-from worker.relay import PUBLISH_TASK, Relay
+from shared.store.key_values import get_value, set_value
+from worker.engine.relay import PUBLISH_TASK, Relay
 
 _LATE_SECONDS = 15
 _RETRIES_PER_REDELIVERY = 24
@@ -71,7 +71,7 @@ class CatchUp:
             self.is_behind = False
         if (waiting := waiting_albums(relay.database)) and waiting.quiet_in <= 0:
             for site in release_albums(relay.database, seconds_ago=time.monotonic() - at):
-                relay.ring(PUBLISH_TASK, site)
+                relay.enqueue(PUBLISH_TASK, site)
 
     def note_late_part(self) -> None:
         self._note_sign("late", "a part of an album came late")
@@ -96,10 +96,10 @@ class CatchUp:
 
     def _tell(self, reason: str | None) -> None:
         if reason != self._told():
-            set_mark(self._relay.database, TELEGRAM_BEHIND, reason)
+            set_value(self._relay.database, TELEGRAM_BEHIND, reason)
 
     def _told(self) -> object:
-        mark = get_mark(self._relay.database, TELEGRAM_BEHIND)
+        mark = get_value(self._relay.database, TELEGRAM_BEHIND)
         return mark.value if mark else None
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from shared.telegram.updates import message_in
+from worker.engine.relay import Relay
 from worker.ingest.catch_up import catch_up_of, is_late
-from worker.ingest.receiving import Way, receive, receive_new
-from worker.relay import Relay
+from worker.ingest.updates import Way, receive, receive_new
 
 _MOST_AT_ONCE = 200
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from shared.errors import BadInputError, UsageError
+from shared.core.errors import BadInputError, UsageError
 
 MOST_FILE_BYTES = 64 * 2**20
 MOST_BAD_LINES = 1000

@@ -1,7 +1,7 @@
 """Deletes the draft of a publication that failed, or was filtered out, before it was ever out."""
 
-from shared.store.ledger_tables import UploadState
-from shared.store.mirror_tables import Publication, State
+from shared.store.mirror.ledger_tables import UploadState
+from shared.store.mirror.tables import Publication, PublicationState
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
 from worker.mirror.orphans import FILE_STATUSES
@@ -14,7 +14,7 @@ _FIELDS = ("id", "status", "date_gmt", "modified_gmt")
 def is_abandoned(row: Publication) -> bool:
     """It stopped at its draft, and no request of its own can still land."""
     return (
-        row.state in (State.FAILED, State.RETRACTED)
+        row.state in (PublicationState.FAILED, PublicationState.RETRACTED)
         and row.post_id is not None
         and row.mapped_at is row.due_at is row.recheck_at is None
     )
@@ -47,7 +47,7 @@ def discard_draft(attempt: Attempt, job: Job) -> str:
         job.row.updated_at = now
         job.row.post_status = (post or {}).get("status") if reason else _DOOMED
         if reason and post is None:
-            job.row.state = State.REMOVED
+            job.row.state = PublicationState.REMOVED
     if reason:
         return reason
     attempt.lease.check()
@@ -59,5 +59,5 @@ def discard_draft(attempt: Attempt, job: Job) -> str:
 
 def _forget_post(row: Publication) -> None:
     row.forget_post()
-    if row.state != State.FAILED:
-        row.state = State.SKIPPED if row.due_at is None else State.PENDING
+    if row.state != PublicationState.FAILED:
+        row.state = PublicationState.SKIPPED if row.due_at is None else PublicationState.PENDING

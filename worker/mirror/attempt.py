@@ -5,18 +5,18 @@ from contextlib import contextmanager, suppress
 
 import structlog
 
-from shared.errors import (
+from shared.core.errors import (
     DatabaseUnavailableError,
     Fault,
     LeaseLostError,
     PressrelayError,
     RemoteError,
 )
-from shared.store.claims import Claim, Unanswered, WriteKind, ask_for_recheck
 from shared.store.database import Session
+from shared.store.mirror.claims import PublicationBatch, Unanswered, WriteKind, ask_for_recheck
 from shared.wordpress.replies import WORDPRESS
+from worker.engine.relay import Relay
 from worker.mirror.job import Job
-from worker.relay import Relay
 
 log = structlog.get_logger()
 
@@ -34,7 +34,7 @@ def is_site_trouble(error: Exception | None) -> bool:
 
 
 class Attempt:
-    def __init__(self, relay: Relay, claim: Claim) -> None:
+    def __init__(self, relay: Relay, claim: PublicationBatch) -> None:
         self.relay = relay
         self.settings = relay.settings
         self.database = relay.database

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from shared.store.backlog import Backlog, remaining
-from shared.store.claims import Selection
-from shared.store.mirror_tables import Publication
-from shared.store.publications import each_publication, hurry, site_states, stop_resting
-from worker.mirror.draining import drain
-from worker.relay import Relay
+from shared.store.mirror.backlog import Backlog, remaining
+from shared.store.mirror.claims import Selection
+from shared.store.mirror.publications import each_publication, hurry, site_states, stop_resting
+from shared.store.mirror.tables import Publication
+from worker.engine.relay import Relay
+from worker.mirror.drain import drain
 
 _IDS_PER_QUERY = 1000
 _LOOK_SECONDS = 0.5

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from shared.errors import LeaseLostError
-from shared.store.ledger import UNSETTLED, Chores, claim_for_cleanup, find_chores
-from shared.store.ledger_tables import UploadState
-from shared.store.publications import site_states
+from shared.core.errors import LeaseLostError
+from shared.store.mirror.ledger import UNSETTLED, Chores, claim_for_cleanup, find_chores
+from shared.store.mirror.ledger_tables import UploadState
+from shared.store.mirror.publications import site_states
+from worker.engine.relay import PUBLISH_TASK, Relay
 from worker.mirror.abandoned import discard_draft, is_abandoned
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble
 from worker.mirror.orphans import carry_out, judge
 from worker.mirror.parents import give_parent
-from worker.relay import PUBLISH_TASK, Relay
 
 
 @dataclass(frozen=True)
-class Finding:
+class CleanupResult:
     item: str
     site: str
     slug: str
@@ -32,7 +32,7 @@ def clean_up(
     lease: float | None = None,
     *,
     spare_failing_sites: bool = False,
-) -> Iterator[Finding]:
+) -> Iterator[CleanupResult]:
     """Do a bounded number of chores. If the relay is a dry run's, only judge them."""
     defaults = relay.settings.worker
     states = site_states(relay.database).values() if spare_failing_sites else ()
@@ -54,12 +54,12 @@ def clean_up(
         attempt = Attempt(relay, claim)
         yield from _clean_publication(attempt, chores)
         # A post may have found the site's last request taken.
-        relay.ring(PUBLISH_TASK, site)
+        relay.enqueue(PUBLISH_TASK, site)
         if is_site_trouble(attempt.jobs[0].error):
             failing_sites.add(site)
 
 
-def _clean_publication(attempt: Attempt, chores: Chores) -> list[Finding]:
+def _clean_publication(attempt: Attempt, chores: Chores) -> list[CleanupResult]:
     (job,) = attempt.jobs
     outcomes: dict[str, str | None] = {}
     try:
@@ -73,7 +73,7 @@ def _clean_publication(attempt: Attempt, chores: Chores) -> list[Finding]:
     except LeaseLostError as error:
         job.error = error
     return [
-        Finding(
+        CleanupResult(
             f"p{job.id}",
             job.row.site,
             slug,

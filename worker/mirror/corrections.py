@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser
 
-from shared.errors import BadInputError, RemoteError
+from shared.core.errors import BadInputError, RemoteError
 from shared.wordpress.pages import fetch_page
 from shared.wordpress.visits import SiteAccess
 from worker.mirror.attempt import Attempt

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import structlog
 
-from shared.store.chat_names import accept_routed
-from shared.store.claims import (
+from shared.store.inbox.chat_names import accept_routed
+from shared.store.mirror.claims import (
     ALBUMS,
     EVERYTHING,
     Selection,
@@ -15,10 +15,10 @@ from shared.store.claims import (
     has_work,
     sites_with_work,
 )
-from shared.store.mirror_tables import Publication
-from worker.mirror.draining import await_results
-from worker.mirror.publishing import publish
-from worker.relay import PUBLISH_TASK, Relay
+from shared.store.mirror.tables import Publication
+from worker.engine.relay import PUBLISH_TASK, Relay
+from worker.mirror.drain import await_results
+from worker.mirror.publish import publish
 
 log = structlog.get_logger()
 
@@ -32,16 +32,16 @@ def publish_next(relay: Relay, site: str) -> None:
         if claim is None:
             return
         if claim.room_for_more:
-            relay.ring(PUBLISH_TASK, site)
+            relay.enqueue(PUBLISH_TASK, site)
         publish(relay, claim)
     if has_work(relay.database, site):
-        relay.ring(PUBLISH_TASK, site)
+        relay.enqueue(PUBLISH_TASK, site)
 
 
 def sweep(relay: Relay, selection: Selection = EVERYTHING) -> None:
     accept_routed(relay.database, relay.settings)
     for site in sites_with_work(relay.database, selection):
-        relay.ring(PUBLISH_TASK, site)
+        relay.enqueue(PUBLISH_TASK, site)
 
 
 def flush_albums(relay: Relay, *, dry_run: bool) -> None:

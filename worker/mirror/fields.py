@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Any
 
-from shared.hashtags import hashtag_key
-from shared.store.mirror_tables import Publication
+from shared.core.hashtags import hashtag_key
+from shared.document.files import PostFields
+from shared.store.mirror.tables import Publication
 from shared.wordpress.client import Resource
-from worker.mirror.article import Page
 from worker.mirror.job import Job
 
 _BRIEF_REPLY_FIELDS = ("id", "slug", "status", "link", "modified_gmt", "content.raw")
@@ -27,7 +27,7 @@ _MOST_UNANSWERED = 20
 _WATCHED = ("modified_gmt", "status", "title", "content", "featured_media", "categories", "tags")
 
 
-def wanted_fields(job: Job, page: Page) -> dict[str, Any]:
+def wanted_fields(job: Job, page: PostFields) -> dict[str, Any]:
     plan = job.plan
     tags = [job.notes.tags.get(hashtag_key(name)) for name in plan.routing.tags]
     date = datetime.fromtimestamp(min(int(part.payload["date"]) for part in job.item.parts), UTC)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any, cast
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
 from shared.settings.mirror import MirrorRoute, PostStatus
 from shared.settings.root import Settings
-from shared.store.claims import Snapshot, Unanswered
-from shared.store.mirror_tables import State, Tag
+from shared.store.mirror.claims import Snapshot, Unanswered
+from shared.store.mirror.tables import PublicationState, Tag
 from shared.telegram.messages import parse_message
+from shared.telegram.to_document.compose import Document, compose
 from shared.wordpress.client import Resource
-from worker.mirror.rendering import Article, compose
-from worker.mirror.routing import Routing, route_post
+from worker.mirror.filters import Routing, route_post
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Plan:
 
     rules: MirrorRoute
     routing: Routing
-    article: Article | None
+    article: Document | None
     """None when the message is skipped."""
     status: PostStatus
 
@@ -59,7 +59,7 @@ class Job:
         self.post: Resource | None = None
         """The site's copy, when this attempt has just read or written it."""
         self.unanswered: Unanswered | None = None
-        self.outcome: State | None = None
+        self.outcome: PublicationState | None = None
         self.error: Exception | None = None
         self.deferred = False
         """It waits for another worker, through no fault of its own."""

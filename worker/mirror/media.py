@@ -7,15 +7,15 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO
 
-from shared.errors import Fault, RemoteError
-from shared.http import transfer_seconds
-from shared.store.claims import doubt_unanswered
+from shared.core.errors import Fault, RemoteError
+from shared.core.http import transfer_seconds
+from shared.document.files import Attachment, FileRef
 from shared.store.database import Session
-from shared.store.ledger import drop_upload, save_upload
-from shared.store.ledger_tables import Upload, UploadState
+from shared.store.mirror.claims import doubt_unanswered
+from shared.store.mirror.ledger import drop_upload, save_upload
+from shared.store.mirror.ledger_tables import Upload, UploadState
 from shared.telegram.client import TELEGRAM
 from shared.wordpress.client import Resource
-from worker.mirror.article import Attachment, WantedFile
 from worker.mirror.attempt import Attempt, land, take_off
 from worker.mirror.job import Job
 from worker.mirror.slugs import upload_slug
@@ -32,7 +32,7 @@ _LATER_TRIES = 104
 _UNKNOWN_SIZE = 20 * 2**20
 
 
-def needed_files(job: Job) -> Iterator[WantedFile]:
+def needed_files(job: Job) -> Iterator[FileRef]:
     """The post's files, with a stand-in in place of each that cannot be had."""
     for file in job.plan.article.files if job.plan.article else ():
         if file.key not in job.row.missing_files:
@@ -49,11 +49,11 @@ def uploads_in_use(job: Job) -> dict[str, Upload]:
     return {file.key: usable[file.key] for file in needed_files(job) if file.key in usable}
 
 
-def next_to_upload(job: Job) -> WantedFile | None:
+def next_to_upload(job: Job) -> FileRef | None:
     return _next_needed(job) or next(iter(late_files(job)), None)
 
 
-def late_files(job: Job) -> dict[WantedFile, int]:
+def late_files(job: Job) -> dict[FileRef, int]:
     """The missing files that Telegram may yet give, and how often each was put off."""
     row, files = job.row, job.plan.article.files if job.plan.article else ()
     return {
@@ -63,7 +63,7 @@ def late_files(job: Job) -> dict[WantedFile, int]:
     }
 
 
-def later_key(file: WantedFile) -> str:
+def later_key(file: FileRef) -> str:
     return f"later:{file.key}"
 
 
@@ -108,12 +108,12 @@ def settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
             upload.state = state
 
 
-def _next_needed(job: Job) -> WantedFile | None:
+def _next_needed(job: Job) -> FileRef | None:
     in_use = uploads_in_use(job)
     return next((file for file in needed_files(job) if file.key not in in_use), None)
 
 
-def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
+def _upload(attempt: Attempt, job: Job, file: FileRef) -> None:
     name = PurePath(file.name)
     size = (file, *file.smaller)[min(_sizes_refused(job, file), len(file.smaller))]
     with _opened(attempt, size) as content:
@@ -150,7 +150,7 @@ def _upload(attempt: Attempt, job: Job, file: WantedFile) -> None:
 
 
 @contextmanager
-def _opened(attempt: Attempt, file: WantedFile) -> Iterator[IO[bytes]]:
+def _opened(attempt: Attempt, file: FileRef) -> Iterator[IO[bytes]]:
     if file.file_id:
         attempt.lease.check(transfer_seconds(file.size or _UNKNOWN_SIZE))
         with attempt.relay.telegram.open_file(file.file_id) as content:
@@ -191,7 +191,7 @@ def _open_exported(path: str | None) -> IO[bytes]:
     raise RemoteError(reason, service=TELEGRAM, fault=Fault.FILE)
 
 
-def _goes_on_after(attempt: Attempt, job: Job, file: WantedFile, error: RemoteError) -> bool:
+def _goes_on_after(attempt: Attempt, job: Job, file: FileRef, error: RemoteError) -> bool:
     """Record the failure. An attempt that goes on sends the file again, or does without it."""
     with attempt.saving([job]) as (session, now):
         row = job.row
@@ -220,7 +220,7 @@ def _goes_on_after(attempt: Attempt, job: Job, file: WantedFile, error: RemoteEr
         return True
 
 
-def _sizes_refused(job: Job, file: WantedFile) -> int:
+def _sizes_refused(job: Job, file: FileRef) -> int:
     return job.row.file_failures.get(f"size:{file.key}", 0)
 
 

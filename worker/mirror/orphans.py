@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 
-from shared.store.ledger import drop_upload, save_upload
-from shared.store.ledger_tables import Upload, UploadState
+from shared.store.mirror.ledger import drop_upload, save_upload
+from shared.store.mirror.ledger_tables import Upload, UploadState
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
@@ -19,7 +19,7 @@ _FRESH_SECONDS = 300
 FILE_STATUSES = "inherit,private"
 
 
-class Verdict(StrEnum):
+class OrphanAction(StrEnum):
     REUSE = "reused"
     ABSENT = "never arrived"
     IN_USE = "in use"
@@ -46,50 +46,50 @@ def recover_uploads(attempt: Attempt, job: Job) -> None:
 
 def judge(
     attempt: Attempt, job: Job, uploads: Sequence[Upload], needed: Collection[str] = ()
-) -> Iterator[tuple[Upload, Verdict]]:
+) -> Iterator[tuple[Upload, OrphanAction]]:
     """What to do with each upload. Only reads."""
     attachments = look_up(attempt, uploads)
     wanted = set(needed)
     for upload in uploads:
         attachment = attachments.get(upload.slug)
         if attachment is None:
-            yield upload, Verdict.ABSENT
+            yield upload, OrphanAction.ABSENT
             continue
         note_attachment(upload, attachment)
         if upload.state == UploadState.DOOMED:
-            yield upload, Verdict.DELETE
+            yield upload, OrphanAction.DELETE
         elif upload.file_key in wanted:
             wanted.remove(upload.file_key)
-            yield upload, Verdict.REUSE
+            yield upload, OrphanAction.REUSE
         elif _is_fresh_twin(attempt, job, upload, attachment):
             used = may_be_in_use(attempt, attachment)
-            yield upload, Verdict.REVIEW if used else Verdict.DELETE
+            yield upload, OrphanAction.REVIEW if used else OrphanAction.DELETE
         else:
             shown = own_post_shows(attempt, job, attachment)
-            yield upload, Verdict.IN_USE if shown else Verdict.REVIEW
+            yield upload, OrphanAction.IN_USE if shown else OrphanAction.REVIEW
 
 
 def carry_out(
-    attempt: Attempt, job: Job, verdicts: dict[Upload, Verdict], *, forget_absent: bool
+    attempt: Attempt, job: Job, verdicts: dict[Upload, OrphanAction], *, forget_absent: bool
 ) -> None:
     next_state = {
-        Verdict.REUSE: UploadState.UPLOADED,
-        Verdict.ABSENT: UploadState.LOST,
-        Verdict.IN_USE: UploadState.ATTACHED,
-        Verdict.REVIEW: UploadState.REVIEW,
-        Verdict.DELETE: UploadState.DOOMED,
+        OrphanAction.REUSE: UploadState.UPLOADED,
+        OrphanAction.ABSENT: UploadState.LOST,
+        OrphanAction.IN_USE: UploadState.ATTACHED,
+        OrphanAction.REVIEW: UploadState.REVIEW,
+        OrphanAction.DELETE: UploadState.DOOMED,
     }
     with attempt.saving([job]) as (session, _):
         for upload, verdict in verdicts.items():
             save_upload(session, upload)
             # One whose id was known has landed and been deleted, so it cannot land again.
-            if verdict is Verdict.ABSENT and (forget_absent or upload.attachment_id):
+            if verdict is OrphanAction.ABSENT and (forget_absent or upload.attachment_id):
                 drop_upload(session, upload)
                 job.uploads.remove(upload)
             else:
                 upload.state = next_state[verdict]
     for upload, verdict in verdicts.items():
-        if verdict is Verdict.DELETE:
+        if verdict is OrphanAction.DELETE:
             attempt.lease.check()
             attempt.site.delete(f"/wp/v2/media/{upload.attachment_id}", force=True)
             with attempt.saving([job]) as (session, _):

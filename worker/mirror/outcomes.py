@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import structlog
 
-from shared.backoff import backoff_seconds
-from shared.errors import Fault, PressrelayError, RemoteError
-from shared.store.claims import doubt_unanswered
+from shared.core.errors import Fault, PressrelayError, RemoteError
+from shared.core.retry import backoff_seconds
+from shared.document.files import FileRef
 from shared.store.database import Session, locked_row
-from shared.store.history import record_attempts, record_success
-from shared.store.mirror_tables import SiteState, State, Wish
-from shared.store.post_links import wake_linkers
+from shared.store.health.history import record_attempts, record_success
+from shared.store.mirror.claims import doubt_unanswered
+from shared.store.mirror.post_links import wake_linkers
+from shared.store.mirror.tables import PublicationState, RequestedAction, SiteState
 from shared.store.tables import AttemptRecord
-from worker.mirror.article import WantedFile
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import digest
 from worker.mirror.job import Job, public_address
@@ -26,9 +26,9 @@ _DEFERRAL_SECONDS = 0.5
 # Enough for an import not to wait for it.
 _FAILURES_OF_A_LATE_FILE = 5
 _REASONS = {
-    State.REMOVED: "its post was trashed or deleted on the site",
-    State.RETIRED: "an operator retired it",
-    State.UNDONE: "its import was undone",
+    PublicationState.REMOVED: "its post was trashed or deleted on the site",
+    PublicationState.RETIRED: "an operator retired it",
+    PublicationState.UNDONE: "its import was undone",
 }
 _CONFLICT = (
     "its {fields} changed on the site as well as in Telegram, and the site's version stays; "
@@ -53,13 +53,15 @@ def record_outcomes(attempt: Attempt) -> None:
         waiting_for_site = update_site(attempt, site, now)
         for job in jobs:
             doubt_unanswered(job.row, now, attempt.settings)
-            if job.row.state == State.HELD and job.row.revision != job.revision:
+            if job.row.state == PublicationState.HELD and job.row.revision != job.revision:
                 # A stranger's edit came meanwhile. What is in doubt waits with it.
                 job.row.due_at = None
             elif job.error is not None:
                 _fail(attempt, job, job.error, now, with_site=job in waiting_for_site)
             elif job.outcome is not None:
-                is_shown = job.outcome is State.MAPPED and job.notes.shown_uploads is not None
+                is_shown = (
+                    job.outcome is PublicationState.MAPPED and job.notes.shown_uploads is not None
+                )
                 late = late_files(job) if is_shown else {}
                 _succeed(session, job, job.outcome, now)
                 _try_later(attempt, job, late, now)
@@ -81,13 +83,13 @@ def _has_moved(job: Job) -> bool:
     return address != job.address or (address is not None and job.row.mapped_at is None)
 
 
-def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
+def _succeed(session: Session, job: Job, outcome: PublicationState, now: float) -> None:
     row = job.row
     unchanged = row.revision == job.revision
     row.failures, row.strikes, row.failing_since, row.file_failures = 0, 0, None, {}
     row.updated_at, row.route = now, job.plan.rules.key
     row.reason = _REASONS.get(outcome) or job.plan.routing.skip_reason
-    if unchanged or outcome is not State.SKIPPED:
+    if unchanged or outcome is not PublicationState.SKIPPED:
         row.state = outcome
     if unchanged and not job.notes.again:
         row.due_at = None
@@ -95,11 +97,15 @@ def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
         row.due_at = min(row.recheck_at, row.due_at or row.recheck_at)
     elif row.post_id is not None:
         row.create_sent = False
-    if row.wish == job.wish and job.wish in (Wish.RESTORE, Wish.USE_TELEGRAM, Wish.KEEP_SITE):
+    if row.wish == job.wish and job.wish in (
+        RequestedAction.RESTORE,
+        RequestedAction.USE_TELEGRAM,
+        RequestedAction.KEEP_SITE,
+    ):
         row.wish = None
     if article := job.plan.article:
         row.title = article.title
-    if outcome is not State.MAPPED:
+    if outcome is not PublicationState.MAPPED:
         row.conflicts = row.warnings = None
     elif job.notes.shown_uploads is not None:
         row.mapped_at = row.mapped_at or now
@@ -108,7 +114,7 @@ def _succeed(session: Session, job: Job, outcome: State, now: float) -> None:
         row.warnings = "\n".join(_warnings(job)) or None
 
 
-def _try_later(attempt: Attempt, job: Job, late: dict[WantedFile, int], now: float) -> None:
+def _try_later(attempt: Attempt, job: Job, late: dict[FileRef, int], now: float) -> None:
     """The post is out with links in place of these files, and comes back for them."""
     if not late:
         return
@@ -143,7 +149,7 @@ def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site
     if row.revision != job.revision:
         return
     if row.strikes >= _STRIKES_TO_FAIL:
-        row.state = State.FAILED
+        row.state = PublicationState.FAILED
         row.due_at = row.recheck_at if (row.recheck_at or 0) > now else None
     elif with_site:
         # The site's own backoff holds it, and lets it go as soon as the site answers.
@@ -165,7 +171,10 @@ def _record(attempt: Attempt, job: Job, now: float) -> AttemptRecord:
         done = f"post {row.post_id} is {row.post_status}" if job.notes.wrote else "nothing to write"
         outcome, reply = str(job.outcome), row.reason or done
     else:
-        outcome, reply = "failed" if row.state == State.FAILED else "error", _explain(job.error)
+        outcome, reply = (
+            "failed" if row.state == PublicationState.FAILED else "error",
+            _explain(job.error),
+        )
     return AttemptRecord(
         kind="publication",
         item_id=job.id,
@@ -181,11 +190,13 @@ def _log(job: Job) -> None:
     row = job.row
     names = {"item": f"p{job.id}", "site": row.site, "key": row.key}
     if job.error is not None:
-        event = "wordpress.failed" if row.state == State.FAILED else "wordpress.will_retry"
+        event = (
+            "wordpress.failed" if row.state == PublicationState.FAILED else "wordpress.will_retry"
+        )
         log.warning(event, **names, reason=row.reason)
     elif job.deferred:
         log.info("wordpress.deferred", **names)
-    elif job.outcome is State.MAPPED:
+    elif job.outcome is PublicationState.MAPPED:
         event = "wordpress.mapped" if job.notes.wrote else "wordpress.unchanged"
         log.info(event, **names, url=row.post_url)
         if row.warnings and job.notes.wrote:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from shared.settings.mirror import PostStatus
-from shared.store.mirror_tables import Publication
+from shared.store.mirror.tables import Publication
 from shared.wordpress.client import Resource
 from worker.mirror.body import split_body
 from worker.mirror.fields import (

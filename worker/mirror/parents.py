@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import structlog
 
-from shared.errors import Fault, RemoteError
-from shared.store.ledger import save_upload
-from shared.store.ledger_tables import Upload
+from shared.core.errors import Fault, RemoteError
+from shared.store.mirror.ledger import save_upload
+from shared.store.mirror.ledger_tables import Upload
 from shared.wordpress.client import Resource, Write
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
-from worker.mirror.orphans import Verdict, look_up
-from worker.mirror.withdrawing import is_withdrawn
+from worker.mirror.orphans import OrphanAction, look_up
+from worker.mirror.trash import is_withdrawn
 
 log = structlog.get_logger()
 
@@ -48,7 +48,7 @@ def give_parent(attempt: Attempt, job: Job, uploads: Sequence[Upload]) -> dict[s
 
 def _attach(attempt: Attempt, job: Job, attachment: Resource | None) -> str:
     if attachment is None:
-        return Verdict.ABSENT
+        return OrphanAction.ABSENT
     if attachment.get("post"):
         return "attached already"
     if not attempt.database.dry_run:

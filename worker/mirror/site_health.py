@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from shared.backoff import backoff_seconds
-from shared.errors import Fault, RemoteError
-from shared.store.ledger import others_wait_with
-from shared.store.mirror_tables import FULL_LOAD, SiteState
+from shared.core.errors import Fault, RemoteError
+from shared.core.retry import backoff_seconds
+from shared.store.mirror.ledger import others_wait_with
+from shared.store.mirror.tables import FULL_LOAD, SiteState
 from shared.wordpress.replies import NO_ROOM_HINT
 from worker.mirror.attempt import Attempt, is_site_trouble
 from worker.mirror.job import Job

@@ -8,11 +8,11 @@ from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from shared.errors import Fault, RemoteError
-from shared.store.marks import get_mark, set_mark
+from shared.core.errors import Fault, RemoteError
+from shared.store.key_values import get_value, set_value
 from shared.wordpress.client import WordPressClient
 from shared.wordpress.replies import WORDPRESS
-from worker.relay import Relay
+from worker.engine.relay import Relay
 
 _KEPT_SECONDS = 3600
 _CLOSED = (401, 403, 404)
@@ -21,7 +21,7 @@ _CLOSED = (401, 403, 404)
 def site_zone(relay: Relay, site: str, *, kept_seconds: float = _KEPT_SECONDS) -> tzinfo:
     """Raises `RemoteError` if the site cannot tell, and never has."""
     name = f"site.zone.{site}"
-    mark = get_mark(relay.database, name)
+    mark = get_value(relay.database, name)
     known = _zone_in(mark.value) if mark else None
     if mark and known and time.time() - mark.set_at < kept_seconds:
         return known
@@ -31,7 +31,7 @@ def site_zone(relay: Relay, site: str, *, kept_seconds: float = _KEPT_SECONDS) -
         if known is None:
             raise
         return known
-    set_mark(relay.database, name, answer)
+    set_value(relay.database, name, answer)
     return zone
 
 

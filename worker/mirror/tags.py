@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterable, Mapping, Sequence, Set
 from urllib.parse import unquote
 
-from shared.errors import Fault, RemoteError
-from shared.hashtags import fold, hashtag_key, hashtag_name
+from shared.core.errors import Fault, RemoteError
+from shared.core.hashtags import fold, hashtag_key, hashtag_name
 from shared.store.leases import named_lease
-from shared.store.mirror_tables import Tag
-from shared.store.tags import known_tags, remember_tags
+from shared.store.mirror.tables import Tag
+from shared.store.mirror.tags import known_tags, remember_tags
 from shared.wordpress.client import Resource, Write
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job

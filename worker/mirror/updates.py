@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from shared.errors import RemoteError
-from shared.store.mirror_tables import State
-from shared.store.tags import forget_tags
+from shared.core.errors import RemoteError
+from shared.store.mirror.tables import PublicationState
+from shared.store.mirror.tags import forget_tags
 from shared.wordpress.client import Resource, is_gone
 from worker.mirror.attempt import Attempt, land
 from worker.mirror.corrections import check_page
 from worker.mirror.fields import changed_fields, note_answered, note_values, site_value
 from worker.mirror.job import Job
-from worker.mirror.reading import read_posts
+from worker.mirror.post_reader import read_posts
 from worker.mirror.site_edits import plan_update
 from worker.mirror.writes import write_posts
 
@@ -44,9 +44,11 @@ def update_posts(attempt: Attempt) -> None:
     finally:
         for job in attempt.jobs:
             if isinstance(job.error, RemoteError) and is_gone(job.error):
-                job.error, job.outcome = None, State.REMOVED
+                job.error, job.outcome = None, PublicationState.REMOVED
             elif job.is_open and changed_fields(job).keys() <= job.notes.conflicts:
-                job.outcome = State.MAPPED if job.plan.article else State.RETRACTED
+                job.outcome = (
+                    PublicationState.MAPPED if job.plan.article else PublicationState.RETRACTED
+                )
 
 
 def _accept_what_is_there(attempt: Attempt, agreed: Mapping[Job, Mapping[str, Any]]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from shared.errors import Fault, RemoteError
+from shared.core.errors import Fault, RemoteError
 from shared.wordpress.client import Resource
 from shared.wordpress.replies import unexpected_answer
 from worker.mirror.attempt import Attempt

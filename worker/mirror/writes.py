@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from shared.errors import Fault, RemoteError
+from shared.core.errors import Fault, RemoteError
 from shared.wordpress.client import Resource, Write
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble, land, take_off
 from worker.mirror.fields import REPLY_FIELDS, draft_reply_fields, note_answered, note_sending

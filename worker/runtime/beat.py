@@ -11,10 +11,10 @@ from worker.runtime.process import current_relay
 
 
 class Ticks:
-    def __init__(self, schedule: Mapping[str, Any], ring: Callable[..., None]) -> None:
+    def __init__(self, schedule: Mapping[str, Any], enqueue: Callable[..., None]) -> None:
         self._periods = {entry["task"]: float(entry["schedule"]) for entry in schedule.values()}
         self._due = {task: time.monotonic() + period for task, period in self._periods.items()}
-        self._ring = ring
+        self._enqueue = enqueue
 
     def ring_due(self) -> float:
         """Returns the seconds until the next."""
@@ -22,7 +22,7 @@ class Ticks:
         for task, period in self._periods.items():
             if self._due[task] <= now:
                 self._due[task] = now + period
-                self._ring(task, kwargs={"tick_seconds": period})
+                self._enqueue(task, kwargs={"tick_seconds": period})
         return min(self._due.values()) - now
 
 
@@ -31,7 +31,7 @@ class RingingScheduler(Scheduler):  # type: ignore[misc]
 
     @cached_property
     def _ticks(self) -> Ticks:
-        return Ticks(self.app.conf.beat_schedule, current_relay(self.app).ring)
+        return Ticks(self.app.conf.beat_schedule, current_relay(self.app).enqueue)
 
     def tick(self) -> float:
         return min(self._ticks.ring_due(), float(self.max_interval))

@@ -14,7 +14,7 @@ from celery import Celery
 from celery.exceptions import CPendingDeprecationWarning, Reject, WorkerLostError
 from kombu.transport import memory
 
-from shared.errors import UsageError
+from shared.core.errors import UsageError
 from shared.settings.root import Settings
 
 QUEUE = "pressrelay"

@@ -15,11 +15,11 @@ import structlog
 from celery import Celery
 from kombu.transport.redis import PRIORITY_STEPS, Channel
 
-from shared.errors import DatabaseError
-from shared.store.marks import set_mark
-from worker.relay import Relay
+from shared.core.errors import DatabaseError
+from shared.store.key_values import set_value
+from worker.engine.relay import Relay
+from worker.health.shared_broker import ADVICE, FOREIGN_TASK
 from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, redis_client
-from worker.watch.shared_broker import ADVICE, FOREIGN_TASK
 
 log = structlog.get_logger()
 
@@ -124,7 +124,7 @@ class DefaultQueue:
         if time.monotonic() >= self._mark_at:
             self._mark_at = time.monotonic() + _MARK_SECONDS
             with suppress(DatabaseError):
-                set_mark(self._relay.database, FOREIGN_TASK, self._foreign_name)
+                set_value(self._relay.database, FOREIGN_TASK, self._foreign_name)
 
 
 def _task_name(message: bytes) -> str | None:

@@ -11,20 +11,20 @@ import structlog
 from celery import Celery, current_app, signals
 from celery.concurrency import get_implementation
 
-from shared.errors import DatabaseError, UsageError
-from shared.logs import configure_logging
-from shared.settings.loading import load_settings
+from shared.core.errors import DatabaseError, UsageError
+from shared.core.logs import configure_logging
+from shared.settings.load import load_settings
 from shared.settings.root import Settings
-from shared.store.feeds import start_afresh
-from shared.store.marks import presence_mark, set_mark
-from shared.store.publications import stop_resting
+from shared.store.key_values import presence_mark, set_value
+from shared.store.mirror.publications import stop_resting
+from shared.store.outbox.feeds import start_afresh
 from shared.store.schema import require_current
-from worker.lanes import count_lanes
-from worker.relay import ANNOUNCE_SWEEP_TASK, Relay
+from worker.engine.lanes import count_lanes
+from worker.engine.relay import ANNOUNCE_SWEEP_TASK, Relay
+from worker.health.outage import OutageWatch
+from worker.health.problem import LAST_LOOK, look_seconds
 from worker.runtime.broker import check_broker_url, log_outages_briefly, take_turn
-from worker.runtime.doorbell import Doorbell
-from worker.watch.concern import LAST_LOOK, look_seconds
-from worker.watch.outage import OutageWatch
+from worker.runtime.task_queue import TaskQueue
 
 log = structlog.get_logger()
 
@@ -61,7 +61,7 @@ def install(relay: Relay, app: Celery) -> Relay:
     check_broker_url(app)
     # Else other threads would get a blank app from Celery.
     app.set_default()
-    relay.ring = Doorbell(app).ring
+    relay.enqueue = TaskQueue(app).enqueue
     return relay
 
 
@@ -102,13 +102,13 @@ def begin_work(relay: Relay, app: Celery) -> None:
         threading.Thread(target=collect, name="default-queue", daemon=True).start()
     with suppress(DatabaseError):
         # Else the time that the relay was stopped would count as looks that never came.
-        set_mark(relay.database, LAST_LOOK)
+        set_value(relay.database, LAST_LOOK)
         # A restart usually follows a fix, such as a new password.
         stop_resting(relay.database, relay.settings.sites)
         start_afresh(relay.database)
-    relay.ring("wordpress.sweep")
+    relay.enqueue("wordpress.sweep")
     if relay.settings.announce:
-        relay.ring(ANNOUNCE_SWEEP_TASK)
+        relay.enqueue(ANNOUNCE_SWEEP_TASK)
     log.info("worker.ready", concurrency=relay.settings.worker.concurrency)
 
 
@@ -120,7 +120,7 @@ def show_presence(relay: Relay, role: str) -> None:
     def renew() -> None:
         while True:
             with suppress(DatabaseError):
-                set_mark(relay.database, presence_mark(role))
+                set_value(relay.database, presence_mark(role))
             time.sleep(worker.publication_lease_seconds / 3)
 
     threading.Thread(target=renew, name=f"{role}-presence", daemon=True).start()

@@ -15,11 +15,11 @@ from celery.beat import Service
 from celery.exceptions import SecurityWarning
 from celery.worker import state as worker_state
 
-from shared.errors import UsageError
+from shared.core.errors import UsageError
 from shared.settings.root import Settings
 from shared.store.schema import require_current
 from worker.app import app
-from worker.relay import Relay
+from worker.engine.relay import Relay
 from worker.runtime.beat import RingingScheduler
 from worker.runtime.process import install, require_broker, watch_database
 from worker.runtime.startup import wait_for_database
@@ -30,7 +30,7 @@ _GOODBYE_SECONDS = 4
 
 
 def run_all(relay: Relay) -> None:
-    from worker.ingest.serving import ingesting
+    from worker.web.server import ingesting
 
     _start(relay, _stop_worker, serves_http=True)
     with ingesting(relay), _beating():
@@ -38,7 +38,7 @@ def run_all(relay: Relay) -> None:
 
 
 def run_ingest(relay: Relay) -> None:
-    from worker.ingest.serving import ingesting
+    from worker.web.server import ingesting
 
     stopped = threading.Event()
     _start(relay, stopped.set, serves_http=True)
@@ -62,7 +62,7 @@ def run_beat(relay: Relay) -> None:
 
 def run_flower(settings: Settings, host: str, port: int) -> None:
     """It needs no database, so it still shows the workers while that is down."""
-    from worker.runtime.monitor import serve_flower
+    from worker.runtime.flower import serve_flower
 
     require_broker(settings)
     password = settings.http.console_password

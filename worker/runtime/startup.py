@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import structlog
 
-from shared.errors import DatabaseUnavailableError
+from shared.core.errors import DatabaseUnavailableError
 from shared.settings.root import Settings
 from shared.store.postgresql import server_is_down
 
@@ -47,7 +47,7 @@ def _answering_503(settings: Settings) -> Iterator[None]:
     """Not the real routes, which must store nothing before the schema is checked."""
     from starlette.responses import PlainTextResponse
 
-    from worker.ingest.serving import http_server
+    from worker.web.server import http_server
 
     answer = PlainTextResponse("the database is not available", 503)
     server = http_server(answer, settings.http, _PAUSE_SECONDS)

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from shared.errors import UsageError
+from shared.core.errors import UsageError
 
 _INSIDE_WORDPRESS = re.compile(r"/(wp-admin|wp-json|wp-login\.php|index\.php)(/.*)?$")
 _LINK = r"(?:https?://)?(?:www\.)?(?:t|telegram)\.me/"

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from shared.max.client import MaxClient
+from shared.core.checks import CHECK_SECONDS, CheckResult, Report, note
+from shared.destinations.max import checks
+from shared.destinations.max.client import MaxClient
 from shared.settings.root import Settings
 from shared.telegram.client import TelegramClient
 from shared.wordpress.client import WordPressClient
-from worker.ingest.telegram_link import WEBHOOK_PATH
-from worker.setup import max_checks, site_access, site_rights, telegram_checks
-from worker.setup.findings import CHECK_SECONDS, Finding, Report, note
+from worker.ingest.poller import WEBHOOK_PATH
+from worker.setup import site_access, site_rights, telegram_checks
 from worker.setup.relay_checks import check_relay
 from worker.setup.telegram_checks import Bot, Purpose
 
@@ -84,7 +85,7 @@ def _examine_telegram(settings: Settings, is_running: bool) -> Report:
     return report
 
 
-def _check_delivery(bot: Bot, settings: Settings, is_running: bool) -> Finding:
+def _check_delivery(bot: Bot, settings: Settings, is_running: bool) -> CheckResult:
     # Never getUpdates, which would end the long poll of a running relay.
     webhook = bot.client.call("getWebhookInfo")
     if settings.telegram.webhook_secret is None:
@@ -96,12 +97,12 @@ def _check_delivery(bot: Bot, settings: Settings, is_running: bool) -> Finding:
 def _examine_max(settings: Settings) -> Report:
     report = Report("MAX")
     with report.checking():
-        bot = max_checks.identify_bot(MaxClient(settings.max, timeout=_timeout(settings)))
+        bot = checks.identify_bot(MaxClient(settings.max, timeout=_timeout(settings)))
         report.add(bot.finding)
         for route in (route for route in settings.announce if route.messenger == "max"):
             with report.checking():
-                found = max_checks.check_chat(
+                found = checks.check_chat(
                     bot, int(route.chat), edits=route.sync_edits, deletes=route.retract
                 )
-                report.add(max_checks.chat_finding(found))
+                report.add(checks.chat_finding(found))
     return report

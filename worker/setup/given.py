@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from shared.errors import UsageError
+from shared.core.errors import UsageError
 
 SITE_NAME = "blog"
 

@@ -3,9 +3,9 @@
 import shlex
 from pathlib import Path
 
-from shared.errors import PressrelayError, UsageError
-from shared.settings.loading import DEFAULT_FILE
-from worker.setup.findings import CheckFailedError, failure
+from shared.core.checks import CheckFailedError, failure
+from shared.core.errors import PressrelayError, UsageError
+from shared.settings.load import DEFAULT_FILE
 from worker.setup.given import Given
 from worker.setup.interview import interview
 from worker.setup.settings_file import Answers, require_writable, settings_text, write_privately

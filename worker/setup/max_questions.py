@@ -2,14 +2,14 @@
 
 import re
 
-from shared.errors import UsageError
-from shared.max.client import MaxClient
+from shared.core.checks import CHECK_SECONDS, FoundChat
+from shared.core.errors import UsageError
+from shared.destinations.max import checks
+from shared.destinations.max.checks import MaxBot, UntrustedError
+from shared.destinations.max.client import MaxClient
 from shared.settings.sections import MaxSettings
-from worker.setup import max_checks
-from worker.setup.findings import CHECK_SECONDS, FoundChat
+from worker.setup.find_chat import FIND, find_max_chat
 from worker.setup.given import Given, typed_path
-from worker.setup.listening import FIND, find_max_chat
-from worker.setup.max_checks import MaxBot, UntrustedError
 from worker.setup.questions import Question, until_it_works, validated
 from worker.setup.terminal import has_terminal, show
 
@@ -29,7 +29,7 @@ def ask_bot(given: Given) -> tuple[MaxSettings, MaxBot]:
             ca_file=typed_path(root.answer()) if asks_for_root else None,
         )
         try:
-            bot = max_checks.identify_bot(MaxClient(settings, timeout=CHECK_SECONDS))
+            bot = checks.identify_bot(MaxClient(settings, timeout=CHECK_SECONDS))
         except UntrustedError:
             asks_for_root = True
             raise
@@ -54,8 +54,8 @@ def ask_chat(bot: MaxBot, given: str | None) -> FoundChat:
         if not re.fullmatch(r"-?[0-9]{1,18}", answer):
             channel.default = FIND
             raise UsageError("a bot finds a MAX channel only by its id, such as -70001234567890")
-        found = max_checks.check_chat(bot, int(answer))
-        show(max_checks.chat_finding(found))
+        found = checks.check_chat(bot, int(answer))
+        show(checks.chat_finding(found))
         return found
 
     return until_it_works(step)

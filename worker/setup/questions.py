@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from shared.errors import PressrelayError, UsageError
-from shared.settings.base import Section
-from worker.setup.findings import failure
+from shared.core.checks import failure
+from shared.core.errors import PressrelayError, UsageError
+from shared.core.settings import Section
 from worker.setup.terminal import ask, has_terminal, show, tell
 
 Result = TypeVar("Result")

@@ -6,15 +6,15 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from shared.errors import DatabaseError
+from shared.core.checks import CheckFailedError, CheckResult, Report, failure, note, ok
+from shared.core.errors import DatabaseError
 from shared.settings.root import Settings
 from shared.store.database import Database, clock
-from shared.store.marks import TELEGRAM_PROBLEM, get_mark, presence_mark
+from shared.store.health.snapshot import HealthSnapshot, take_survey
+from shared.store.key_values import TELEGRAM_PROBLEM, get_value, presence_mark
 from shared.store.schema import SchemaError, is_current
-from shared.store.survey import Survey, take_survey
-from worker.setup.findings import CheckFailedError, Finding, Report, failure, note, ok
-from worker.watch.reception import polling_silence
-from worker.watch.shared_broker import ADVICE, shared_broker
+from worker.health.reception import polling_silence
+from worker.health.shared_broker import ADVICE, shared_broker
 
 _ROLES = ("worker", "beat")
 
@@ -47,7 +47,7 @@ def check_relay(settings: Settings, report: Report) -> bool:
     return is_running
 
 
-def _check_updates(settings: Settings, survey: Survey) -> None:
+def _check_updates(settings: Settings, survey: HealthSnapshot) -> None:
     if problem := survey.value(TELEGRAM_PROBLEM):
         hint = "It keeps trying. After a change to the settings, restart it."
     elif problem := polling_silence(settings, survey):
@@ -107,7 +107,7 @@ def _require_writable(file: Path) -> None:
             )
 
 
-def _check_broker(settings: Settings) -> Finding:
+def _check_broker(settings: Settings) -> CheckResult:
     from celery import Celery
     from kombu.exceptions import OperationalError
     from redis import RedisError, ResponseError
@@ -129,7 +129,7 @@ def _check_broker(settings: Settings) -> Finding:
     return redis_finding(version)
 
 
-def redis_finding(version: str) -> Finding:
+def redis_finding(version: str) -> CheckResult:
     if version and _numbers(version) < (6, 2):
         raise CheckFailedError(
             f"the broker is Redis {version}, and the workers need 6.2 or later", "Upgrade Redis."
@@ -137,7 +137,7 @@ def redis_finding(version: str) -> Finding:
     return ok("the broker answers")
 
 
-def sqlite_finding(version: str) -> Finding | None:
+def sqlite_finding(version: str) -> CheckResult | None:
     """The versions are from sqlite.org/wal.html, "The WAL-Reset Bug"."""
     numbers = _numbers(version)
     backports = ((3, 44, 6), (3, 50, 7))
@@ -156,7 +156,7 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 
 def _silence(database: Database, role: str) -> float | None:
-    mark = get_mark(database, presence_mark(role))
+    mark = get_value(database, presence_mark(role))
     with database.reading() as session:
         return None if mark is None else max(clock(session) - mark.set_at, 0)
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import tomli_w
 from pydantic import SecretStr
 
-from shared.errors import PressrelayError, UsageError
-from shared.settings.base import Section
+from shared.core.checks import FoundChat
+from shared.core.errors import PressrelayError, UsageError
+from shared.core.settings import Section
 from shared.settings.sections import MaxSettings, SiteSettings, TelegramSettings
-from worker.setup.findings import FoundChat
 from worker.setup.given import SITE_NAME
 
 _HEAD = """\

@@ -6,12 +6,12 @@ import secrets
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from shared.errors import RemoteError
-from shared.http import Reply
+from shared.core.checks import CheckFailedError, CheckResult, is_untrusted, note, ok
+from shared.core.errors import RemoteError
+from shared.core.http import Reply
 from shared.settings.sections import SiteSettings
 from shared.wordpress.client import WordPressClient
 from shared.wordpress.replies import read_reply
-from worker.setup.findings import CheckFailedError, Finding, is_untrusted, note, ok
 
 _NEW_PASSWORD = "make a new one under Users > Profile > Application Passwords"
 
@@ -34,12 +34,12 @@ class Index:
     """Where an application password is made. None if they are off."""
 
     @property
-    def finding(self) -> Finding:
+    def finding(self) -> CheckResult:
         return ok(f'WordPress answers: "{self.name}"' if self.name else "WordPress answers")
 
 
 @dataclass(frozen=True)
-class Account:
+class SiteUser:
     id: int
     username: str
     roles: tuple[str, ...]
@@ -75,7 +75,7 @@ def read_index(client: WordPressClient) -> Index:
     return Index(html.unescape(str(index.get("name") or "")), page)
 
 
-def log_in(client: WordPressClient, site: SiteSettings, index: Index) -> Account | None:
+def log_in(client: WordPressClient, site: SiteSettings, index: Index) -> SiteUser | None:
     """None if the login works but the site hides its users, as security plugins do."""
     try:
         me = client.get("/wp/v2/users/me", ("id", "roles", "capabilities"), context="edit")
@@ -88,10 +88,10 @@ def log_in(client: WordPressClient, site: SiteSettings, index: Index) -> Account
     if me is None or "capabilities" not in me:
         return None
     granted = frozenset(name for name, has in dict(me["capabilities"]).items() if has)
-    return Account(me["id"], str(site.username), tuple(me.get("roles") or ()), granted)
+    return SiteUser(me["id"], str(site.username), tuple(me.get("roles") or ()), granted)
 
 
-def login_finding(account: Account | None) -> Finding:
+def login_finding(account: SiteUser | None) -> CheckResult:
     if account is None:
         return note(
             "the login works, but the site hides its users, so the role was not checked",

@@ -1,12 +1,12 @@
 """What `init` asks about the site."""
 
-from shared.errors import PressrelayError, UsageError
+from shared.core.checks import CHECK_SECONDS, note
+from shared.core.errors import PressrelayError, UsageError
 from shared.settings.mirror import MirrorRoute
 from shared.settings.sections import SiteSettings
 from shared.wordpress.client import WordPressClient
 from worker.setup import site_access, site_rights
 from worker.setup.addresses import is_same_site, site_address
-from worker.setup.findings import CHECK_SECONDS, note
 from worker.setup.given import SITE_NAME, Given
 from worker.setup.questions import Question, until_it_works, validated
 from worker.setup.site_access import Index, RedirectedError

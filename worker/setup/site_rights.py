@@ -6,17 +6,19 @@ from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
-from shared.errors import Fault, RemoteError
+from shared.core.checks import CheckFailedError, CheckResult, ok
+from shared.core.errors import Fault, RemoteError
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.wordpress.client import WordPressClient
-from worker.setup.findings import CheckFailedError, Finding, ok
-from worker.setup.site_access import Account
+from worker.setup.site_access import SiteUser
 
 _MOST_CATEGORIES_SHOWN = 30
 
 
-def check_role(client: WordPressClient, route: MirrorRoute, account: Account | None) -> Finding:
+def check_role(
+    client: WordPressClient, route: MirrorRoute, account: SiteUser | None
+) -> CheckResult:
     names = _post_type(client, route.post_type, account)["capabilities"]
     if account is None:
         return ok(f"the account may write {_plural(route.post_type)}")
@@ -36,8 +38,8 @@ def check_role(client: WordPressClient, route: MirrorRoute, account: Account | N
 
 
 def check_categories(
-    client: WordPressClient, route: MirrorRoute, account: Account | None
-) -> Finding | None:
+    client: WordPressClient, route: MirrorRoute, account: SiteUser | None
+) -> CheckResult | None:
     uses = {"category_ids": route.category_ids} | {
         f"category_ids_by_hashtag.{hashtag}": ids
         for hashtag, ids in route.category_ids_by_hashtag.items()
@@ -61,8 +63,8 @@ def check_categories(
 
 
 def check_author(
-    client: WordPressClient, route: MirrorRoute, account: Account | None
-) -> Finding | None:
+    client: WordPressClient, route: MirrorRoute, account: SiteUser | None
+) -> CheckResult | None:
     if route.author_id is None or account is None:
         return None
     try:
@@ -79,11 +81,11 @@ def check_author(
     return ok(f"the author {route.author_id} exists")
 
 
-MirrorCheck = Callable[[WordPressClient, MirrorRoute, Account | None], Finding | None]
+MirrorCheck = Callable[[WordPressClient, MirrorRoute, SiteUser | None], CheckResult | None]
 MIRROR_CHECKS: tuple[MirrorCheck, ...] = (check_role, check_categories, check_author)
 
 
-def check_articles(client: WordPressClient, post_type: str) -> Finding:
+def check_articles(client: WordPressClient, post_type: str) -> CheckResult:
     try:
         client.page(_collection(client, post_type), ("id",), per_page=1)
     except RemoteError as error:
@@ -93,7 +95,7 @@ def check_articles(client: WordPressClient, post_type: str) -> Finding:
     return ok(f"the site's {_plural(post_type)} can be read")
 
 
-def check_category_filters(client: WordPressClient, route: AnnounceRoute) -> Finding | None:
+def check_category_filters(client: WordPressClient, route: AnnounceRoute) -> CheckResult | None:
     if not (wanted := (*route.include_categories, *route.exclude_categories)):
         return None
     found = list(client.find("/wp/v2/categories", ("id", "name", "slug")))
@@ -119,7 +121,7 @@ def _collection(client: WordPressClient, post_type: str) -> str:
         ) from None
 
 
-def _post_type(client: WordPressClient, name: str, account: Account | None) -> Any:
+def _post_type(client: WordPressClient, name: str, account: SiteUser | None) -> Any:
     _collection(client, name)
     try:
         return client.request("GET", f"/wp/v2/types/{name}", {"context": "edit"})
@@ -130,7 +132,7 @@ def _post_type(client: WordPressClient, name: str, account: Account | None) -> A
         raise _too_weak(account, [f"write {_plural(name)}"], role) from None
 
 
-def _too_weak(account: Account | None, lacking: list[str], role: str) -> CheckFailedError:
+def _too_weak(account: SiteUser | None, lacking: list[str], role: str) -> CheckFailedError:
     return CheckFailedError(
         f"{account or 'the account'} may not {', or '.join(lacking)}",
         f"The role is too weak: under Users, give the account the {role} role.",

@@ -7,13 +7,13 @@ from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
 
-from shared.errors import PressrelayError, RemoteError
+from shared.core.checks import CheckFailedError, CheckResult, FoundChat, UnreachableError, note, ok
+from shared.core.errors import PressrelayError, RemoteError
 from shared.settings.root import Settings
-from shared.store.chat_names import read_owners
 from shared.store.database import Database
+from shared.store.inbox.chat_names import read_owners
 from shared.store.schema import is_current
 from shared.telegram.client import TelegramClient
-from worker.setup.findings import CheckFailedError, Finding, FoundChat, UnreachableError, note, ok
 
 
 class Purpose(StrEnum):
@@ -30,7 +30,7 @@ class Bot:
     reads_groups: bool
 
     @property
-    def finding(self) -> Finding:
+    def finding(self) -> CheckResult:
         return ok(f"the token is that of {self.name}")
 
 
@@ -80,7 +80,7 @@ def check_chat(bot: Bot, chat: int | str, purpose: Purpose) -> FoundChat:
     return found
 
 
-def check_set_chat(bot: Bot, chat: int | str, purpose: Purpose, settings: Settings) -> Finding:
+def check_set_chat(bot: Bot, chat: int | str, purpose: Purpose, settings: Settings) -> CheckResult:
     """A chat of the settings. A @name stands for the chat that first had it."""
     owner = _first_owner(settings, chat)
     if owner is None:
@@ -99,11 +99,11 @@ def check_set_chat(bot: Bot, chat: int | str, purpose: Purpose, settings: Settin
     return finding if holder else note(f"{finding.text}, which is no longer {chat}", fix)
 
 
-def chat_finding(found: FoundChat, purpose: Purpose) -> Finding:
+def chat_finding(found: FoundChat, purpose: Purpose) -> CheckResult:
     return ok(f"the bot can {purpose} {found}")
 
 
-def check_polling(webhook: Mapping[str, Any]) -> Finding:
+def check_polling(webhook: Mapping[str, Any]) -> CheckResult:
     """`webhook` is the result of getWebhookInfo."""
     if webhook.get("url"):
         raise CheckFailedError(
@@ -116,7 +116,9 @@ def check_polling(webhook: Mapping[str, Any]) -> Finding:
     return ok("no webhook stands in the way of polling")
 
 
-def check_webhook(webhook: Mapping[str, Any], wanted: str | None, *, is_running: bool) -> Finding:
+def check_webhook(
+    webhook: Mapping[str, Any], wanted: str | None, *, is_running: bool
+) -> CheckResult:
     """`wanted` is the address that the relay registers, or None if that is left to the user."""
     url = webhook.get("url")
     if wanted and url != wanted:

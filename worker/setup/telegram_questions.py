@@ -1,10 +1,6 @@
 """What `init` asks about Telegram."""
 
-from shared.settings.sections import TelegramSettings
-from shared.telegram.client import TelegramClient
-from worker.setup import telegram_checks
-from worker.setup.addresses import telegram_chat
-from worker.setup.findings import (
+from shared.core.checks import (
     CHECK_SECONDS,
     CheckFailedError,
     FoundChat,
@@ -12,8 +8,12 @@ from worker.setup.findings import (
     note,
     ok,
 )
+from shared.settings.sections import TelegramSettings
+from shared.telegram.client import TelegramClient
+from worker.setup import telegram_checks
+from worker.setup.addresses import telegram_chat
+from worker.setup.find_chat import FIND, find_telegram_chat
 from worker.setup.given import Given
-from worker.setup.listening import FIND, find_telegram_chat
 from worker.setup.questions import Question, until_it_works, validated
 from worker.setup.telegram_checks import Bot, Purpose
 from worker.setup.terminal import confirm, has_terminal, show

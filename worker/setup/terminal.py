@@ -7,10 +7,10 @@ import textwrap
 
 import typer
 
+from shared.core.checks import CheckResult, CheckStatus
 from worker.cli.common import printable
-from worker.setup.findings import Finding, Verdict
 
-_COLOURS = {Verdict.OK: "green", Verdict.NOTE: "yellow", Verdict.FAILED: "red"}
+_COLOURS = {CheckStatus.OK: "green", CheckStatus.NOTE: "yellow", CheckStatus.FAILED: "red"}
 _WIDEST = 100
 _MARGIN = " " * 8
 
@@ -27,7 +27,7 @@ def tell(text: str) -> None:
     _print(_wrapped(text, "", ""))
 
 
-def show(finding: Finding) -> None:
+def show(finding: CheckResult) -> None:
     label = typer.style(f"{finding.verdict:<4}", fg=_COLOURS[finding.verdict], bold=True)
     _print(f"  {label}  {_wrapped(finding.text, _MARGIN, _MARGIN).lstrip()}")
     for hint in finding.hints:

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import AliasChoices, Field, ValidationError
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
+from shared.telegram.export.copies import DATE_IS_ASSUMED
 from shared.telegram.export.files import Json, MessageFiles
-from shared.telegram.export.merging import DATE_IS_ASSUMED
-from shared.telegram.export.reading import TooDeep, bot_api_id
+from shared.telegram.export.reader import TooDeep, bot_api_id
 from shared.telegram.export.rich import RichTranslator
 from shared.telegram.export.text import Pieces, words
 from shared.telegram.messages import MAX_NESTING, parse_message

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from shared.hashtags import hashtag_spans
-from shared.message_markup import utf16_length
+from shared.core.hashtags import hashtag_spans
+from shared.destinations.markup import utf16_length
 from shared.telegram.export.files import Json
 from shared.telegram.objects import TelegramObject
 

@@ -5,10 +5,10 @@ from contextlib import closing
 
 from selectolax.lexbor import LexborHTMLParser
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from tests.stand.waiting import wait_until
-from worker.overview import list_items, status_report
-from worker.relay import Relay
+from worker.engine.relay import Relay
+from worker.health.status import list_items, status_report
 
 
 def by_title(wordpress, **which):

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from shared.settings.loading import load_settings
-from shared.store.claims import EVERYTHING
+from shared.settings.load import load_settings
+from shared.store.mirror.claims import EVERYTHING
 from tests.e2e.mirror.looking import blocks, by_title, items, links, pictures
 from tests.stand import media
-from worker.mirror.draining import drain
-from worker.relay import Relay
+from worker.engine.relay import Relay
+from worker.mirror.drain import drain
 
 MIB = 2**20
 

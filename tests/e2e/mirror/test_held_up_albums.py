@@ -6,15 +6,15 @@ from contextlib import closing
 
 import pytest
 
-from shared.settings.loading import load_settings
+from shared.settings.load import load_settings
 from shared.store.schema import migrate
 from tests.e2e.mirror.looking import by_title, items, wait_for_problem
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
+from worker.engine.relay import Relay
 from worker.ingest.catch_up import catch_up_of
 from worker.ingest.group_commit import GroupCommit
-from worker.ingest.receiving import receive
-from worker.relay import Relay
+from worker.ingest.updates import receive
 
 
 @pytest.fixture(autouse=True)

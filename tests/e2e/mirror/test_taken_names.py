@@ -4,15 +4,15 @@ from contextlib import closing
 
 import pytest
 
-from shared.settings.loading import load_settings
+from shared.core.checks import CheckFailedError
+from shared.settings.load import load_settings
 from tests.announcing import route_to, titles
 from tests.e2e.mirror.looking import by_title, items, wait_for_problem
 from tests.stand.exports import History
 from tests.stand.waiting import wait_until
-from worker.chat_names import chat_id_of
-from worker.ingest.receiving import receive
-from worker.relay import Relay
-from worker.setup.findings import CheckFailedError
+from worker.engine.chat_names import chat_id_of
+from worker.engine.relay import Relay
+from worker.ingest.updates import receive
 from worker.setup.telegram_checks import Purpose, check_set_chat, identify_bot
 
 NAME = "@the_channel"

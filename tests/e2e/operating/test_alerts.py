@@ -5,10 +5,10 @@ import time
 import pytest
 from sqlalchemy import update
 
-from shared.store.imports import begin_import
-from shared.store.marks import TELEGRAM_CONTACT
-from shared.store.mirror_tables import Publication
-from shared.store.tables import Mark
+from shared.store.key_values import TELEGRAM_CONTACT
+from shared.store.mirror.imports import begin_import
+from shared.store.mirror.tables import Publication
+from shared.store.tables import KeyValue
 from tests.operating import (
     PASSWORD,
     database_of,
@@ -112,7 +112,7 @@ def test_a_cause_is_told_once_by_two_relays_and_after_a_restart(
 
 
 def test_a_day_without_contact_is_told_everywhere_until_an_import(relay, owner):
-    store(relay, Mark, [{"name": TELEGRAM_CONTACT, "set_at": time.time() - 2 * DAY}])
+    store(relay, KeyValue, [{"name": TELEGRAM_CONTACT, "set_at": time.time() - 2 * DAY}])
     relay.configure(log_format="json")
 
     process = relay.start()
@@ -137,7 +137,7 @@ def test_a_quiet_webhook_is_contact_and_one_that_leads_elsewhere_is_not(relay, o
 
     def contact():
         with database_of(relay) as database, database.reading() as session:
-            return getattr(session.get(Mark, TELEGRAM_CONTACT), "set_at", 0)
+            return getattr(session.get(KeyValue, TELEGRAM_CONTACT), "set_at", 0)
 
     first = wait_until(contact)
     wait_until(lambda: contact() > first, "contact without any update")

@@ -2,7 +2,7 @@
 
 import json
 
-from shared.store.mirror_tables import Publication
+from shared.store.mirror.tables import Publication
 from tests.operating import database_of, store_publications
 
 WORD = "lighthouse"

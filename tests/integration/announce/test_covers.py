@@ -6,14 +6,14 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from shared.errors import RemoteError, UsageError
-from shared.settings.loading import check_settings
+from shared.core.errors import RemoteError, UsageError
+from shared.settings.load import check_settings
 from tests.announcing import route_to
 from tests.stand import media
 from tests.stand.max import Max
 from tests.stand.proxy import ALWAYS, FaultProxy
 from worker.announce.covers import MOST_COVER_BYTES
-from worker.relay import Relay
+from worker.engine.relay import Relay
 
 FILES = "/wp-content/uploads/.*"
 

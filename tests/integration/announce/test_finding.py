@@ -4,8 +4,8 @@ import pytest
 
 from tests.announcing import LONG_AGO, insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
-from worker.announce import operating
-from worker.announce.operating import Verdict
+from worker.actions import deliveries
+from worker.actions.deliveries import Resolution
 
 
 def test_polls_find_every_kind_of_new_article_in_a_few_small_requests(
@@ -165,7 +165,7 @@ def test_a_delay_leaves_time_for_last_fixes(announcer, wordpress, channel):
     assert (announcer.turn(), announcer.status()["pending"]) == ([], 1)
 
     wordpress.update_post(post.id, title="Typo")
-    operating.retry(announcer.relay, announcer.ids())
+    deliveries.retry(announcer.relay, announcer.ids())
     announcer.turn()
 
     assert titles(channel) == ["Typo"]
@@ -181,8 +181,8 @@ def test_a_flood_is_held_until_a_person_decides(announcer, wordpress, channel, d
     assert announcer.status()["announcements"] == {"sent": 1, "held": 20}
 
     held = announcer.ids("held")
-    operating.resolve(announcer.relay, held[:2], Verdict.RESEND)
-    operating.resolve(announcer.relay, held[2:], Verdict.DROP)
+    deliveries.resolve(announcer.relay, held[:2], Resolution.RESEND)
+    deliveries.resolve(announcer.relay, held[2:], Resolution.DROP)
     wordpress.create_post("Real news")
     announcer.settle()
 

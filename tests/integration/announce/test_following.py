@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from shared.store.announced import announced_message_ids
+from shared.store.loop_guard import announced_message_ids
 from shared.telegram.updates import message_in
 from tests.announcing import insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
-from worker.ingest.receiving import receive
+from worker.ingest.updates import receive
 
 
 @pytest.mark.quick

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from shared.store.survey import take_survey
+from shared.store.health.snapshot import take_survey
 from tests.announcing import insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
-from worker.watch.concerns import find_concerns
+from worker.health.diagnosis import find_concerns
 
 pytestmark = pytest.mark.quick
 

@@ -5,16 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from shared.store.announce_tables import Announcement
-from shared.store.channels import doubt_abandoned_sends, locked_channel
 from shared.store.database import locked_row
+from shared.store.outbox.claims import doubt_abandoned_sends, locked_channel
+from shared.store.outbox.tables import Delivery
 from shared.store.tables import RouteState
 from tests.announcing import LONG_AGO, insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
-from worker.announce import operating
-from worker.announce.on_request import find_request
-from worker.announce.operating import Verdict
+from worker.actions import deliveries
+from worker.actions.deliveries import Resolution
+from worker.announce.manual import find_request
 
 SENDS = "/sendMessage|/messages"
 
@@ -54,7 +54,7 @@ def test_an_unknown_outcome_is_never_resent_and_max_settles_what_it_has(
     # Only MAX's may still settle by itself.
     assert announcer.status()["pending"] == 1
 
-    operating.resolve(announcer.relay, announcer.ids("uncertain")[3:], Verdict.RESEND)
+    deliveries.resolve(announcer.relay, announcer.ids("uncertain")[3:], Resolution.RESEND)
     announcer.settle()
     assert titles(channel) == titles(max_channel)[1:] == [*delivered, "New 4"]
 
@@ -73,7 +73,7 @@ def test_max_finds_a_late_send_under_many_newer_messages_even_when_told_to_resen
     for number in range(1, 150):
         max_api.post_as_person(max_channel, "Chatter").timestamp += number
 
-    operating.resolve(announcer.relay, announcer.ids(), Verdict.RESEND)
+    deliveries.resolve(announcer.relay, announcer.ids(), Resolution.RESEND)
     announcer.settle()
 
     assert titles(max_channel).count("Late") == 1
@@ -145,7 +145,7 @@ def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_an
     with announcer.relay.database.transaction() as session:
         key = announcer.relay.settings.announce[0].channel
         locked_channel(session, key).failing_since = time.time() - 25 * 3600
-        session.get(Announcement, announcer.ids()[0]).failing_since = time.time() - 25 * 3600
+        session.get(Delivery, announcer.ids()[0]).failing_since = time.time() - 25 * 3600
     assert wait_until(announcer.turn) == ["failed"]
     assert wait_until(announcer.turn) == ["will_retry"]
 
@@ -168,7 +168,7 @@ def test_a_refusal_fails_with_its_reason_until_it_is_retried(
     assert "can't parse entities" in telegram_reason
     assert "not.allowed" in max_reason
 
-    operating.retry(announcer.relay, announcer.ids("failed"))
+    deliveries.retry(announcer.relay, announcer.ids("failed"))
     announcer.settle()
 
     assert channel.received[0].photo == max_channel.received[0].images[0]
@@ -247,7 +247,7 @@ def test_max_is_still_searched_after_a_resend_that_did_not_go_out(
     wordpress.create_post("Late")
     announcer.look()
     assert announcer.turn() == ["uncertain"]
-    operating.resolve(announcer.relay, announcer.ids(), Verdict.RESEND)
+    deliveries.resolve(announcer.relay, announcer.ids(), Resolution.RESEND)
     assert announcer.turn() == ["rate_limited"]
     late.release()
     late.wait_done()
@@ -281,7 +281,7 @@ def test_a_request_finds_a_dead_workers_send_uncertain(announcer, wordpress, cha
     relay, [row_id] = announcer.relay, announcer.ids()
     [route] = relay.settings.announce
     with relay.database.transaction() as session:
-        row = session.get(Announcement, row_id)
+        row = session.get(Delivery, row_id)
         row.state, row.due_at, row.send_token = "sending", None, "dead"
         locked_channel(session, route.channel).lease_token = "dead"
 

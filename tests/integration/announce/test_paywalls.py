@@ -4,7 +4,7 @@ import pytest
 
 from tests.announcing import route_to
 from tests.stand.proxy import ALWAYS
-from worker.announce.on_request import find_request, preview
+from worker.announce.manual import find_request, preview
 
 FREE, PAID, WRITTEN = "Anyone may read these words.", "The treasure lies under the oak.", "A hint."
 PICTURE = '<!-- wp:image --><figure><img src="/a.png" alt=""/></figure><!-- /wp:image -->'

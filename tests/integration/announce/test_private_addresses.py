@@ -7,9 +7,9 @@ from io import BytesIO
 
 import pytest
 
-from shared.addresses import AddressGuard
-from shared.errors import BadInputError
-from shared.http import HttpService
+from shared.core.address_guard import AddressGuard
+from shared.core.errors import BadInputError
+from shared.core.http import HttpService
 from tests.announcing import route_to
 from tests.stand import media
 

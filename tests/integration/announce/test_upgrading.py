@@ -3,14 +3,14 @@
 import time
 from contextlib import closing
 
-from shared.settings.loading import load_settings
-from shared.store.announced import announced_message_ids
-from shared.store.announcements import each_announcement
-from shared.store.channels import channel_states
+from shared.settings.load import load_settings
+from shared.store.loop_guard import announced_message_ids
+from shared.store.outbox.claims import channel_states
+from shared.store.outbox.deliveries import each_announcement
 from shared.store.schema import migrate
 from tests.integration.test_upgrading_chats import insert
-from worker.announce.operating import send_again
-from worker.relay import Relay
+from worker.actions.deliveries import send_again
+from worker.engine.relay import Relay
 
 
 def test_an_interval_is_told_from_a_rate_limit_and_a_retracted_message_stays_known(

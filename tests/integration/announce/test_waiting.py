@@ -3,13 +3,13 @@
 import pytest
 from sqlalchemy import update
 
-from shared.store.announce_tables import Announcement, Notice
-from shared.store.feeds import store_notice
+from shared.store.outbox.feeds import store_notice
+from shared.store.outbox.tables import Delivery, Notice
 from tests.announcing import insert_articles, route_to, titles
-from worker.announce import operating
-from worker.announce.on_request import deliver_now, find_request, queue_request
-from worker.announce.operating import Verdict
-from worker.announce.turn import Outcome
+from worker.actions import deliveries
+from worker.actions.deliveries import Resolution
+from worker.announce.manual import deliver_now, find_request, queue_request
+from worker.outbox.attempt import Outcome
 
 WAIT = {"worker": {"article_wait_seconds": 1000}}
 
@@ -32,7 +32,7 @@ def work_for(announcer, seconds):
     while announcer.turn():
         pass
     with announcer.relay.database.transaction() as session:
-        for column in (Announcement.seen_at, Announcement.due_at, Notice.created_at):
+        for column in (Delivery.seen_at, Delivery.due_at, Notice.created_at):
             session.execute(update(column.class_).values({column: column - seconds}))
     while announcer.turn():
         pass
@@ -62,7 +62,7 @@ def test_a_box_that_is_saved_after_publish_counts_however_the_article_came(
     ids = [wordpress.create_post("New", "Secret", date_gmt="2020-01-01T00:00:00").id for _ in "ab"]
     save_box(wordpress, back.id)
     announcer.look()
-    assert len(operating.resolve(announcer.relay, announcer.ids("held"), Verdict.RESEND)) == 3
+    assert len(deliveries.resolve(announcer.relay, announcer.ids("held"), Resolution.RESEND)) == 3
     work_for(announcer, 300)
     for post_id in ids:
         save_box(wordpress, post_id)
@@ -94,7 +94,7 @@ def test_a_command_waits_too_even_for_an_article_of_the_first_look(
 ):
     wordpress.create_post("Before the first look")
     announcer.start(route_to(channel), **WAIT)
-    operating.resolve(announcer.relay, announcer.ids("archive"), Verdict.RESEND)
+    deliveries.resolve(announcer.relay, announcer.ids("archive"), Resolution.RESEND)
     assert announcer.turn() == [Outcome.TOO_FRESH]
 
     announcer.start(route_to(channel), worker={"article_wait_seconds": 1.5})
@@ -114,7 +114,7 @@ def test_an_edit_waits_too(announcer, wordpress, channel, telegram_proxy):
     announcer.start(route, **WAIT)
 
     wordpress.update_post(post_id, title="Longer", content="Secret")
-    operating.retry(announcer.relay, announcer.ids())
+    deliveries.retry(announcer.relay, announcer.ids())
     assert announcer.turn() == [Outcome.TOO_FRESH]
     announcer.look()
     work_for(announcer, 300)

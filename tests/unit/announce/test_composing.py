@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.errors import UsageError
-from shared.message_markup import utf16_length
+from shared.core.errors import UsageError
+from shared.destinations.markup import utf16_length
 from shared.settings.announce import AnnounceRoute
-from shared.settings.loading import check_settings
+from shared.settings.load import check_settings
 from tests.stand.max_messages import read_body
 from tests.stand.telegram_text import parse_html
-from worker.announce.composing import Story, TooLongError, compose
+from worker.outbox.compose import Story, TooLongError, compose
 
 URL = "https://example.org/?p=1"
 words = st.lists(st.sampled_from(["<b>", "&amp;", "&", "😀", '"', "'", "{{ 7 }}", "да", " ", ". "]))

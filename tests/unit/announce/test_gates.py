@@ -1,6 +1,6 @@
 import pytest
 
-from worker.announce import gates
+from shared.wordpress import gates
 
 URL = "https://example.org/a/"
 FIRST, SECOND = "It’s a well-known fact that cats sleep.", "Dogs (c) bark at the café all day."

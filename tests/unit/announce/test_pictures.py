@@ -5,9 +5,9 @@ from io import BytesIO
 import pytest
 from PIL import ExifTags, Image
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
+from shared.wordpress.pictures import fit_for_messengers
 from tests.stand import media
-from worker.announce.pictures import fit_for_messengers
 
 
 def saved(picture, image_format, **options):
@@ -78,5 +78,5 @@ def test_what_is_no_picture_is_refused(data):
 
 
 def test_a_worker_loads_pillow_only_for_a_cover():
-    check = "import sys, worker.tasks, worker.overview; sys.exit('PIL' in sys.modules)"
+    check = "import sys, worker.tasks, worker.health.status; sys.exit('PIL' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

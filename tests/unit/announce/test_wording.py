@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from worker.announce.wording import opening, own_excerpt, plain_line, shorten
+from shared.wordpress.excerpt import opening, own_excerpt, plain_line, shorten
 
 URL = "https://example.org/a/"
 

@@ -2,12 +2,13 @@
 
 from datetime import UTC
 
+from shared.document.files import Assets, Attachment
 from shared.settings.mirror import MirrorRoute
 from shared.telegram.export.messages import Converter
-from shared.telegram.export.reading import open_export
-from worker.importing.candidates import Reader
-from worker.mirror.article import Assets, Attachment
-from worker.mirror.rendering import compose, render
+from shared.telegram.export.reader import open_export
+from shared.telegram.to_document.compose import compose
+from shared.wordpress.blocks.post import render
+from worker.history.candidates import Reader
 
 CHAT = {"id": -1001234567890, "type": "channel", "username": "the_channel"}
 

@@ -1,12 +1,12 @@
 import pytest
 
 from shared.settings.mirror import MirrorRoute
+from shared.telegram.export.copies import keep_from_export, merge_exports, shown
 from shared.telegram.export.files import files_in
-from shared.telegram.export.merging import keep_from_export, merge_exports, shown
 from tests.stand import media
 from tests.stand.exports import History
 from tests.unit.export.exported import CHAT, read_groups, read_items
-from worker.importing.candidates import Candidate
+from worker.history.candidates import Candidate
 
 PHOTO, VIDEO, DOCUMENT = History.photo, History.video, History.document
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from shared.telegram.export.merging import with_later_words
+from shared.telegram.export.copies import with_later_words
 from shared.telegram.messages import parse_message
+from shared.telegram.to_document.entities import read_entities
 from tests.stand.exports import START, History, bold, piece
 from tests.stand.telegram_text import parse_html
 from tests.unit.export.exported import CHAT, read_items
-from worker.mirror.rendering.entities import read_entities
 
 MESSAGE = {"message_id": 1, "date": START, "chat": CHAT}
 PHOTO = [{"file_id": "f", "file_unique_id": "live", "file_size": 5}]

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from shared.settings.mirror import MirrorRoute
 from shared.telegram.export.text import Piece, words
 from shared.telegram.objects import Entity
+from shared.telegram.to_document.entities import read_entities
 from tests.stand.exports import History, bold, piece
 from tests.unit.export.exported import page_of, read_items
-from worker.importing.candidates import Candidate
-from worker.mirror.rendering.entities import read_entities
+from worker.history.candidates import Candidate
 
 
 @pytest.fixture

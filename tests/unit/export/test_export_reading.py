@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from shared.errors import BadInputError, UsageError
+from shared.core.errors import BadInputError, UsageError
 from shared.telegram.export.files import Absence, locate
-from shared.telegram.export.reading import MOST_MESSAGE_BYTES, open_export
+from shared.telegram.export.reader import MOST_MESSAGE_BYTES, open_export
 from tests.stand.exports import CHAT_ID, START, History, piece, text_history, write_account
 from tests.unit.export.exported import read_items
 
@@ -113,7 +113,7 @@ def test_the_invalid_json_of_some_releases_of_telegram_desktop_is_read(tmp_path)
 def test_stray_bytes_after_a_line_separator_are_dropped_wherever_a_chunk_ends(
     tmp_path, monkeypatch, chunk_bytes
 ):
-    monkeypatch.setattr("shared.telegram.export.reading._CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr("shared.telegram.export.reader._CHUNK_BYTES", chunk_bytes)
     text = "a\u2028\u2029я\\\u2028\\u2029\x0b\\\\x01—" * 40
     history = History(name="Two\u2029lines")
     history.post(text)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
 from worker.ingest.update_files import MOST_BAD_LINES, MOST_FILE_BYTES, entries, read_text
 
 UPDATES = [{"update_id": 1, "message": {"text": "Привет\u2028мир"}}, {"message_id": 2}]

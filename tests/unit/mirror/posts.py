@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser
 
-from shared.hashtags import hashtag_key
+from shared.core.hashtags import hashtag_key
+from shared.document.files import Assets, Attachment, PostFields
 from shared.settings.mirror import MirrorRoute
 from shared.telegram.messages import parse_message
-from worker.mirror.article import Assets, Attachment, Page
-from worker.mirror.rendering import Article, compose, render
-from worker.mirror.routing import route_post
+from shared.telegram.to_document.compose import Document, compose
+from shared.wordpress.blocks.post import render
+from worker.mirror.filters import route_post
 
 CHAT = {"id": -1001234567890, "type": "channel", "title": "Harbour", "username": "harbour"}
 NEW_YEAR = 1_767_225_600
@@ -59,8 +60,8 @@ def paragraph(*text):
 
 @dataclass
 class Post:
-    article: Article
-    page: Page
+    article: Document
+    page: PostFields
 
     @property
     def title(self):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
 from shared.telegram.messages import MAX_ENTITIES, MAX_TEXT_LENGTH, parse_message
 from tests.unit.mirror.posts import message, paragraph, post, rich
 

@@ -10,7 +10,7 @@ from itertools import count
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
 from tests.unit.mirror.posts import file, message, post, rich, units
 
 seeded = settings(

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.unit.mirror.posts import file, message, paragraph, photo, rich, rules
-from worker.mirror.routing import route_post
+from worker.mirror.filters import route_post
 
 
 def route(*messages, **settings):

@@ -3,9 +3,9 @@ from datetime import timedelta, timezone
 import pytest
 from pydantic import ValidationError
 
-from shared.errors import BadInputError
+from shared.core.errors import BadInputError
+from shared.telegram.to_document.compose import compose
 from tests.unit.mirror.posts import body, file, message, photo, post, rules
-from worker.mirror.rendering import compose
 
 URL = "https://www.example.org/story"
 

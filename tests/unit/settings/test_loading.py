@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from shared.errors import UsageError
-from shared.settings.loading import load_settings
+from shared.core.errors import UsageError
+from shared.settings.load import load_settings
 
 EXAMPLE = Path(__file__).parents[3] / "pressrelay.example.toml"
 MINIMAL = """\

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.errors import UsageError
-from shared.settings.loading import check_settings
+from shared.core.checks import FoundChat
+from shared.core.errors import UsageError
+from shared.settings.load import check_settings
 from shared.settings.sections import MaxSettings, SiteSettings, TelegramSettings
 from worker.setup.addresses import is_same_site, site_address, telegram_chat
-from worker.setup.findings import FoundChat
 from worker.setup.given import secret
 from worker.setup.settings_file import Answers, require_writable, settings_text, write_privately
 

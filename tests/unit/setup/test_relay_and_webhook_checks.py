@@ -1,7 +1,7 @@
 import pytest
 
-from shared.settings.loading import check_settings
-from worker.setup.findings import CheckFailedError, Report, Verdict
+from shared.core.checks import CheckFailedError, CheckStatus, Report
+from shared.settings.load import check_settings
 from worker.setup.relay_checks import check_relay, redis_finding, sqlite_finding
 from worker.setup.telegram_checks import check_webhook
 
@@ -10,14 +10,14 @@ OURS = "https://relay.example/webhooks/telegram"
 
 def test_a_webhook_that_leads_elsewhere_fails_only_once_the_relay_runs():
     theirs = {"url": "https://other.example/its-secret"}
-    assert check_webhook(theirs, OURS, is_running=False).verdict is Verdict.NOTE
+    assert check_webhook(theirs, OURS, is_running=False).verdict is CheckStatus.NOTE
     with pytest.raises(CheckFailedError, match=r"but to other\.example$"):
         check_webhook(theirs, OURS, is_running=True)
 
 
 def test_a_delivery_error_that_is_over_is_not_reported():
     webhook = {"url": OURS, "pending_update_count": 0, "last_error_message": "Connection refused"}
-    assert check_webhook(webhook, OURS, is_running=True).verdict is Verdict.OK
+    assert check_webhook(webhook, OURS, is_running=True).verdict is CheckStatus.OK
 
 
 def test_a_webhook_left_to_the_user_is_looked_at_too():
@@ -38,7 +38,7 @@ def test_a_file_that_cannot_be_the_database_fails_and_is_left_alone(tmp_path, fi
     assert not check_relay(settings, report)
 
     [finding] = [finding for finding in report.findings if "WAL reset" not in finding.text]
-    assert finding.verdict is Verdict.FAILED
+    assert finding.verdict is CheckStatus.FAILED
     assert complaint in finding.text
     assert finding.hints
     assert list(tmp_path.iterdir()) == [notes]
@@ -49,7 +49,7 @@ def test_a_redis_before_6_2_fails():
     for version in ("5.0.14", "6.0.16"):
         with pytest.raises(CheckFailedError, match=f"Redis {version}, and the workers need 6.2"):
             redis_finding(version)
-    assert {redis_finding(v).verdict for v in ("6.2.0", "10.0.1", "")} == {Verdict.OK}
+    assert {redis_finding(v).verdict for v in ("6.2.0", "10.0.1", "")} == {CheckStatus.OK}
 
 
 def test_a_sqlite_with_the_wal_reset_bug_is_a_note(tmp_path, monkeypatch):
@@ -59,4 +59,4 @@ def test_a_sqlite_with_the_wal_reset_bug_is_a_note(tmp_path, monkeypatch):
 
     monkeypatch.setattr("sqlite3.sqlite_version", "3.45.1")
     check_relay(check_settings({}, folder=tmp_path, source=""), report := Report("The relay"))
-    assert [f.verdict for f in report.findings if "SQLite 3.45.1" in f.text] == [Verdict.NOTE]
+    assert [f.verdict for f in report.findings if "SQLite 3.45.1" in f.text] == [CheckStatus.NOTE]

@@ -1,0 +1,1 @@
+"""What every package stands on: errors, HTTP, the retry policy, templates."""

@@ -1,0 +1,93 @@
+"""What a check has to say."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from shared.core.errors import PressrelayError, RemoteError
+from shared.core.redaction import redact
+
+CHECK_SECONDS = 15
+"""The longest wait for an answer, since a person is watching."""
+
+
+class CheckStatus(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    FAILED = "FAIL"
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    verdict: CheckStatus
+    text: str
+    hints: tuple[str, ...] = ()
+    """The likely causes, likeliest first, each with its fix."""
+
+    def __post_init__(self) -> None:
+        # Both may quote a service's answer.
+        object.__setattr__(self, "text", redact(self.text))
+        object.__setattr__(self, "hints", tuple(map(redact, self.hints)))
+
+
+@dataclass(frozen=True)
+class FoundChat:
+    id: int
+    title: str
+
+    def __str__(self) -> str:
+        return f'"{self.title}" ({self.id})'
+
+
+class CheckFailedError(PressrelayError):
+    def __init__(self, message: str, *hints: str) -> None:
+        super().__init__(message)
+        self.hints = hints
+
+
+class UnreachableError(CheckFailedError):
+    """The service itself gave no answer, so the token or login may well be right."""
+
+
+def ok(text: str) -> CheckResult:
+    return CheckResult(CheckStatus.OK, text)
+
+
+def note(text: str, *hints: str) -> CheckResult:
+    return CheckResult(CheckStatus.NOTE, text, hints)
+
+
+def failure(error: PressrelayError) -> CheckResult:
+    hints = error.hints if isinstance(error, CheckFailedError) else ()
+    if isinstance(error, RemoteError):
+        hints = ("The service may be down or overloaded: try again in a minute.",)
+    return CheckResult(CheckStatus.FAILED, str(error), hints)
+
+
+def is_untrusted(error: RemoteError) -> bool:
+    return "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
+@dataclass
+class Report:
+    """The findings about one part of the set-up."""
+
+    title: str
+    findings: list[CheckResult] = field(default_factory=list)
+
+    def add(self, finding: CheckResult) -> None:
+        if finding not in self.findings:
+            self.findings.append(finding)
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """A failure ends the block, and is recorded. What follows the block goes on."""
+        try:
+            yield
+        except PressrelayError as error:
+            self.add(failure(error))
+        except Exception as error:  # One strange answer must not hide the other findings.
+            text = f"a check broke off: {type(error).__name__}: {error}"
+            hint = "An address in the settings may lead to another program. If not, this is a bug."
+            self.add(CheckResult(CheckStatus.FAILED, text, (hint,)))

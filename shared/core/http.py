@@ -1,0 +1,199 @@
+"""HTTP for every client: bounded replies, and errors that say whether a request may have run."""
+
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache
+from io import BytesIO
+from typing import IO, Any
+
+import httpx
+from socksio import SOCKSError
+
+from shared.core.address_guard import AddressGuard
+from shared.core.errors import Fault, RemoteError, UsageError
+
+_MOST_REPLY_BYTES = 64 * 2**20
+_LONGEST_RETRY_AFTER = 24 * 3600
+_CONNECT_SECONDS = 10
+_SLOWEST_BYTES_PER_SECOND = 20_000
+
+# These prove that nothing was sent only because redirects are never followed.
+_NEVER_SENT = (
+    httpx.ConnectError,
+    httpx.ConnectTimeout,
+    httpx.PoolTimeout,
+    httpx.ProxyError,
+    httpx.UnsupportedProtocol,
+    httpx.InvalidURL,
+    SOCKSError,
+)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds that the server asked us to wait, if it did."""
+        header = self.headers.get("retry-after", "").strip()
+        with suppress(ValueError, OverflowError):
+            seconds = (
+                int(header)
+                if header.isdecimal()
+                else parsedate_to_datetime(header).timestamp() - time.time()
+            )
+            return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
+        return None
+
+
+def transfer_seconds(size: int) -> float:
+    """The time after which moving this many bytes counts as hung."""
+    return size / _SLOWEST_BYTES_PER_SECOND
+
+
+@cache
+def _usual_roots() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+class _SocksDeadline:
+    """httpx would wait for ever on a SOCKS proxy that accepts a connection and stays silent."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._timer: threading.Timer | None = None
+
+    def __call__(self, event: str, details: Mapping[str, Any]) -> None:
+        if event.endswith("setup_socks5_connection.started"):
+            connection = details["stream"].get_extra_info("socket")
+            self._timer = threading.Timer(self._seconds, self._hang_up, [connection])
+            self._timer.daemon = True
+            self._timer.start()
+        elif self._timer:
+            self._timer.cancel()
+
+    @staticmethod
+    def _hang_up(connection: socket.socket) -> None:
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
+
+
+class HttpService:
+    """Kept connections to one remote service. Safe to share between threads."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        timeout: float,
+        headers: Mapping[str, str] | None = None,
+        auth: tuple[str, str] | None = None,
+        proxy: str | None = None,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        self.name = name
+        self._timeout = timeout
+        try:
+            self._client = httpx.Client(
+                headers={"User-Agent": "pressrelay", **(headers or {})},
+                auth=auth,
+                proxy=proxy,
+                verify=tls or _usual_roots(),
+                # Servers close idle connections after five seconds or more. A request sent into
+                # one that is just closing has an unknown outcome, so ours go first.
+                limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
+            )
+        except (ValueError, httpx.InvalidURL):
+            # The library's text would quote the address, password included.
+            raise UsageError(
+                f"cannot use the proxy for {name}: proxy_url, HTTPS_PROXY and ALL_PROXY "
+                "take an address that starts with http://, https:// or socks5://"
+            ) from None
+
+    def send(self, method: str, url: str, *, timeout: float | None = None, **request: Any) -> Reply:
+        """Make one request. Any answer is returned; no answer raises `RemoteError`."""
+        body = BytesIO()
+        with self._exchange(method, url, timeout or self._timeout, request) as response:
+            if not self._copy(response, body, _MOST_REPLY_BYTES):
+                raise httpx.ReadError(f"the reply is over {_MOST_REPLY_BYTES >> 20} MiB")
+        return Reply(response.status_code, response.headers, body.getvalue())
+
+    def download(
+        self,
+        url: str,
+        into: IO[bytes],
+        *,
+        most_bytes: int,
+        headers: Mapping[str, str] | None = None,
+        guard: AddressGuard | None = None,
+    ) -> Reply:
+        """Stream a 200 reply's body into a file. Of any other reply the body is left unread."""
+        with self._exchange("GET", url, self._timeout, {"headers": headers}, guard) as response:
+            if response.status_code == 200 and not self._copy(response, into, most_bytes):
+                raise RemoteError(
+                    f"the file is over {most_bytes >> 20} MiB", service=self.name, fault=Fault.FILE
+                )
+        return Reply(response.status_code, response.headers, b"")
+
+    @contextmanager
+    def _exchange(
+        self,
+        method: str,
+        url: str,
+        timeout: float,
+        request: Mapping[str, Any],
+        guard: AddressGuard | None = None,
+    ) -> Iterator[httpx.Response]:
+        connect = min(timeout, _CONNECT_SECONDS)
+        deadline = _SocksDeadline(connect)
+
+        def trace(event: str, details: Mapping[str, Any]) -> None:
+            deadline(event, details)
+            if guard:
+                guard(event, details)
+
+        limits: dict[str, Any] = {
+            "timeout": httpx.Timeout(timeout, connect=connect),
+            "extensions": {"trace": trace},
+        }
+        try:
+            if guard:
+                guard.check_name()
+            with self._client.stream(method, url, **(limits | dict(request))) as response:
+                yield response
+        except (httpx.HTTPError, httpx.InvalidURL, SOCKSError) as error:
+            sent = not isinstance(error, _NEVER_SENT)
+            what = f"no answer from {self.name}" if sent else f"cannot connect to {self.name}"
+            why = "the proxy does not answer as SOCKS5" if isinstance(error, SOCKSError) else error
+            raise RemoteError(
+                f"{what}: {str(why) or type(error).__name__}",
+                service=self.name,
+                fault=Fault.PASSING,
+                maybe_done=sent,
+            ) from None
+
+    def _copy(self, response: httpx.Response, into: IO[bytes], most_bytes: int) -> bool:
+        # httpx times each read alone, so a reply that drips would never time out.
+        deadline = time.monotonic() + self._timeout
+        size = 0
+        for chunk in response.iter_bytes():
+            size += len(chunk)
+            if size > most_bytes:
+                return False
+            if time.monotonic() > deadline + transfer_seconds(size):
+                raise httpx.ReadTimeout("the reply comes too slowly")
+            into.write(chunk)
+        return True

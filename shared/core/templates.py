@@ -1,0 +1,45 @@
+"""Users' Jinja templates, which run in a sandbox."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from functools import cache
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from shared.core.errors import BadInputError
+
+
+@cache
+def _sandbox(html: bool) -> ImmutableSandboxedEnvironment:
+    return ImmutableSandboxedEnvironment(autoescape=html, undefined=StrictUndefined)
+
+
+@cache
+def _compiled(source: str, html: bool) -> Template:
+    return _sandbox(html).from_string(source)
+
+
+def render_template(source: str, values: Mapping[str, object], *, html: bool) -> str:
+    """Fill in a template. With `html`, its own text is markup and the values are escaped."""
+    try:
+        return _compiled(source, html).render(values)
+    except Exception as error:  # A template is a user's program: it can raise anything.
+        raise BadInputError(f"the template failed: {error}") from error
+
+
+def check_template(source: str, sample: Mapping[str, object]) -> str:
+    """Return the template if it runs on the sample values, else raise ValueError."""
+    try:
+        unknown = meta.find_undeclared_variables(_sandbox(False).parse(source)) - sample.keys()
+    except TemplateSyntaxError as error:
+        raise ValueError(f"line {error.lineno} of the template: {error.message}") from error
+    if unknown:
+        name = min(unknown)
+        nearest = get_close_matches(name, sample, n=1) or sample
+        raise ValueError(f"the template has no variable {name}; it can use {', '.join(nearest)}")
+    try:
+        render_template(source, sample, html=False)
+    except BadInputError as error:
+        raise ValueError(str(error)) from error
+    return source

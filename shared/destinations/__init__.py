@@ -1,0 +1,1 @@
+"""The services that documents are sent to, a folder for each."""

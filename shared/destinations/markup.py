@@ -1,0 +1,71 @@
+"""Turns what a template gave into HTML that a messenger is sure to accept."""
+
+import re
+from dataclasses import dataclass
+from html import escape
+from html.parser import HTMLParser
+from typing import Literal
+
+from shared.core.errors import BadInputError
+
+Messenger = Literal["telegram", "max"]
+
+_COMMON_TAGS = ("a", "b", "blockquote", "code", "del", "em", "i", "ins", "pre", "s", "strong", "u")
+_TAGS = {
+    "telegram": (*_COMMON_TAGS, "strike", "tg-emoji", "tg-spoiler"),
+    "max": (*_COMMON_TAGS, "mark", "h1", "h2", "h3", "h4", "h5", "h6"),
+}
+
+
+@dataclass(frozen=True)
+class MessageText:
+    html: str
+    plain: str
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", errors="replace")) // 2
+
+
+def message_text(source: str, messenger: Messenger) -> MessageText:
+    """Raises `BadInputError` for a tag that the messenger lacks, or that is left open."""
+    parser = _Rewriter(_TAGS[messenger])
+    lines = "\n".join(line.rstrip() for line in source.strip().splitlines())
+    parser.feed(re.sub(r"\n{3,}", "\n\n", lines))
+    parser.close()
+    if parser.open_tags:
+        raise BadInputError(f"the template does not close <{parser.open_tags[-1]}>")
+    return MessageText(parser.html, parser.plain)
+
+
+class _Rewriter(HTMLParser):
+    """Messengers know few character references, so all but three become characters."""
+
+    def __init__(self, allowed: tuple[str, ...]) -> None:
+        super().__init__()
+        self.html = self.plain = ""
+        self.open_tags: list[str] = []
+        self._allowed = allowed
+
+    def handle_data(self, data: str) -> None:
+        self.html += escape(data, quote=False)
+        self.plain += data
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "br":
+            self.handle_data("\n")
+            return
+        if tag not in self._allowed:
+            raise BadInputError(
+                f"the template has <{tag}>, but the messenger knows only {', '.join(self._allowed)}"
+            )
+        given = (name if value is None else f'{name}="{escape(value)}"' for name, value in attrs)
+        self.html += f"<{' '.join([tag, *given])}>"
+        self.open_tags.append(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "br":
+            return
+        if not self.open_tags or self.open_tags.pop() != tag:
+            raise BadInputError(f"the template has </{tag}> in the wrong place")
+        self.html += f"</{tag}>"

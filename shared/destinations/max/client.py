@@ -1,0 +1,104 @@
+"""The MAX Bot API."""
+
+import json
+import ssl
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from shared.core.errors import Fault, RemoteError
+from shared.core.http import HttpService, Reply
+from shared.settings.sections import MaxSettings, trust_roots_in
+
+MAX = "MAX"
+_ROOT_HINT = "MAX's certificate has a root that few systems trust; name its file in max.ca_file"
+# MAX may answer with either name of a right.
+_FORMER_RIGHTS = {
+    "post_edit_delete_message": "write",
+    "edit_message": "edit",
+    "delete_message": "delete",
+}
+
+
+class MaxClient:
+    def __init__(self, settings: MaxSettings, *, timeout: float) -> None:
+        self._api_url = settings.api_url
+        self._token = settings.token.get_secret_value() if settings.token else ""
+        self._http = HttpService(MAX, timeout=timeout, tls=_tls(settings))
+
+    def call(
+        self, method: str, path: str, query: Mapping[str, Any] | None = None, body: Any = None
+    ) -> dict[str, Any]:
+        """The answer. A refusal raises `RemoteError`, also one that comes with status 200."""
+        headers = {"Authorization": self._token}
+        return self._send(method, self._api_url + path, params=query, json=body, headers=headers)
+
+    def upload_address(self) -> str:
+        """Good for one image."""
+        return str(self.call("POST", "/uploads", {"type": "image"}).get("url"))
+
+    def upload_image(self, address: str, file: tuple[str, bytes, str]) -> dict[str, Any]:
+        """The payload of an image attachment."""
+        # Another host takes the file, so the token does not go with it.
+        answer = self._send("POST", address, files={"data": file})
+        for key in ("photos", "token"):
+            if answer.get(key):
+                return {key: answer[key]}
+        raise RemoteError("MAX did not take the image", service=MAX, fault=Fault.FILE, status=200)
+
+    def _send(self, method: str, url: str, **request: Any) -> dict[str, Any]:
+        try:
+            return _result(self._http.send(method, url, **request))
+        except RemoteError as error:
+            if error.status is None and "CERTIFICATE_VERIFY_FAILED" in str(error):
+                hinted = f"{error}. {_ROOT_HINT}"
+                raise RemoteError(hinted, service=MAX, fault=Fault.SETUP) from None
+            raise
+
+
+def rights_of(member: Mapping[str, Any]) -> set[str]:
+    """What a chat's member may do, by today's names."""
+    return {_FORMER_RIGHTS.get(name, name) for name in member.get("permissions") or ()}
+
+
+def _tls(settings: MaxSettings) -> ssl.SSLContext | None:
+    if settings.ca_file is None:
+        return None
+    # A context of its own, so that no other service trusts this root.
+    context = httpx.create_ssl_context()
+    trust_roots_in(settings.ca_file, context)
+    return context
+
+
+def _result(reply: Reply) -> dict[str, Any]:
+    answer = None
+    with suppress(ValueError):
+        answer = json.loads(reply.body)
+    if not isinstance(answer, dict):
+        raise _refusal(reply, {})
+    if reply.status != 200 or answer.get("success") is False:
+        raise _refusal(reply, answer)
+    return answer
+
+
+def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
+    status, code = reply.status, str(answer.get("code", ""))
+    refused = 400 <= status < 500 or (status == 200 and answer.get("success") is False)
+    if status in (401, 403) or (refused and code == "chat.not.found"):
+        fault = Fault.SETUP
+    else:
+        fault = Fault.ITEM if refused and status not in (408, 429) else Fault.PASSING
+    hints = {401: "; check max.token", 403: "; check the bot's rights as an administrator"}
+    named = f"{status} ({code})" if code else status
+    words = answer.get("message") or ("no reason" if answer else "not a Bot API reply")
+    return RemoteError(
+        f"MAX answered {named}: {words}{hints.get(status, '')}",
+        service=MAX,
+        fault=fault,
+        maybe_done=not refused,
+        status=status,
+        code=code,
+        retry_after=reply.retry_after,
+    )

@@ -1,0 +1,1 @@
+"""Content in no service's form: the tree, titles, text rules."""

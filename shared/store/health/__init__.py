@@ -1,0 +1,1 @@
+"""What status, the console and alerts read and keep."""

@@ -1,0 +1,139 @@
+"""The console's lists: filtered, searched and paged."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, func, or_, select
+
+from shared.store.database import Session
+from shared.store.mirror.ledger_tables import Upload, UploadState
+from shared.store.mirror.tables import CONFLICT, Publication
+from shared.store.outbox.deliveries import OUTDATED
+from shared.store.outbox.tables import Delivery
+
+Item = Publication | Delivery
+
+TABLES: dict[str, type[Publication] | type[Delivery]] = {
+    "publication": Publication,
+    "announcement": Delivery,
+}
+WARNED = "warned"
+"""Listed like a state: it has a warning."""
+
+
+@dataclass(frozen=True)
+class Filter:
+    kind: str
+    state: str = ""
+    route: str = ""
+    search: str = ""
+
+
+@dataclass(frozen=True)
+class ItemList:
+    rows: list[Item]
+    """Newest first."""
+    has_newer: bool
+    has_older: bool
+
+
+def read_item(session: Session, kind: str, number: int) -> Item | None:
+    row: Item | None = session.get(TABLES[kind], number)  # type: ignore[assignment]
+    return row
+
+
+def spare_uploads(session: Session, publication_id: int) -> list[Upload]:
+    spare = select(Upload).filter_by(publication_id=publication_id, state=UploadState.REVIEW)
+    return list(session.scalars(spare.order_by(Upload.id)))
+
+
+def count_states(session: Session, chosen: Filter) -> tuple[dict[str, int], int]:
+    """How many items each state would show in place of the chosen one, and how many in all."""
+    table, extras = TABLES[chosen.kind], _extra_states(chosen.kind)
+    columns = [func.count().filter(condition) for condition in extras.values()]
+    query = select(table.state, func.count(), *columns).where(*_scope(session, chosen))
+    rows = session.execute(query.group_by(table.state)).all()
+    counts = {row[0]: row[1] for row in rows}
+    more = {name: sum(int(row[place]) for row in rows) for place, name in enumerate(extras, 2)}
+    return counts | {name: count for name, count in more.items() if count}, sum(counts.values())
+
+
+def read_page(
+    session: Session, chosen: Filter, size: int, *, before: int | None, after: int | None
+) -> ItemList:
+    """Pages start at an id, so the last is as quick as the first, and new items shift none."""
+    table = TABLES[chosen.kind]
+    query = select(table).where(*_conditions(session, chosen)).limit(size + 1)
+    if after is not None:
+        query = query.where(table.id > after).order_by(table.id)
+    else:
+        query = query.where(*([table.id < before] if before else [])).order_by(table.id.desc())
+    rows: list[Item] = list(session.scalars(query))
+    if after is not None:
+        return ItemList(rows[:size][::-1], has_newer=len(rows) > size, has_older=after > 0)
+    return ItemList(rows[:size], has_newer=bool(before), has_older=len(rows) > size)
+
+
+def read_items(session: Session, chosen: Filter, ids: list[int] | None, most: int) -> list[Item]:
+    """Those with these ids, or else all that the filter shows. Oldest first."""
+    table = TABLES[chosen.kind]
+    conditions = _conditions(session, chosen) if ids is None else [table.id.in_(ids)]
+    query = select(table).where(*conditions).order_by(table.id).limit(most)
+    return list(session.scalars(query))
+
+
+def _extra_states(kind: str) -> dict[str, ColumnElement[bool]]:
+    if kind == "publication":
+        return {
+            WARNED: Publication.warnings.is_not(None),
+            CONFLICT: Publication.conflicts.is_not(None),
+        }
+    is_outdated = Delivery.is_outdated & (Delivery.state == "sent")
+    return {WARNED: Delivery.warning.is_not(None), OUTDATED: is_outdated}
+
+
+def _conditions(session: Session, chosen: Filter) -> list[ColumnElement[bool]]:
+    conditions = _scope(session, chosen)
+    if chosen.state:
+        is_in_state = TABLES[chosen.kind].state == chosen.state
+        conditions.append(_extra_states(chosen.kind).get(chosen.state, is_in_state))
+    return conditions
+
+
+def _scope(session: Session, chosen: Filter) -> list[ColumnElement[bool]]:
+    table = TABLES[chosen.kind]
+    conditions = [table.route == chosen.route] if chosen.route else []
+    return conditions + [_holds(session, chosen.kind, word) for word in chosen.search.split()]
+
+
+def _holds(session: Session, kind: str, word: str) -> ColumnElement[bool]:
+    """The word is in the item's title, reason or address, or is one of its numbers."""
+    table = TABLES[kind]
+    texts = [
+        table.title,
+        table.reason,
+        Publication.post_url if table is Publication else Delivery.url,
+    ]
+    found: list[ColumnElement[bool]]
+    # SQLite folds the case of ASCII alone, and PostgreSQL by its locale, so both cases are spelt.
+    if session.get_bind().dialect.name == "sqlite":
+        pattern = _in_any_case(word, lambda sign: f"[{sign}]" if sign in "*?[" else sign)
+        found = [text.bool_op("GLOB")(f"*{pattern}*") for text in texts]
+    else:
+        found = [text.bool_op("~")(_in_any_case(word, re.escape)) for text in texts]
+    if number := re.fullmatch(f"({kind[0]}?)([0-9]{{1,18}})", word.lower()):
+        found.append((table.id if number[1] else table.post_id) == int(number[2]))
+    elif table is Delivery:
+        found.append(Delivery.message_url == word)
+    elif link := re.search(r"t\.me/.+/([0-9]{1,18})\b", word):
+        found.append(Publication.message_id == int(link[1]))
+    return or_(*found)
+
+
+def _in_any_case(word: str, escape: Callable[[str], str]) -> str:
+    def spelt(sign: str) -> str:
+        cases = sorted(case for case in {sign, sign.lower(), sign.upper()} if len(case) == 1)
+        return f"[{''.join(cases)}]" if len(cases) > 1 else escape(sign)
+
+    return "".join(map(spelt, word))

@@ -1,0 +1,1 @@
+"""What Telegram sent, stored until it is published."""

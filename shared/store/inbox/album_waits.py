@@ -1,0 +1,97 @@
+"""Keeps an album back until ingest knows that no part of it is held up.
+
+Such an album's due time is the longest that it may wait, and ingest brings that forward. So no
+worker can get ahead of an ingest that is stopped, starting or without its database.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, delete, func, select
+
+from shared.store.database import Database, Session, change_found, clock
+from shared.store.inbox.tables import AlbumWait
+from shared.store.mirror.tables import Publication, PublicationState
+from shared.store.tables import KeyValue
+
+TELEGRAM_BEHIND = "telegram.behind"
+"""Why updates are known to be behind, or None."""
+
+_IS_STAGED = (Publication.state == PublicationState.STAGED) & Publication.due_at.is_not(None)
+
+
+class Waiting(NamedTuple):
+    albums: int
+    quiet_in: float
+    """The seconds until the first quiet time ends; negative if it has."""
+
+
+def is_behind(session: Session) -> bool:
+    mark = session.get(KeyValue, TELEGRAM_BEHIND)
+    return bool(mark and mark.value)
+
+
+def is_waiting(session: Session, row: Publication) -> bool:
+    return session.get(AlbumWait, row.id) is not None
+
+
+def wait_for_ingest(session: Session, row: Publication, quiet_until: float, longest: float) -> None:
+    session.merge(AlbumWait(publication_id=row.id, quiet_until=quiet_until))
+    row.due_at = quiet_until + longest
+
+
+def wait_after_start(database: Database, longest: float) -> None:
+    """For the staged albums that do not wait yet, such as those of `submit`."""
+    others = select(Publication).where(
+        _IS_STAGED, Publication.id.not_in(select(AlbumWait.publication_id))
+    )
+
+    def wait(session: Session, row: Publication, now: float) -> None:
+        wait_for_ingest(session, row, max(row.due_at or now, now), longest)
+
+    change_found(database, others.order_by(Publication.id), wait)
+
+
+def restart_quiet_times(database: Database, seconds: float) -> None:
+    with database.transaction() as session:
+        for _, wait in _locked_waits(session):
+            wait.quiet_until = max(wait.quiet_until, clock(session) + seconds)
+
+
+def release_albums(database: Database, *, seconds_ago: float = 0) -> set[str]:
+    """Nothing was held up that long ago. Returns the sites of the albums that are due now."""
+    sites = set()
+    with database.transaction() as session:
+        now = clock(session)
+        for row, wait in _locked_waits(session):
+            if wait.quiet_until <= now - seconds_ago:
+                session.delete(wait)
+                row.due_at = min(now, row.due_at or now)
+                sites.add(row.site)
+    return sites
+
+
+def forget_waits(session: Session, publication_ids: Collection[int]) -> None:
+    session.execute(delete(AlbumWait).where(AlbumWait.publication_id.in_(publication_ids)))
+
+
+def waiting_albums(database: Database) -> Waiting | None:
+    waits = select(func.count(), func.min(AlbumWait.quiet_until)).join(Publication)
+    with database.reading() as session:
+        count, first = session.execute(waits.where(_IS_STAGED)).one()
+        return Waiting(count, first - clock(session)) if count else None
+
+
+def waits_only_for_ingest(now: float) -> ColumnElement[bool]:
+    quiet = select(AlbumWait.publication_id).where(AlbumWait.quiet_until <= now)
+    return _IS_STAGED & Publication.id.in_(quiet)
+
+
+def _locked_waits(session: Session) -> list[tuple[Publication, AlbumWait]]:
+    query = select(Publication).where(
+        _IS_STAGED, Publication.id.in_(select(AlbumWait.publication_id))
+    )
+    rows = {r.id: r for r in session.scalars(query.order_by(Publication.id).with_for_update())}
+    # Read after the locks, since a part that has just come moves its album's quiet time.
+    waits = session.scalars(select(AlbumWait)).all()
+    return [(rows[wait.publication_id], wait) for wait in waits if wait.publication_id in rows]

@@ -1,0 +1,84 @@
+"""Anyone can take an abandoned @name, so a name stands for the chat that first had it."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import select, tuple_
+
+from shared.settings.mirror import MirrorRoute
+from shared.settings.root import Settings
+from shared.store.database import Database, Session, change_found, lock_name
+from shared.store.inbox.tables import ChatName
+from shared.store.mirror.tables import Publication, PublicationState
+
+Owners = Mapping[str, int]
+"""The chat that first had each name."""
+
+
+def owners_of_names(session: Session) -> dict[str, int]:
+    return dict(session.execute(select(ChatName.name, ChatName.chat_id)).all())
+
+
+def read_owners(database: Database) -> dict[str, int]:
+    with database.reading() as session:
+        return owners_of_names(session)
+
+
+def note_owner(session: Session, name: str, chat_id: int) -> int:
+    """This chat has the name now. Returns the one that had it first."""
+    lock_name(session, f"chat-name:{name}")
+    row = session.get(ChatName, name)
+    if row is None:
+        session.add(row := ChatName(name=name, chat_id=chat_id))
+    return row.chat_id
+
+
+def routes_of(
+    settings: Settings, owners: Owners, chat_id: int | None, username: str | None
+) -> list[MirrorRoute]:
+    """One for each site: by the chat's id, else by a name that it owns, else by its name today."""
+    routes = settings.mirror_routes(None, username)
+    for name in sorted(name for name, owner in owners.items() if owner == chat_id):
+        routes |= settings.mirror_routes(None, name.removeprefix("@"))
+    return [*(routes | settings.mirror_routes(chat_id, None)).values()]
+
+
+def is_own_route(route: MirrorRoute, owners: Owners, chat_id: int | None) -> bool:
+    return isinstance(route.chat, int) or owners.get(route.chat) == chat_id
+
+
+def reason_to_hold(route: MirrorRoute, owners: Owners, chat_id: int) -> str | None:
+    if is_own_route(route, owners, chat_id):
+        return None
+    return (
+        f"it comes from chat {chat_id}, but {route.chat} first belonged to chat "
+        f"{owners[str(route.chat)]}. If the new chat is yours, put chat = {chat_id} in the route; "
+        "or `retry` accepts this one post, and `retire` drops it"
+    )
+
+
+def hold(row: Publication, reason: str) -> None:
+    row.revision += 1
+    row.state, row.reason, row.due_at = PublicationState.HELD, reason, None
+
+
+def accept(row: Publication) -> None:
+    """The caller makes it due."""
+    if row.state == PublicationState.HELD:
+        row.state, row.reason = row.progress, None
+
+
+def accept_routed(database: Database, settings: Settings) -> None:
+    """Let go what was held from the chats that a route now names by their id."""
+    routed = [(route.site, route.chat) for route in settings.mirror if isinstance(route.chat, int)]
+    if not routed:
+        return
+    held = select(Publication).where(
+        Publication.state == PublicationState.HELD,
+        tuple_(Publication.site, Publication.chat_id).in_(routed),
+    )
+
+    def let_go(_: Session, row: Publication, now: float) -> None:
+        accept(row)
+        row.make_due(now)
+
+    change_found(database, held.order_by(Publication.id), let_go)

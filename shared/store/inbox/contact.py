@@ -1,0 +1,49 @@
+"""Contact with Telegram, which keeps an update for a day and no longer."""
+
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+
+from shared.store.database import Database, Session, clock, locked_row
+from shared.store.key_values import TELEGRAM_CONTACT
+from shared.store.mirror.import_tables import Import
+from shared.store.tables import KeyValue
+
+KEPT_SECONDS = 24 * 3600
+WEBHOOK_PROBLEM = "telegram.webhook_problem"
+"""Why Telegram does not deliver to the webhook, or None. Set at each check."""
+
+TELEGRAM_GAP = "telegram.gap"
+_NOTICE_SECONDS = 7 * 24 * 3600
+
+
+class Gap(NamedTuple):
+    since: float
+    until: float | None
+    """None while it lasts."""
+
+
+def note_contact(database: Database) -> None:
+    """A gap that this contact ends is remembered."""
+    with database.transaction() as session:
+        contact = locked_row(session, KeyValue, name=TELEGRAM_CONTACT)
+        now = clock(session)
+        if contact.set_at and (gap := open_gap(session, now)) and gap.until is None:
+            mark = locked_row(session, KeyValue, name=TELEGRAM_GAP)
+            mark.value, mark.set_at = gap.since, now
+        elif (ended := session.get(KeyValue, TELEGRAM_GAP)) and now - ended.value < KEPT_SECONDS:
+            # It was none: the clock ran ahead, and has been put right.
+            session.delete(ended)
+        contact.set_at = now
+
+
+def open_gap(session: Session, now: float) -> Gap | None:
+    """The time in which posts may have been missed, until an import follows it or a week passes."""
+    gap = None
+    ended, contact = session.get(KeyValue, TELEGRAM_GAP), session.get(KeyValue, TELEGRAM_CONTACT)
+    if ended and now - ended.set_at < _NOTICE_SECONDS:
+        imported_at = session.scalar(select(func.max(Import.started_at))) or 0
+        gap = Gap(ended.value, ended.set_at) if imported_at < ended.set_at else None
+    if contact and now - contact.set_at > KEPT_SECONDS:
+        return Gap(gap.since if gap else contact.set_at, None)
+    return gap

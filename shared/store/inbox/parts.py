@@ -1,0 +1,242 @@
+"""Stores arriving messages as the parts of publications."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any
+
+from sqlalchemy import select
+
+from shared.settings.mirror import MirrorRoute
+from shared.store.database import Session, clock, lock_name
+from shared.store.inbox.album_waits import is_behind, is_waiting, wait_for_ingest
+from shared.store.inbox.chat_names import accept, hold
+from shared.store.loop_guard import is_announcement
+from shared.store.mirror.tables import (
+    FULL_LOAD,
+    Part,
+    Publication,
+    PublicationState,
+    RequestedAction,
+)
+from shared.telegram.export.copies import keep_from_export
+from shared.telegram.messages import Message
+from shared.telegram.objects import Chat
+from shared.telegram.updates import Arrival
+
+_ARCHIVE_AGE_SECONDS = 24 * 3600
+_CAPTIONLESS_WAITS = 5
+_PHOTO_WEIGHT = 6
+
+
+@dataclass(frozen=True)
+class Stored:
+    publication: Publication
+    changed: bool
+    """False for a repeat, a reaction or an older version."""
+
+
+@dataclass(frozen=True)
+class AlbumTimes:
+    """How long an album that has no post yet waits for more parts, in seconds."""
+
+    quiet: float
+    for_ingest: float
+    """The most that it then waits for ingest to catch up."""
+    only_if_behind: bool
+    """Nothing about this part calls for that wait."""
+
+
+def lock_chat(session: Session, chat_id: int) -> None:
+    """Whoever adds parts or publications of a chat takes this first."""
+    lock_name(session, f"chat:{chat_id}")
+
+
+def store_arrival(
+    session: Session, route: MirrorRoute, arrival: Arrival, times: AlbumTimes, held_for: str | None
+) -> Stored:
+    """Keep a live message if it is news, and make its publication due or hold it."""
+    message = arrival.message
+    lock_chat(session, message.chat.id)
+    part = session.get(Part, (route.site, message.chat.id, message.message_id))
+    owner = part.publication_id if part else _album_of(session, route.site, message)
+    publication = session.get(Publication, owner, with_for_update=True) if owner else None
+    now = clock(session)
+
+    if publication is None:
+        publication = new_publication(route, message, now)
+        session.add(publication)
+        session.flush()
+        if is_ours := _is_announcement(session, arrival):
+            # With this wish, neither an edit nor a retry gives it a post.
+            publication.state, publication.wish = PublicationState.SKIPPED, RequestedAction.RETIRE
+            publication.reason = "it is an announcement of an article"
+        elif held_for:
+            hold(publication, held_for)
+        else:
+            _schedule(session, publication, now, times, has_words=message.has_words)
+        session.add(new_part(publication, arrival))
+        return Stored(publication, changed=not is_ours)
+
+    if part is None:
+        session.add(new_part(publication, arrival))
+    elif arrival.version <= part.version:
+        return Stored(publication, changed=False)
+    else:
+        arrival = replace(arrival, payload=keep_from_export(part.payload, arrival.payload))
+        is_reaction = _content(part.payload) == _content(arrival.payload)
+        fill_part(part, arrival)
+        if is_reaction:
+            return Stored(publication, changed=False)
+    is_left_out = (
+        publication.state == PublicationState.SKIPPED and publication.wish == RequestedAction.RETIRE
+    )
+    if is_left_out or publication.state in (PublicationState.RETIRED, PublicationState.UNDONE):
+        return Stored(publication, changed=False)
+
+    parts = session.scalars(select(Part).where(Part.publication_id == publication.id)).all()
+    publication.route, publication.chat_username = route.key, _username(route, message.chat)
+    publication.message_id = min(part.message_id for part in parts)
+    publication.weight = sum(part.weight for part in parts)
+    publication.updated_at = now
+    if held_for and publication.wish != RequestedAction.RETIRE:
+        hold(publication, held_for)
+    else:
+        accept(publication)
+        _schedule(session, publication, now, times, has_words=any(p.has_words for p in parts))
+    return Stored(publication, changed=True)
+
+
+def store_unread(
+    session: Session, update: Mapping[str, Any], route: MirrorRoute | None, reason: str
+) -> Stored:
+    """Keep an update that cannot be understood, for a later release or a person."""
+    site = route.site if route else ""
+    key = f"tg-update:{sha256(json.dumps(update, sort_keys=True).encode()).hexdigest()[:16]}"
+    lock_name(session, key)
+    if known := session.scalar(select(Publication).filter_by(site=site, key=key)):
+        return Stored(known, changed=False)
+    now = clock(session)
+    publication = Publication(
+        site=site,
+        key=key,
+        route=route.key if route else "",
+        chat_id=0,
+        message_id=0,
+        created_at=now,
+        updated_at=now,
+        state=PublicationState.FAILED,
+        title="An update that could not be understood",
+        reason=reason,
+        unread_update=update,
+    )
+    session.add(publication)
+    return Stored(publication, changed=True)
+
+
+def new_publication(route: MirrorRoute, message: Message, now: float) -> Publication:
+    return Publication(**publication_values(route, message, now))
+
+
+def publication_values(route: MirrorRoute, message: Message, now: float) -> dict[str, Any]:
+    chat, album = message.chat, message.media_group_id
+    return {
+        "site": route.site,
+        "key": (
+            f"tg-media-group:{chat.id}:{json.dumps(album)[1:-1]}"
+            if album
+            else f"tg-message:{chat.id}:{message.message_id}"
+        ),
+        "route": route.key,
+        "chat_id": chat.id,
+        "chat_username": _username(route, chat),
+        "message_id": message.message_id,
+        "is_album": bool(album),
+        "is_archive": message.date < now - _ARCHIVE_AGE_SECONDS,
+        "created_at": now,
+        "updated_at": now,
+        "state": PublicationState.PENDING,
+        "title": (message.text or message.caption or "").strip().partition("\n")[0][:100],
+        "revision": 0,
+        "weight": weight_of(message),
+    }
+
+
+def new_part(publication: Publication, arrival: Arrival) -> Part:
+    return Part(site=publication.site, publication_id=publication.id, **part_values(arrival))
+
+
+def fill_part(part: Part, arrival: Arrival) -> None:
+    for name, value in part_values(arrival).items():
+        if value is not None:
+            setattr(part, name, value)
+
+
+def part_values(arrival: Arrival) -> dict[str, Any]:
+    message = arrival.message
+    return {
+        "chat_id": message.chat.id,
+        "message_id": message.message_id,
+        "media_group_id": message.media_group_id or None,
+        "version": arrival.version,
+        "payload": arrival.payload,
+        "has_words": message.has_words,
+        "weight": weight_of(message),
+    }
+
+
+def weight_of(message: Message) -> int:
+    """A message's share of a claim. Any file but a photo may take minutes, so it goes alone."""
+    if message.photo:
+        return _PHOTO_WEIGHT
+    return FULL_LOAD if message.has_files else 1
+
+
+def _username(route: MirrorRoute, chat: Chat) -> str | None:
+    """A publication finds its route by this, so it stays when the chat gives up the name."""
+    if isinstance(route.chat, str) and route.chat != f"@{chat.username}".lower():
+        return route.chat.removeprefix("@")
+    return chat.username
+
+
+def _is_announcement(session: Session, arrival: Arrival) -> bool:
+    """Also its copy, which Telegram forwards to the channel's discussion group by itself."""
+    message = arrival.message
+    chat_id, message_id = message.chat.id, message.message_id
+    origin = message.forward_origin if arrival.payload.get("is_automatic_forward") else None
+    if origin and origin.chat and origin.chat.id and origin.message_id:
+        chat_id, message_id = origin.chat.id, origin.message_id
+    return is_announcement(session, chat_id, message_id, message.text or message.caption or "")
+
+
+def _album_of(session: Session, site: str, message: Message) -> int | None:
+    if not message.media_group_id:
+        return None
+    # By its parts, not by its key: an imported album learns its real id only from live parts.
+    sibling = select(Part.publication_id).filter_by(
+        site=site, chat_id=message.chat.id, media_group_id=message.media_group_id
+    )
+    return session.scalar(sibling.order_by(Part.message_id).limit(1))
+
+
+def _schedule(
+    session: Session, publication: Publication, now: float, times: AlbumTimes, *, has_words: bool
+) -> None:
+    if not publication.is_album:
+        publication.make_due(now)
+    elif publication.post_id is not None:
+        publication.make_due(now + times.quiet)
+    else:
+        # The caption may be on a part that is still to come, and may carry a filter.
+        quiet_until = now + times.quiet * (1 if has_words else _CAPTIONLESS_WAITS)
+        publication.make_due(quiet_until)
+        publication.state = PublicationState.STAGED
+        if not times.only_if_behind or is_behind(session) or is_waiting(session, publication):
+            wait_for_ingest(session, publication, quiet_until, times.for_ingest)
+    if publication.state == PublicationState.SKIPPED:
+        publication.state = PublicationState.PENDING
+
+
+def _content(payload: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in payload.items() if name != "edit_date"}

@@ -1,0 +1,27 @@
+"""Named facts that processes leave for each other."""
+
+from typing import Any
+
+from shared.store.database import Database, clock, locked_row
+from shared.store.tables import KeyValue
+
+TELEGRAM_CONTACT = "telegram.contact"
+"""Set whenever Telegram is known to have handed over all that it had."""
+TELEGRAM_PROBLEM = "telegram.problem"
+"""Why updates cannot be received, or None."""
+
+
+def set_value(database: Database, name: str, value: Any = None) -> None:
+    with database.transaction() as session:
+        mark = locked_row(session, KeyValue, name=name)
+        mark.value, mark.set_at = value, clock(session)
+
+
+def get_value(database: Database, name: str) -> KeyValue | None:
+    with database.reading() as session:
+        return session.get(KeyValue, name)
+
+
+def presence_mark(role: str) -> str:
+    """A running `worker` or `beat` renews this mark three times in a lease's length."""
+    return f"alive.{role}"

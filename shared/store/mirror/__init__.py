@@ -1,0 +1,1 @@
+"""Publications, their uploads and their imports."""

@@ -1,0 +1,245 @@
+"""Decides which publications a worker gets next."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Select, distinct, func, select
+
+from shared.settings.root import Settings
+from shared.store.database import Database, Session, clock, locked_row
+from shared.store.inbox.album_waits import forget_waits, waits_only_for_ingest
+from shared.store.leases import Lease
+from shared.store.mirror.ledger_tables import Upload
+from shared.store.mirror.tables import (
+    FULL_LOAD,
+    Part,
+    Publication,
+    PublicationState,
+    RequestedAction,
+    SiteState,
+)
+from shared.store.tables import RouteState
+
+WriteKind = Literal["create", "update", "upload"]
+
+_NEWEST_FIRST = 3
+_FAILURES_TO_GO_ALONE = 2
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Narrows work to some publications. The default is all of them."""
+
+    ids: Collection[int] | None = None
+    import_id: int | None = None
+    albums_only: bool = False
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        conditions: list[ColumnElement[bool]] = []
+        if self.ids is not None:
+            conditions.append(Publication.id.in_(self.ids))
+        if self.import_id is not None:
+            conditions.append(Publication.import_id == self.import_id)
+        if self.albums_only:
+            conditions.append(Publication.is_album.is_(True))
+        return conditions
+
+
+EVERYTHING = Selection()
+ALBUMS = Selection(albums_only=True)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A publication with its parts and its ledger, as they were at one moment."""
+
+    row: Publication
+    parts: list[Part]
+    uploads: list[Upload]
+
+
+@dataclass(frozen=True)
+class PublicationBatch:
+    site: str
+    lease: Lease[Publication]
+    items: list[Snapshot]
+    claimed_at: float
+    room_for_more: bool = False
+    """More is due, and the site would take another worker."""
+    is_probe: bool = False
+    """The site has been failing, so this is its only claim."""
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    """A worker's write whose outcome the database does not know yet."""
+
+    sent_at: float
+    kind: WriteKind
+
+
+def is_unpaused() -> ColumnElement[bool]:
+    return Publication.route.not_in(select(RouteState.key).where(RouteState.paused))
+
+
+def claim_due(
+    database: Database, settings: Settings, site: str, selection: Selection = EVERYTHING
+) -> PublicationBatch | None:
+    """Claim as many due publications as the site should be sent at once."""
+    lease = Lease(database, Publication, settings.worker)
+    with database.transaction() as session:
+        state = locked_row(session, SiteState, name=site)
+        now = clock(session)
+        # A claim makes one request at a time, so counting claims caps the requests.
+        allowed = 1 if state.failures else settings.sites[site].max_requests
+        free = allowed - claims_on(session, site, now)
+        if free <= 0 or now < max(state.retry_at, state.not_before):
+            return None
+        due = select(Publication).where(Publication.site == site, *_ready(selection, now))
+        due = due.with_for_update(skip_locked=True)
+        if state.failures:
+            # The items that failed may be at fault themselves, so the probe is the freshest one.
+            freshest = (Publication.failures, Publication.is_backlog, Publication.due_at.desc())
+            candidates = rows = list(session.scalars(due.order_by(*freshest).limit(1)))
+        else:
+            size = 1 if now < state.no_batches_until else state.batch_size
+            candidates = _candidates(session, due, size + 1)
+            rows = _load(candidates[:size])
+        if not rows or (free == 1 < allowed and _is_long_bulk_work(rows[0])):
+            return None
+        take(lease, rows, now, settings)
+        if albums := [row.id for row in rows if row.is_album]:
+            forget_waits(session, albums)
+        more = free > 1 and len(candidates) > len(rows)
+        return PublicationBatch(
+            site, lease, snapshots(session, rows), now, more, state.failures > 0
+        )
+
+
+def take(
+    lease: Lease[Publication], rows: Sequence[Publication], now: float, settings: Settings
+) -> None:
+    lease.take(rows, now)
+    for row in rows:
+        doubt_unanswered(row, now, settings)
+
+
+def doubt_unanswered(row: Publication, now: float, settings: Settings) -> None:
+    """Turn a write that is still in flight into a recheck."""
+    if row.in_flight_at is not None:
+        is_update = row.post_id is not None and row.in_flight_at in row.written_at.values()
+        # Later writes must count as later, even if the clock has been set back.
+        row.doubt(min(row.in_flight_at, now), recheck_time(now, settings), is_update=is_update)
+        row.in_flight_at = None
+
+
+def recheck_time(now: float, settings: Settings) -> float:
+    return now + 2 * settings.worker.request_timeout_seconds
+
+
+def ask_for_recheck(
+    database: Database, settings: Settings, publication_id: int, write: Unanswered
+) -> None:
+    """The one thing that a worker may still store after its lease is gone."""
+    with database.transaction() as session:
+        row = session.get_one(Publication, publication_id, with_for_update=True)
+        now = clock(session)
+        recheck_at = recheck_time(now, settings)
+        row.doubt(min(write.sent_at, now), recheck_at, is_update=write.kind == "update")
+        row.create_sent |= write.kind == "create"
+        if row.state != PublicationState.HELD:
+            row.due_at = min(recheck_at, row.due_at or recheck_at)
+
+
+def sites_with_work(database: Database, selection: Selection = EVERYTHING) -> list[str]:
+    """The sites that have something due and unleased, and are not being left alone."""
+    with database.reading() as session:
+        now = clock(session)
+        resting = select(SiteState.name).where(
+            (SiteState.retry_at > now) | (SiteState.not_before > now)
+        )
+        sites = select(Publication.site).where(*_ready(selection, now)).distinct()
+        return list(session.scalars(sites.where(Publication.site.not_in(resting))))
+
+
+def has_work(database: Database, site: str) -> bool:
+    with database.reading() as session:
+        ready = _ready(EVERYTHING, clock(session))
+        first = select(Publication.id).where(Publication.site == site, *ready).limit(1)
+        return session.scalar(first) is not None
+
+
+def due_albums(database: Database, *, even_if_behind: bool = False) -> list[Snapshot]:
+    """The albums whose wait is over, also those that wait to be tried again."""
+    with database.reading() as session:
+        now = clock(session)
+        is_over = (Publication.due_at <= now) | (Publication.failures > 0)
+        if even_if_behind:
+            is_over |= waits_only_for_ingest(now)
+        due = select(Publication).where(
+            Publication.due_at.is_not(None), Publication.is_album, is_over, is_unpaused()
+        )
+        return [snapshots(session, [row])[0] for row in session.scalars(due.order_by("id")).all()]
+
+
+def snapshots(session: Session, rows: Sequence[Publication]) -> list[Snapshot]:
+    found = {row.id: Snapshot(row, [], []) for row in rows}
+    parts = select(Part).where(Part.publication_id.in_(found)).order_by(Part.message_id)
+    for part in session.scalars(parts):
+        found[part.publication_id].parts.append(part)
+    uploads = select(Upload).where(Upload.publication_id.in_(found)).order_by(Upload.id)
+    for upload in session.scalars(uploads):
+        found[upload.publication_id].uploads.append(upload)
+    return list(found.values())
+
+
+def _ready(selection: Selection, now: float) -> list[ColumnElement[bool]]:
+    return [
+        Publication.due_at <= now,
+        Publication.lease_until <= now,
+        (Publication.state != PublicationState.HELD)
+        | Publication.wish.in_([RequestedAction.RETIRE, RequestedAction.UNDO]),
+        is_unpaused(),
+        *selection.conditions(),
+    ]
+
+
+def claims_on(session: Session, site: str, now: float) -> int:
+    claims = select(func.count(distinct(Publication.lease_token))).where(
+        Publication.site == site,
+        Publication.lease_token.is_not(None),
+        Publication.lease_until > now,
+    )
+    return session.execute(claims).scalar_one()
+
+
+def _candidates(session: Session, due: Select[Any], most: int) -> list[Publication]:
+    """Live posts before a bulk job's, and among many live ones the newest few first."""
+    live = due.where(Publication.is_backlog.is_(False))
+    rows = list(session.scalars(live.order_by(Publication.due_at).limit(most)))
+    if len(rows) > 1:
+        newest = session.scalars(live.order_by(Publication.due_at.desc()).limit(_NEWEST_FIRST))
+        rows = list(dict.fromkeys([*newest, *rows]))
+    if len(rows) < most:
+        backlog = due.where(Publication.is_backlog.is_(True)).order_by(Publication.due_at)
+        rows += session.scalars(backlog.limit(most - len(rows)))
+    return rows
+
+
+def _is_long_bulk_work(row: Publication) -> bool:
+    """It may take minutes, so it leaves a site's last request free for live posts."""
+    return row.is_backlog and row.weight >= FULL_LOAD
+
+
+def _load(candidates: Sequence[Publication]) -> list[Publication]:
+    """The first candidates, as far as they can go together without holding each other up."""
+    rows: list[Publication] = []
+    load = 0
+    for row in candidates:
+        # An item that keeps failing may be what breaks its batches.
+        load += FULL_LOAD if row.failures >= _FAILURES_TO_GO_ALONE else row.weight
+        if rows and (load > FULL_LOAD or row.is_backlog != rows[0].is_backlog):
+            break
+        rows.append(row)
+    return rows

@@ -1,0 +1,259 @@
+"""The tables of the mirror."""
+
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from shared.store.tables import Json, Leased, Table, Words
+
+FULL_LOAD = 25
+"""The weight that one claim may hold: this many text posts, or fewer with files."""
+CONFLICT = "conflict"
+"""Listed like a state: a change on the site keeps one from Telegram out."""
+
+
+class PublicationState(StrEnum):
+    STAGED = "staged"
+    """An album that may still get parts."""
+    PENDING = "pending"
+    REMOTE_CREATED = "remote_created"
+    """Its draft exists, and is the only post that will ever be published for it."""
+    MAPPED = "mapped"
+    SKIPPED = "skipped"
+    RETRACTED = "retracted"
+    """An edit made it fail the filter, so its post is a draft again."""
+    REMOVED = "removed"
+    """A person trashed or deleted its post."""
+    RETIRED = "retired"
+    UNDONE = "undone"
+    HELD = "held"
+    """It came from a chat that has taken over a route's @name, and waits for a person."""
+    FAILED = "failed"
+
+
+class RequestedAction(StrEnum):
+    """What an operator asked for, beyond following the message."""
+
+    RETIRE = "retire"
+    UNDO = "undo"
+    RESTORE = "restore"
+    USE_TELEGRAM = "use_telegram"
+    """Where the author's change and an editor's collide, the author's is to stand."""
+    KEEP_SITE = "keep_site"
+
+
+def partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+class Publication(Leased):
+    """One WordPress post on one site."""
+
+    __tablename__ = "publications"
+    __table_args__ = (
+        UniqueConstraint("site", "key"),
+        Index(None, "state", "id"),
+        partial_index(
+            "publications_due", "site", "is_backlog", "due_at", where="due_at IS NOT NULL"
+        ),
+        partial_index("publications_leased", "site", where="lease_token IS NOT NULL"),
+        partial_index("publications_by_post", "site", "post_id", where="post_id IS NOT NULL"),
+        partial_index("publications_in_conflict", "route", where="conflicts IS NOT NULL"),
+        partial_index("publications_by_import", "import_id", where="import_id IS NOT NULL"),
+    )
+
+    site: Mapped[str]
+    key: Mapped[str]
+    route: Mapped[str]
+    chat_id: Mapped[int]
+    chat_username: Mapped[str | None] = mapped_column(Words)
+    message_id: Mapped[int]
+    """Of its first part."""
+    is_album: Mapped[bool] = mapped_column(default=False)
+    is_archive: Mapped[bool] = mapped_column(default=False)
+    """Imported, or over a day old when it first arrived: never announced unasked."""
+    import_id: Mapped[int | None]
+    """The import that created it."""
+    created_at: Mapped[float]
+    updated_at: Mapped[float]
+
+    state: Mapped[str]
+    title: Mapped[str] = mapped_column(Words, default="")
+    reason: Mapped[str | None] = mapped_column(Words)
+    """Why it waits, failed or was skipped."""
+    warnings: Mapped[str | None] = mapped_column(Words)
+    """One to a line."""
+    unread_update: Mapped[Any] = mapped_column(Json, nullable=True)
+    """An update that could not be understood. Such a row has no parts."""
+
+    wish: Mapped[str | None]
+    trial_status: Mapped[str | None]
+    """Set by a trial import, in place of the route's status."""
+
+    revision: Mapped[int] = mapped_column(default=0)
+    """Rises with each change, so that one made during an attempt leaves the row due."""
+    due_at: Mapped[float | None]
+    is_backlog: Mapped[bool] = mapped_column(default=False)
+    """Due for an import or another bulk job, which live posts overtake."""
+    weight: Mapped[int] = mapped_column(default=1)
+    failures: Mapped[int] = mapped_column(default=0)
+    """Failed attempts in a row, of any kind."""
+    strikes: Mapped[int] = mapped_column(default=0)
+    """Those among them that were this item's own fault."""
+    failing_since: Mapped[float | None]
+    file_failures: Mapped[dict[str, int]] = mapped_column(Json, default=dict)
+    """By file key. Also `slip:<key>`, `size:<key>` and `later:<key>`, for other kinds of try."""
+    missing_files: Mapped[dict[str, str]] = mapped_column(Json, default=dict)
+    """Why each file that was given up on cannot be had, by file key."""
+
+    slug: Mapped[str | None]
+    post_type: Mapped[str | None]
+    post_id: Mapped[int | None]
+    post_url: Mapped[str | None] = mapped_column(Words)
+    post_status: Mapped[str | None]
+    mapped_at: Mapped[float | None]
+    create_sent: Mapped[bool] = mapped_column(default=False)
+    """The site may hold a draft whose id we do not know."""
+
+    written: Mapped[dict[str, str | None]] = mapped_column(Json, default=dict)
+    """A digest of each field's last written value, or None while that is unknown."""
+    written_at: Mapped[dict[str, float]] = mapped_column(Json, default=dict)
+    in_flight_at: Mapped[float | None]
+    doubt_since: Mapped[float | None]
+    """When the oldest update that may still land was sent."""
+    recheck_at: Mapped[float | None]
+
+    own_values: Mapped[dict[str, Any]] = mapped_column(Json, default=dict)
+    """Each field as we last wrote it, without people's changes: the base of a merge."""
+    unanswered_writes: Mapped[list[dict[str, Any]]] = mapped_column(Json, default=list)
+    """The same for the latest writes that may have landed, or still may. A create has a slug."""
+    own_bodies: Mapped[list[str]] = mapped_column(Json, default=list)
+    """Format 1 kept only digests of our body. They serve until `own_values` has it."""
+    post_modified: Mapped[str | None]
+    """When the post was last saved, as far as we have seen."""
+    post_digest: Mapped[str | None]
+    """Of the whole post, as our last write left it."""
+    edited_on_site: Mapped[bool] = mapped_column(default=False)
+    conflicts: Mapped[dict[str, str] | None] = mapped_column(Json)
+    """The fields in which a person's change kept the author's out, with a digest of that."""
+    is_overridden: Mapped[bool] = mapped_column(default=False)
+    """Its page did not show the last correction."""
+
+    @property
+    def progress(self) -> PublicationState:
+        """How far it has come, whatever has gone wrong since."""
+        if self.post_id is None:
+            return PublicationState.PENDING
+        return (
+            PublicationState.REMOTE_CREATED if self.mapped_at is None else PublicationState.MAPPED
+        )
+
+    @property
+    def is_idle(self) -> bool:
+        """It has no work waiting, other than a recheck."""
+        return self.due_at is None or self.due_at == self.recheck_at
+
+    def make_due(self, at: float, *, backlog: bool = False) -> None:
+        """Ask for the post to be brought in line. The row must be locked."""
+        self.revision += 1
+        self.is_backlog = backlog and (self.is_idle or self.is_backlog)
+        self.due_at = at
+        self.strikes = 0
+        if self.state == PublicationState.FAILED:
+            self.state = self.progress
+
+    def take_post(self, post_id: int) -> None:
+        """From now on this is its only post."""
+        self.post_id = post_id
+        if self.state != PublicationState.HELD:
+            self.state = PublicationState.REMOTE_CREATED
+
+    def forget_post(self) -> None:
+        """Its post is gone for good, so that the next attempt makes another."""
+        self.post_id = self.post_url = self.post_status = self.post_modified = self.mapped_at = None
+        self.written, self.own_values, self.own_bodies = {}, {}, []
+        self.edited_on_site = False
+
+    def doubt(self, sent_at: float, recheck_at: float, *, is_update: bool) -> None:
+        """Note a write that may land later than the ones after it."""
+        # A late create or upload leaves a stray, but cannot change the post itself.
+        if is_update:
+            self.doubt_since = min(sent_at, self.doubt_since or sent_at)
+        self.recheck_at = max(recheck_at, self.recheck_at or recheck_at)
+
+
+class Part(Table):
+    """The newest known version of one message."""
+
+    __tablename__ = "parts"
+    __table_args__ = (
+        partial_index(
+            "parts_by_album",
+            *("site", "chat_id", "media_group_id"),
+            where="media_group_id IS NOT NULL",
+        ),
+    )
+
+    site: Mapped[str] = mapped_column(primary_key=True)
+    chat_id: Mapped[int] = mapped_column(primary_key=True)
+    message_id: Mapped[int] = mapped_column(primary_key=True)
+    publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), index=True)
+    media_group_id: Mapped[str | None] = mapped_column(Words)
+    version: Mapped[list[int]] = mapped_column(Json)
+    """As `Arrival.version` gives it."""
+    has_words: Mapped[bool]
+    weight: Mapped[int]
+    payload: Mapped[dict[str, Any]] = mapped_column(Json)
+    """The message, in the Bot API's shape."""
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.version[0])
+
+    @property
+    def is_edit(self) -> bool:
+        return bool(self.version[2])
+
+
+class SiteState(Table):
+    """How a site has been answering. Claims for a site take turns on its row."""
+
+    __tablename__ = "sites"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    failures: Mapped[int] = mapped_column(default=0)
+    failing_since: Mapped[float | None]
+    problem: Mapped[str | None] = mapped_column(Words)
+    needs_setup: Mapped[bool] = mapped_column(default=False)
+    """The problem is one that a person must fix, such as a refused login."""
+    retry_at: Mapped[float] = mapped_column(default=0)
+    not_before: Mapped[float] = mapped_column(default=0)
+    """From the site's own Retry-After, which nothing overrides."""
+    last_success_at: Mapped[float | None]
+    batch_size: Mapped[int] = mapped_column(default=FULL_LOAD)
+    no_batches_until: Mapped[float] = mapped_column(default=0)
+
+
+class Tag(Table):
+    """What a site answered when asked for a hashtag's tag."""
+
+    __tablename__ = "tags"
+
+    site: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(Words, primary_key=True)
+    term_id: Mapped[int | None]
+    url: Mapped[str | None] = mapped_column(Words)
+    checked_at: Mapped[float] = mapped_column(default=0)
+
+
+class PostLink(Table):
+    """A publication links to a message, and is written again when that gets a public post."""
+
+    __tablename__ = "post_links"
+
+    site: Mapped[str] = mapped_column(primary_key=True)
+    chat_id: Mapped[int] = mapped_column(primary_key=True)
+    message_id: Mapped[int] = mapped_column(primary_key=True)
+    publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), primary_key=True)

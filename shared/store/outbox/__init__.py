@@ -1,0 +1,1 @@
+"""Deliveries, their channels, and the polls that find articles."""

@@ -1,0 +1,1 @@
+"""From Telegram messages to a Document. Pure."""

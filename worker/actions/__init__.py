@@ -1,0 +1,1 @@
+"""What a person can ask for, from the command line or the console."""

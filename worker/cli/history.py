@@ -1,0 +1,96 @@
+"""The commands for a channel's history."""
+
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shared.core.errors import UsageError
+from worker.cli.common import Config, DryRun, open_relay
+
+commands = typer.Typer()
+_PANEL = "Mirroring"
+
+
+class TrialStatus(StrEnum):
+    """Not `publish`, which would override the hashtags that keep a post from readers."""
+
+    DRAFT = "draft"
+    PENDING = "pending"
+    PRIVATE = "private"
+
+
+@commands.command("import", rich_help_panel=_PANEL)
+def import_export(
+    path: Annotated[
+        Path | None,
+        typer.Argument(metavar="PATH", help="The export's folder, or its result.json."),
+    ] = None,
+    dry_run: DryRun = False,
+    preview: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A dry run that also writes the posts as pages."),
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only the first N posts of each route.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only posts from this day on: 2024-12-31.")
+    ] = None,
+    status: Annotated[
+        TrialStatus | None,
+        typer.Option(help="Give new posts this status, until an import without it."),
+    ] = None,
+    albums: Annotated[
+        bool, typer.Option(help="Join files that were sent together into one post.")
+    ] = True,
+    timezone: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ZONE",
+            help="Of --since and of an old export: Europe/Moscow, +03:00. "
+            "By default that of the chat's earlier import, or UTC.",
+        ),
+    ] = None,
+    undo: Annotated[
+        bool,
+        typer.Option(
+            "--undo",
+            help="Move the posts that this export created to the trash. PATH may be an import's "
+            "id, such as i2; without PATH, list the imports.",
+        ),
+    ] = False,
+    config: Config = None,
+) -> None:
+    """Mirror a channel's history from a Telegram Desktop export in JSON. Safe to run again."""
+    from worker.cli.import_flows import run_import, run_undo
+    from worker.history.imports import Options
+    from worker.history.zones import zone_named
+
+    if undo:
+        if preview or limit or since or status or not albums:
+            raise UsageError("--undo takes back a whole import, and goes only with --dry-run")
+        raise typer.Exit(0 if run_undo(open_relay(config, dry_run=dry_run), path) else 1)
+    if path is None:
+        raise UsageError("give the export's folder: pressrelay import PATH")
+    zone = None if timezone is None else zone_named(timezone)
+    options = Options(zone, _moment(since), limit, status and status.value, albums)
+    relay = open_relay(config, dry_run=dry_run or preview is not None)
+    raise typer.Exit(0 if run_import(relay, path, options, preview) else 1)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def rerender(dry_run: DryRun = False, config: Config = None) -> None:
+    """Apply changed settings and templates to the posts that are already mirrored."""
+    from worker.cli.import_flows import run_rerender
+
+    raise typer.Exit(0 if run_rerender(open_relay(config, dry_run=dry_run)) else 1)
+
+
+def _moment(date: str | None) -> datetime | None:
+    try:
+        return None if date is None else datetime.fromisoformat(date.strip())
+    except ValueError:
+        raise UsageError(f"--since: write {date!r} as year-month-day, such as 2024-12-31") from None

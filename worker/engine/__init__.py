@@ -1,0 +1,1 @@
+"""What both engines share: the runner, the relay's clients, task names."""

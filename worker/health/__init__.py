@@ -1,0 +1,1 @@
+"""One diagnosis, shown by status, the console and alerts."""

@@ -1,0 +1,159 @@
+"""Takes an export's messages into the store. Publishing them is the mirror's usual work."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from itertools import groupby
+from typing import Any
+
+from shared.core.errors import BadInputError
+from shared.store.database import Database
+from shared.store.loop_guard import announced_message_ids, text_digest
+from shared.store.mirror.imports import begin_import, unanswered_announcements
+from shared.telegram.export.messages import Converted, Converter
+from shared.telegram.export.reader import Export
+from shared.telegram.messages import Message
+from worker.engine.relay import Relay
+from worker.history.candidates import Candidate, Reader
+from worker.history.chats import RoutedChat
+from worker.history.preview import Preview
+from worker.history.store_export import Storing
+from worker.history.tally import Tally
+from worker.history.zones import export_zone
+
+# Live posts wait for one such transaction at most.
+_MESSAGES_PER_TRANSACTION = 200
+_CHARACTERS_PER_TRANSACTION = 1_000_000
+
+
+@dataclass(frozen=True)
+class Options:
+    zone: tzinfo | None = None
+    """Only a zone that is given moves dates that are stored."""
+    since: datetime | None = None
+    limit: int | None = None
+    trial_status: str | None = None
+    infer_albums: bool = True
+
+
+@dataclass
+class Importer:
+    relay: Relay
+    export: Export
+    options: Options
+    complain: Callable[[str], None]
+    on_message: Callable[[], None]
+    preview: Preview | None = None
+
+    import_id: int | None = None
+    bad_messages: int = 0
+    tallies: list[tuple[RoutedChat, str, Tally]] = field(default_factory=list)
+    """Each with its chat and its site."""
+    assumed_zones: set[str] = field(default_factory=set)
+    """The names of those that dates without a zone were taken in."""
+
+    def take(self, chats: Sequence[RoutedChat]) -> None:
+        database = self.relay.database
+        if not database.dry_run:
+            self.import_id = begin_import(database, self.export.digest, str(self.export.file))
+        routed = {chat.exported.number: chat for chat in chats}
+        for number, pairs in groupby(self.export.messages(), lambda pair: pair[0].number):
+            if chat := routed.pop(number, None):
+                self._take_chat(chat, self._counted(pairs))
+            if not routed:
+                return
+
+    def _take_chat(self, chat: RoutedChat, exported: Iterable[Any]) -> None:
+        options, database = self.options, self.relay.database
+        zone = export_zone(database, self.export, chat, options.zone)
+        if chat.exported.has_local_times:
+            self.assumed_zones.add(str(zone))
+        day = options.since
+        since = day.replace(tzinfo=day.tzinfo or zone).timestamp() if day else 0
+        status, correct_dates = options.trial_status, options.zone is not None
+        lanes = [
+            _Lane(Storing(database, route, chat.id, self.import_id, status, Tally(), correct_dates))
+            for route in chat.routes
+        ]
+        self.tallies += [(chat, lane.storing.route.site, lane.tally) for lane in lanes]
+
+        def skip(reason: str, count: int = 1) -> None:
+            for lane in lanes:
+                lane.tally.skipped[reason] += count
+
+        is_ours = _announcement_test(database, chat)
+        converter = Converter(self.export.file.parent, chat.in_bot_api, zone)
+        reader = Reader(converter, is_ours, options.infer_albums, skip, self._report_bad)
+        for group in reader.groups(exported):
+            if group[0].arrival.message.date < since:
+                skip("It is older than --since.", len(group))
+                continue
+            for lane in lanes:
+                if not lane.tally.reached_limit:
+                    self._offer(lane, group)
+            if all(lane.tally.reached_limit for lane in lanes):
+                break
+        for lane in lanes:
+            lane.flush()
+
+    def _offer(self, lane: "_Lane", group: Sequence[Converted]) -> None:
+        route = lane.storing.route
+        try:
+            candidate = Candidate.of(group, route)
+            if self.preview and candidate.makes_post:
+                self.preview.add(candidate, route)
+        except BadInputError as error:
+            self._report_bad(f"message {group[0].id} is skipped: {error}")
+            lane.tally.skipped["It could not be read."] += len(group)
+            return
+        lane.add(candidate)
+        lane.tally.reached_limit = lane.posts == self.options.limit
+
+    def _report_bad(self, text: str) -> None:
+        self.bad_messages += 1
+        self.complain(text)
+
+    def _counted(self, pairs: Iterable[tuple[object, Any]]) -> Iterator[Any]:
+        for _, message in pairs:
+            self.on_message()
+            yield message
+
+
+def _announcement_test(database: Database, chat: RoutedChat) -> Callable[[Message], bool]:
+    """A bot never receives its own posts, but an export holds them."""
+    with database.reading() as session:
+        ids = announced_message_ids(session, chat.id, chat.username)
+        digests = unanswered_announcements(session, chat.id)
+    return lambda message: (
+        message.message_id in ids or text_digest(message.text or message.caption or "") in digests
+    )
+
+
+class _Lane:
+    """Gathers one route's candidates, and stores them a transaction's worth at a time."""
+
+    def __init__(self, storing: Storing) -> None:
+        self.storing, self.tally = storing, storing.tally
+        self.posts = 0
+        self._waiting: list[Candidate] = []
+        self._ids: set[int] = set()
+        self._characters = 0
+
+    def add(self, candidate: Candidate) -> None:
+        ids = {item.id for item in candidate.items}
+        is_full = (
+            len(self._ids) >= _MESSAGES_PER_TRANSACTION
+            or self._characters >= _CHARACTERS_PER_TRANSACTION
+        )
+        # Two exports that were joined by hand may repeat a message.
+        if is_full or not ids.isdisjoint(self._ids):
+            self.flush()
+        self._waiting.append(candidate)
+        self._ids |= ids
+        self._characters += sum(len(repr(item.arrival.payload)) for item in candidate.items)
+        self.posts += candidate.makes_post
+
+    def flush(self) -> None:
+        if self._waiting:
+            self.storing.store(self._waiting)
+        self._waiting, self._ids, self._characters = [], set(), 0

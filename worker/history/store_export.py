@@ -1,0 +1,244 @@
+"""Stores an export's messages beside what earlier imports and live posts have stored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from shared.core.hashtags import hashtag_key
+from shared.settings.mirror import MirrorRoute
+from shared.store.database import Database
+from shared.store.inbox.parts import fill_part, new_part, new_publication, weight_of
+from shared.store.mirror.imports import Known, add_publications, lock_known
+from shared.store.mirror.tables import Part, Publication, PublicationState, RequestedAction
+from shared.telegram.export.albums import MOST_ALBUM_ITEMS
+from shared.telegram.export.copies import fill_from_export, merge_exports, shown
+from shared.telegram.export.files import files_in
+from shared.telegram.export.messages import Converted
+from shared.telegram.messages import parse_message
+from shared.telegram.updates import Arrival
+from worker.history.candidates import Candidate
+from worker.history.tally import Effect, Tally
+from worker.mirror.filters import route_post
+
+# Keeps the export's order among posts that are due at once.
+_TICK_SECONDS = 1e-6
+_THUMBNAIL_WEIGHT = 6
+
+
+@dataclass
+class Storing:
+    """Of one chat, for one route."""
+
+    database: Database
+    route: MirrorRoute
+    chat_id: int
+    import_id: int | None
+    trial_status: str | None
+    tally: Tally
+    correct_dates: bool
+
+    def store(self, candidates: Sequence[Candidate]) -> None:
+        """One transaction. No message may be among the candidates twice."""
+        ids = [item.id for candidate in candidates for item in candidate.items]
+        with self.database.transaction() as session:
+            batch = _Batch(self, lock_known(session, self.route.site, self.chat_id, ids))
+            for candidate in candidates:
+                batch.take(candidate)
+            if not self.database.dry_run:
+                add_publications(session, batch.additions)
+        for row in batch.due if not self.database.dry_run else ():
+            self.tally.work.add(row)
+
+
+@dataclass
+class _Batch:
+    storing: Storing
+    known: Known
+    additions: list[tuple[Publication, list[Part]]] = field(default_factory=list)
+    due: list[Publication] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.parts = {p.message_id: p for parts in self.known.parts.values() for p in parts}
+        self.tally = self.storing.tally
+
+    def take(self, candidate: Candidate) -> None:
+        for owner, items in self._by_owner(candidate.items):
+            is_whole = len(items) == len(candidate.items)
+            share = candidate if is_whole else Candidate.of(items, self.storing.route)
+            if owner is None:
+                self._create(share)
+            else:
+                self._follow(self.known.publications[owner], share)
+
+    def _by_owner(self, items: Sequence[Converted]) -> Iterator[tuple[int | None, list[Converted]]]:
+        """A stored message stays with its post, whatever album it seems to be in now."""
+        owners = [p.publication_id if (p := self.parts.get(item.id)) else None for item in items]
+        for step, places in ((-1, range(1, len(items))), (1, range(len(items) - 2, -1, -1))):
+            for place in places:
+                neighbour = owners[place + step]
+                if owners[place] is None and neighbour and self._has_room(neighbour, items, owners):
+                    owners[place] = neighbour
+        start = 0
+        for end in range(1, len(items) + 1):
+            if end == len(items) or owners[end] != owners[start]:
+                yield owners[start], list(items[start:end])
+                start = end
+
+    def _has_room(self, owner: int, items: Sequence[Converted], owners: list[int | None]) -> bool:
+        parts = self.known.parts[owner]
+        # Only a live message can say that it is in no album.
+        if any(part.is_live and not part.media_group_id for part in parts):
+            return False
+        joined = {item.id for item, given in zip(items, owners, strict=True) if given == owner}
+        return len(joined | {part.message_id for part in parts}) < MOST_ALBUM_ITEMS
+
+    def _create(self, candidate: Candidate) -> None:
+        first, reason = candidate.messages[0], candidate.routing.skip_reason
+        if not candidate.makes_post:
+            self._skip(candidate, reason or "It has no text, and its files are not in the export.")
+            # A row keeps the reason for `list`, and keeps a live part of its album filtered.
+            if not reason or first.service:
+                return
+        row = new_publication(self.storing.route, first, self.known.now)
+        parts = [self._new_part(row, item) for item in candidate.items]
+        row.is_album, row.is_archive = len(parts) > 1, True
+        row.weight = sum(part.weight for part in parts)
+        self.additions.append((row, parts))
+        if reason:
+            row.state, row.reason = PublicationState.SKIPPED, reason
+            return
+        self._adopt(row)
+        self._make_due(row)
+        self._count(candidate, Effect.CREATE)
+
+    def _follow(self, row: Publication, candidate: Candidate) -> None:
+        changed = self._merge(row, candidate.items)
+        if row.wish == RequestedAction.RETIRE or row.state == PublicationState.REMOVED:
+            removed = "A person has removed its post from the site."
+            self._skip(candidate, (row.state == PublicationState.SKIPPED and row.reason) or removed)
+        elif row.wish == RequestedAction.UNDO or row.state == PublicationState.SKIPPED:
+            # The export may show only a part of the album, or an older text than is stored.
+            stored = [parse_message(part.payload) for part in self.known.parts[row.id]]
+            reason = route_post(stored, self.storing.route).skip_reason
+            if not (reason or candidate.is_empty):
+                self._revive(row, candidate)
+            else:
+                self._skip(candidate, reason or row.reason or "Its import was undone.")
+        else:
+            if row.trial_status not in (None, self.storing.trial_status):
+                row.trial_status, changed = self.storing.trial_status, True
+            self._update(row, candidate, changed=changed)
+
+    def _revive(self, row: Publication, candidate: Candidate) -> None:
+        is_undone = row.wish == RequestedAction.UNDO
+        row.wish = RequestedAction.RESTORE if is_undone else row.wish
+        row.state, row.reason, row.is_archive = row.progress, None, True
+        self._adopt(row)
+        self._make_due(row)
+        self._count(candidate, Effect.RESTORE if is_undone else Effect.CREATE)
+
+    def _update(self, row: Publication, candidate: Candidate, *, changed: bool) -> None:
+        is_unfinished = row.due_at not in (None, row.recheck_at)
+        if changed or row.state == PublicationState.FAILED:
+            self._make_due(row)
+        elif is_unfinished:
+            self.due.append(row)
+        else:
+            self.tally.posts[Effect.NONE] += 1
+            return
+        self._count(candidate, Effect.CREATE if row.mapped_at is None else Effect.UPDATE)
+
+    def _merge(self, row: Publication, items: Sequence[Converted]) -> bool:
+        """Bring the parts up to date, and say whether the post may change."""
+        changed = False
+        parts = self.known.parts[row.id]
+        for item in items:
+            if (part := self.parts.get(item.id)) is None:
+                parts.append(part := self._new_part(row, item))
+                self.additions.append((row, [part]))
+                row.is_album = changed = True
+            else:
+                changed |= _merge_part(row, part, item, correct_dates=self.storing.correct_dates)
+        if changed:
+            row.route, row.updated_at = self.storing.route.key, self.known.now
+            row.message_id = min(part.message_id for part in parts)
+            row.weight = sum(part.weight for part in parts)
+        row.chat_username = items[0].arrival.message.chat.username or row.chat_username
+        return changed
+
+    def _new_part(self, row: Publication, item: Converted) -> Part:
+        part = new_part(row, item.arrival)
+        _lighten(part)
+        return part
+
+    def _adopt(self, row: Publication) -> None:
+        row.import_id, row.trial_status = self.storing.import_id, self.storing.trial_status
+
+    def _make_due(self, row: Publication) -> None:
+        # A live album keeps its time to wait for more parts.
+        waits_until = row.due_at if row.state == PublicationState.STAGED else None
+        row.make_due(waits_until or self.known.now + len(self.due) * _TICK_SECONDS, backlog=True)
+        self.due.append(row)
+
+    def _skip(self, candidate: Candidate, reason: str) -> None:
+        is_service = candidate.routing.skip_reason and candidate.messages[0].service
+        self.tally.skipped["It is a service message." if is_service else reason] += len(
+            candidate.items
+        )
+
+    def _count(self, candidate: Candidate, effect: Effect) -> None:
+        tally = self.tally
+        tally.posts[effect] += 1
+        tally.albums += effect is Effect.CREATE and len(candidate.items) > 1
+        for item in candidate.items:
+            part = self.parts.get(item.id)
+            if (
+                part
+                and part.is_live
+                and not any("export_path" in f for f in files_in(part.payload))
+            ):
+                continue
+            tally.files += len(item.files.sizes)
+            tally.file_bytes += sum(item.files.sizes)
+            tally.absences.update(item.files.absences)
+        for name in candidate.routing.tags:
+            tally.tags.setdefault(hashtag_key(name), name)
+
+
+def _merge_part(row: Publication, part: Part, item: Converted, *, correct_dates: bool) -> bool:
+    stored, offered = part.payload, item.arrival.payload
+    if part.is_live:
+        merged = part.payload = fill_from_export(stored, offered, row.missing_files)
+        if merged != stored:
+            message = parse_message(merged)
+            part.has_words, part.weight = message.has_words, weight_of(message)
+    elif (merged := merge_exports(stored, offered, correct_dates=correct_dates)) != stored:
+        fill_part(part, Arrival(parse_message(merged), merged, is_live=False))
+        _lighten(part)
+    supplied = _supplied_files(row, stored, merged) if item.files.sizes else set()
+    if supplied:
+        row.missing_files = {k: why for k, why in row.missing_files.items() if k not in supplied}
+    return bool(supplied) or (merged != stored and shown(merged) != shown(stored))
+
+
+def _supplied_files(row: Publication, stored: object, merged: object) -> set[str]:
+    """The missing files that deserve another try: not those that the site has refused."""
+    if not row.missing_files:
+        return set()
+    paths_before = {file["file_unique_id"]: file.get("export_path") for file in files_in(stored)}
+    return {
+        key
+        for file in files_in(merged)
+        if (path := file.get("export_path"))
+        and (why := row.missing_files.get(key := file["file_unique_id"]))
+        and (path != paths_before.get(key) or path in why or "left out" in why)
+    }
+
+
+def _lighten(part: Part) -> None:
+    """A video that is not in the export takes no time, so its post need not go alone."""
+    if part.weight > 1:
+        files = list(files_in(part.payload))
+        thumbnails = [file["thumbnail"] for file in files if "thumbnail" in file]
+        present = [file for file in files if file["export_path"]]
+        if all(file in thumbnails for file in present):
+            part.weight = min(part.weight, _THUMBNAIL_WEIGHT if present else 1)

@@ -1,0 +1,30 @@
+"""Asks for the posts of one import to be moved to the trash."""
+
+from itertools import islice
+
+from shared.store.mirror.claims import Selection
+from shared.store.mirror.imports import NOT_ON_SITE
+from shared.store.mirror.publications import each_publication, locked_publications
+from shared.store.mirror.tables import Publication, RequestedAction
+from worker.engine.relay import Relay
+from worker.mirror.backlog import Work
+
+_ROWS_PER_TRANSACTION = 200
+
+
+def ask_to_undo(relay: Relay, import_id: int) -> Work:
+    """Whoever publishes next does the rest, and spares what a person has edited."""
+    work = Work()
+    rows = each_publication(relay.database, Selection(import_id=import_id))
+    while ids := [row.id for row in islice(rows, _ROWS_PER_TRANSACTION)]:
+        with relay.database.transaction() as session:
+            locked, now = locked_publications(session, ids)
+            for row in filter(_can_be_undone, locked):
+                row.wish = RequestedAction.UNDO
+                row.make_due(now, backlog=True)
+                work.add(row)
+    return work
+
+
+def _can_be_undone(row: Publication) -> bool:
+    return row.wish != RequestedAction.RETIRE and row.state not in NOT_ON_SITE

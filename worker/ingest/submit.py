@@ -1,0 +1,54 @@
+"""Stores the updates that `submit` is given."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from shared.core.errors import BadInputError
+from shared.store.database import Session
+from shared.store.inbox.parts import Stored
+from shared.store.mirror.claims import Snapshot, snapshots
+from worker.engine.relay import Relay
+from worker.ingest.update_files import Entry
+from worker.ingest.updates import store_update
+
+
+@dataclass
+class Submission:
+    ids: set[int] = field(default_factory=set)
+    errors: list[str] = field(default_factory=list)
+    ignored: int = 0
+    would_change: list[Snapshot] = field(default_factory=list)
+    """Filled in a dry run only."""
+
+
+def submit_entries(relay: Relay, entries: Iterable[Entry]) -> Submission:
+    submission = Submission()
+    database = relay.database
+    if database.dry_run:
+        # One transaction, so that an edit sees its original before both are rolled back.
+        with database.transaction() as session:
+            stored = list(_store(relay, session, entries, submission))
+            changed = list(dict.fromkeys(item.publication for item in stored if item.changed))
+            submission.would_change = [snapshots(session, [row])[0] for row in changed]
+        return submission
+    # One at a time: a transaction that locked several chats or rows could deadlock with a worker.
+    for entry in entries:
+        with database.transaction() as session:
+            list(_store(relay, session, [entry], submission))
+    return submission
+
+
+def _store(
+    relay: Relay, session: Session, entries: Iterable[Entry], submission: Submission
+) -> Iterator[Stored]:
+    for place, update in entries:
+        try:
+            if isinstance(update, BadInputError):
+                raise update
+            stored = store_update(session, relay.settings, update)
+            submission.ignored += not stored
+            for item in stored:
+                submission.ids.add(item.publication.id)
+                yield item
+        except BadInputError as error:
+            submission.errors.append(f"{place}: {error}")

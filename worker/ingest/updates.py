@@ -1,0 +1,152 @@
+"""Stores one update. When this returns, the update may be acknowledged."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any
+
+import structlog
+
+from shared.core.errors import BadInputError, DatabaseUnavailableError
+from shared.settings.mirror import MirrorRoute
+from shared.settings.root import Settings
+from shared.store.database import Session
+from shared.store.inbox.bulk_insert import store_first_arrivals
+from shared.store.inbox.chat_names import (
+    is_own_route,
+    note_owner,
+    owners_of_names,
+    read_owners,
+    reason_to_hold,
+    routes_of,
+)
+from shared.store.inbox.contact import KEPT_SECONDS
+from shared.store.inbox.parts import AlbumTimes, Stored, store_arrival, store_unread
+from shared.store.mirror.tables import PublicationState
+from shared.telegram.updates import Arrival, chat_of, is_ephemeral, message_in, read_arrival
+from worker.engine.relay import PUBLISH_TASK, Relay
+from worker.ingest.catch_up import is_late, redelivery_seconds
+
+log = structlog.get_logger()
+
+
+class Way(Enum):
+    """How an update came, which decides what can be known of the ones behind it."""
+
+    INGEST = auto()
+    SINK = auto()
+    BY_HAND = auto()
+
+
+def receive(relay: Relay, update: Mapping[str, Any], way: Way = Way.SINK) -> list[Stored]:
+    """Raises only when the database is down. What cannot be understood is kept as `failed`."""
+    if _is_ignored(relay.settings, update):
+        return []
+    try:
+        with relay.database.transaction() as session:
+            stored = store_update(session, relay.settings, update, way)
+    except DatabaseUnavailableError:
+        raise
+    except Exception as error:  # Whatever it is, one update must never block the next.
+        return [_keep_unread(relay, update, error)]
+    for item in stored:
+        row = item.publication
+        if item.changed and row.state == PublicationState.HELD:
+            log.warning("telegram.held", item=f"p{row.id}", reason=row.reason)
+        elif item.changed and not row.is_album:
+            relay.enqueue(PUBLISH_TASK, row.site)
+    return stored
+
+
+def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]]) -> set[int]:
+    """Store the plain new posts among these in one commit, and return their positions.
+
+    The others still need `receive`.
+    """
+    deliveries, positions = [], []
+    owners = read_owners(relay.database) if relay.settings.mirrored_names else {}
+    for position, update in enumerate(updates):
+        if is_ephemeral(payload := message_in(update)):
+            continue
+        chat_id, username = chat_of(payload)
+        routes = routes_of(relay.settings, owners, chat_id, username)
+        if routes and all(is_own_route(route, owners, chat_id) for route in routes):
+            with suppress(BadInputError):
+                arrival = read_arrival(update)
+                deliveries += [(route, arrival) for route in routes]
+                positions += [position] * len(routes)
+    if not deliveries:
+        return set()
+    with relay.database.transaction() as session:
+        stored = store_first_arrivals(session, deliveries)
+    for site in {deliveries[index][0].site for index in stored}:
+        relay.enqueue(PUBLISH_TASK, site)
+    left = {position for index, position in enumerate(positions) if index not in stored}
+    return set(positions) - left
+
+
+def store_update(
+    session: Session, settings: Settings, update: Mapping[str, Any], way: Way = Way.BY_HAND
+) -> list[Stored]:
+    """Store the message for each of its chat's routes. Raises `BadInputError` before any change."""
+    if _is_ignored(settings, update):
+        return []
+    chat_id, username = chat_of(message_in(update))
+    owners = owners_of_names(session) if settings.mirrored_names else {}
+    routes = routes_of(settings, owners, chat_id, username)
+    if chat_id is not None and not routes:
+        _mention_ignored(chat_id, username)
+        return []
+    arrival = read_arrival(update)
+    chat_id, name = arrival.message.chat.id, f"@{username or ''}".lower()
+    if name in settings.mirrored_names and name not in owners:
+        owners[name] = note_owner(session, name, chat_id)
+    times = _album_times(settings, arrival, way)
+    return [
+        store_arrival(session, route, arrival, times, reason_to_hold(route, owners, chat_id))
+        for route in routes
+    ]
+
+
+def _is_ignored(settings: Settings, update: Mapping[str, Any]) -> bool:
+    """As far as that can be told without the database."""
+    payload = message_in(update)
+    if payload is None or is_ephemeral(payload):
+        return True
+    chat_id, username = chat_of(payload)
+    # Any chat may be the one that first had a route's name.
+    if chat_id is None or settings.mirrored_names or settings.mirror_routes(chat_id, None):
+        return False
+    _mention_ignored(chat_id, username)
+    return True
+
+
+def _album_times(settings: Settings, arrival: Arrival, way: Way) -> AlbumTimes:
+    quiet = settings.worker.media_group_wait_seconds
+    if way is Way.INGEST:
+        return AlbumTimes(quiet, KEPT_SECONDS, only_if_behind=False)
+    # No ingest may ever speak for these, so they do not wait long.
+    came_late = way is Way.SINK and is_late(arrival.message.edit_date or arrival.message.date)
+    return AlbumTimes(quiet, redelivery_seconds(settings), only_if_behind=not came_late)
+
+
+@lru_cache(maxsize=1000)
+def _mention_ignored(chat_id: int, username: str | None) -> None:
+    """Once for each chat. It shows a mistyped route, and a private channel's id."""
+    name = {"name": f"@{username[:64]}"} if username else {}
+    log.info("telegram.chat_ignored", chat=chat_id, **name, reason="it has no [[mirror]] route")
+
+
+def _keep_unread(relay: Relay, update: Mapping[str, Any], error: Exception) -> Stored:
+    reason = str(error)
+    if not isinstance(error, BadInputError):
+        log.exception("unexpected error")
+        reason = f"a bug in pressrelay, with details in its log: {type(error).__name__}"
+    routes: list[MirrorRoute] = [
+        *relay.settings.mirror_routes(*chat_of(message_in(update))).values()
+    ]
+    with relay.database.transaction() as session:
+        stored = store_unread(session, update, routes[0] if routes else None, reason)
+    log.warning("telegram.not_understood", item=f"p{stored.publication.id}", reason=reason)
+    return stored

@@ -1,0 +1,83 @@
+"""Finds posts that the database has no record of, as after it was restored or lost."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from shared.store.loop_guard import mirrored_posts
+from shared.wordpress.client import Resource
+from worker.mirror.attempt import Attempt
+from worker.mirror.job import Job
+from worker.mirror.post_dates import iso_date, survey_of
+from worker.mirror.reconcile import EVERY_STATUS, adopt_best
+from worker.mirror.slugs import is_slug_for, key_hash
+
+_FIELDS = ("id", "slug", "status", "date_gmt")
+_MARGIN_SECONDS = 61
+_ONE_PAGE = 100
+
+
+def find_forgotten_posts(attempt: Attempt) -> None:
+    """An edited or exported message may have a post under another title, and so another slug."""
+    by_route: dict[str, list[Job]] = {}
+    for job in attempt.open_jobs():
+        if job.row.post_id is None and any(p.is_edit or not p.is_live for p in job.item.parts):
+            by_route.setdefault(attempt.route_of(job), []).append(job)
+    for route, jobs in by_route.items():
+        jobs.sort(key=_date)
+        with attempt.blaming(jobs):
+            if doubtful := _not_ruled_out(attempt, route, jobs):
+                _search(attempt, route, doubtful)
+
+
+def _not_ruled_out(attempt: Attempt, route: str, jobs: Sequence[Job]) -> Sequence[Job]:
+    # A survey pays only when more claims follow in the order of their dates.
+    if not jobs[0].row.is_backlog:
+        return jobs
+    survey = survey_of(attempt.site, route, *_span(jobs))
+    return [job for job in jobs if not survey.rules_out(*_span([job]))]
+
+
+def _search(attempt: Attempt, route: str, jobs: Sequence[Job]) -> None:
+    """One request for all of their dates, unless the site has too much between them."""
+    with attempt.blaming(jobs):
+        after, before = _span(jobs)
+        found = attempt.site.find(
+            route, _FIELDS, status=EVERY_STATUS, after=iso_date(after), before=iso_date(before)
+        )
+        can_split = before - after > 4 * _MARGIN_SECONDS
+        posts = list(islice(found, _ONE_PAGE if can_split else None))
+        if can_split and len(posts) == _ONE_PAGE:
+            _search(attempt, route, jobs[: len(jobs) // 2])
+            _search(attempt, route, jobs[len(jobs) // 2 :])
+            return
+        for job in jobs:
+            mark = key_hash(job.row.key)
+            ours = [post for post in posts if mark in post.get("slug", "")]
+            adopt_best(attempt, job, ours or _same_album(attempt, job, posts))
+
+
+def _same_album(attempt: Attempt, job: Job, posts: Sequence[Resource]) -> list[Resource]:
+    """An export does not name albums, so the key of one that came live is not known."""
+    article = job.plan.article
+    if article is None or not job.row.is_album or any(part.is_live for part in job.item.parts):
+        return []
+    alike = [
+        post
+        for post in posts
+        if post["status"] != "draft"
+        and f"{post.get('date_gmt')}+00:00" == iso_date(_date(job))
+        and is_slug_for(post.get("slug", ""), article.title)
+    ]
+    if not alike:
+        return []
+    with attempt.database.reading() as session:
+        taken = mirrored_posts(session, [job.row.site], [post["id"] for post in alike])
+    return [post for post in alike if post["id"] not in taken]
+
+
+def _span(jobs: Sequence[Job]) -> tuple[int, int]:
+    return _date(jobs[0]) - _MARGIN_SECONDS, _date(jobs[-1]) + _MARGIN_SECONDS
+
+
+def _date(job: Job) -> int:
+    return min(int(part.payload["date"]) for part in job.item.parts)

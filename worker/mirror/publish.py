@@ -1,0 +1,143 @@
+"""The one flow that makes WordPress agree with the parts, for one post or for a batch."""
+
+import time
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from shared.core.errors import LeaseLostError
+from shared.document.files import Assets
+from shared.store.mirror.claims import PublicationBatch
+from shared.store.mirror.post_links import note_links, public_urls
+from shared.store.mirror.tables import PublicationState
+from shared.wordpress.blocks.post import render
+from shared.wordpress.client import Resource
+from worker.engine.relay import Relay
+from worker.mirror import reconcile
+from worker.mirror.abandoned import finish_discard
+from worker.mirror.adopt import find_forgotten_posts
+from worker.mirror.attempt import Attempt, SiteTroubleError, land
+from worker.mirror.fields import (
+    note_written,
+    wanted_fields,
+)
+from worker.mirror.job import Job, plan_for
+from worker.mirror.media import attachment_of, next_to_upload, upload_files, uploads_in_use
+from worker.mirror.orphans import recover_uploads
+from worker.mirror.outcomes import record_outcomes
+from worker.mirror.parents import hide_old_uploads
+from worker.mirror.post_reader import read_posts
+from worker.mirror.site_zone import site_zone
+from worker.mirror.tags import recall_tags, resolve_tags, unknown_tags
+from worker.mirror.trash import is_withdrawn, prepare_restore, withdraw
+from worker.mirror.updates import notice_deleted_tags, update_posts
+from worker.mirror.writes import write_posts
+
+log = structlog.get_logger()
+
+_SECONDS_TO_NOTICE_A_DRAFT = 5
+
+
+def publish(relay: Relay, claim: PublicationBatch) -> list[Job]:
+    """Work on the claimed publications, store how each fared, and release them."""
+    attempt = Attempt(relay, claim)
+    try:
+        with attempt.under_lease():
+            with suppress(SiteTroubleError), attempt.blaming(attempt.jobs):
+                _recover(attempt)
+                _prepare(attempt)
+                _add_files(attempt, new=_create_drafts(attempt))
+                update_posts(attempt)
+            record_outcomes(attempt)
+    except LeaseLostError as error:
+        items = " ".join(f"p{job.id}" for job in attempt.jobs)
+        log.warning("wordpress.lease_lost", item=items, reason=str(error))
+        return []
+    return attempt.jobs
+
+
+def _recover(attempt: Attempt) -> None:
+    attempt.each(_plan)
+    attempt.each(finish_discard)
+    reconcile.find_lost_posts(attempt)
+    find_forgotten_posts(attempt)
+    attempt.each(recover_uploads)
+    attempt.each(reconcile.finish_recheck)
+    attempt.each(hide_old_uploads, filter(is_withdrawn, attempt.jobs))
+    attempt.each(withdraw, filter(is_withdrawn, attempt.jobs))
+    attempt.each(prepare_restore)
+
+
+def _plan(attempt: Attempt, job: Job) -> None:
+    job.plan = plan_for(attempt.settings, job.item, partial(site_zone, attempt.relay))
+    attempt.route_of(job)
+
+
+def _prepare(attempt: Attempt) -> None:
+    """Get what the posts need, other than files."""
+    for job in attempt.open_jobs():
+        if job.plan.article is None and job.row.post_id is None:
+            job.outcome = PublicationState.SKIPPED
+    recall_tags(attempt)
+    # Nothing is made for a post that a person has trashed.
+    read_posts(attempt, (j for j in attempt.open_jobs() if next_to_upload(j) or unknown_tags(j)))
+    attempt.each(resolve_tags)
+    links = {job: job.plan.article for job in attempt.open_jobs()}
+    if linked := {j: a.linked_message_ids for j, a in links.items() if a and a.linked_message_ids}:
+        with attempt.saving(list(linked)) as (session, _):
+            for job, message_ids in linked.items():
+                note_links(session, job.row, message_ids)
+
+
+def _add_files(attempt: Attempt, new: list[Job]) -> None:
+    """Upload the files as children of their posts, and render the posts as they should be."""
+    started = time.monotonic()
+    uploading = [job for job in attempt.open_jobs() if next_to_upload(job)]
+    # A create may have led to an older post.
+    read_posts(attempt, uploading)
+    attempt.each(hide_old_uploads)
+    attempt.each(upload_files, uploading)
+    # A person may trash or change a post while files are on their way, so it is read again.
+    is_slow = time.monotonic() - started > _SECONDS_TO_NOTICE_A_DRAFT
+    for job in attempt.open_jobs():
+        if is_slow or (job in uploading and job not in new):
+            job.post = None
+    attempt.each(_render, (job for job in attempt.jobs if job in uploading or job not in new))
+
+
+def _render(attempt: Attempt, job: Job) -> None:
+    article = job.plan.article
+    if article is None:
+        # Telegram reports no deletions, so failing the filter is how an author retracts.
+        job.notes.fields = {"status": "draft"}
+        return
+    uploads = uploads_in_use(job)
+    assets = Assets(
+        attachments={key: attachment_of(upload) for key, upload in uploads.items()},
+        tag_urls={key: tag.url for key, tag in job.notes.tags.items() if tag.url},
+        post_urls=public_urls(attempt.database, job.row, article.linked_message_ids),
+    )
+    job.notes.fields = wanted_fields(job, render(article, assets))
+    job.notes.shown_uploads = {upload.id for upload in uploads.values()}
+
+
+def _create_drafts(attempt: Attempt) -> list[Job]:
+    """A create can land twice, so it makes a draft. Only a stored id is ever published."""
+    attempt.each(_render, (job for job in attempt.jobs if job.row.post_id is None))
+    drafts = {
+        job: {**job.notes.fields, "status": "draft"}
+        for job in attempt.open_jobs()
+        if job.row.post_id is None
+    }
+
+    def record(job: Job, draft: Resource) -> None:
+        if draft.get("slug") == job.row.slug:
+            job.row.take_post(draft["id"])
+            note_written(job.row, drafts[job], draft)
+            land(job)
+
+    write_posts(attempt, drafts, record)
+    attempt.each(reconcile.settle_taken_slug, drafts)
+    attempt.each(notice_deleted_tags, drafts)
+    return [job for job in drafts if job.post]

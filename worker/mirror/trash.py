@@ -1,0 +1,102 @@
+"""Carries out an operator's wishes: to retire a post, to undo its import, or to restore it."""
+
+from shared.core.errors import BadInputError, RemoteError
+from shared.store.mirror.ledger import save_upload
+from shared.store.mirror.ledger_tables import UploadState
+from shared.store.mirror.tables import PublicationState, RequestedAction
+from shared.wordpress.client import Resource, Write
+from worker.mirror.attempt import Attempt
+from worker.mirror.job import Job
+from worker.mirror.media import uploads_in_use
+from worker.mirror.orphans import recover_uploads
+from worker.mirror.own_values import changed_on_site
+from worker.mirror.post_reader import read_post
+
+_TRASHED_BY_US = "trashing"
+# A restore that has read its post, and not yet written it, has noted "trash".
+_OUR_TRASH = (_TRASHED_BY_US, "trash")
+
+
+def is_withdrawn(job: Job) -> bool:
+    return job.wish in (RequestedAction.RETIRE, RequestedAction.UNDO)
+
+
+def withdraw(attempt: Attempt, job: Job) -> None:
+    """Move the post to the trash. The wish stays, so a recheck undoes a late publish."""
+    row = job.row
+    post = read_post(attempt, job) if row.post_id is not None else None
+    if post is not None and post["status"] == "trash":
+        post = None
+    if job.wish == RequestedAction.UNDO and (outcome := _reason_to_spare(job, post)):
+        _spare(attempt, job)
+        job.outcome = outcome
+        return
+    if row.post_id is not None:
+        with attempt.saving([job]):
+            job.row.post_status = _TRASHED_BY_US
+    if post is not None:
+        _trash(attempt, job, post)
+    job.outcome = (
+        PublicationState.RETIRED if job.wish == RequestedAction.RETIRE else PublicationState.UNDONE
+    )
+
+
+def prepare_restore(attempt: Attempt, job: Job) -> None:
+    """Have an undone post taken out of the trash, or made anew if that has been emptied."""
+    if job.wish != RequestedAction.RESTORE:
+        return
+    post = read_post(attempt, job) if job.row.post_id is not None else None
+    with attempt.saving([job]) as (session, _):
+        row = job.row
+        row.written, row.post_digest = row.written | {"status": None}, None
+        if post is None:
+            row.forget_post()
+        # Whoever undoes an import may well delete its files too.
+        for upload in uploads_in_use(job).values():
+            save_upload(session, upload)
+            upload.state = UploadState.UPLOADED
+    recover_uploads(attempt, job)
+
+
+def _reason_to_spare(job: Job, post: Resource | None) -> PublicationState | None:
+    """What the publication is instead of undone, if a person has had a hand in its post."""
+    row = job.row
+    if post is None:
+        # What a person has trashed, another import must not bring back.
+        is_theirs = row.post_id is not None and row.post_status not in _OUR_TRASH
+        return PublicationState.REMOVED if is_theirs else None
+    in_doubt = job.recheck_at is not None
+    is_half_done = row.post_status == _TRASHED_BY_US and post["status"] == "draft"
+    if is_half_done or not changed_on_site(row, post, in_doubt=in_doubt):
+        return None
+    return (
+        PublicationState.RETRACTED
+        if row.state == PublicationState.RETRACTED
+        else PublicationState.MAPPED
+    )
+
+
+def _spare(attempt: Attempt, job: Job) -> None:
+    with attempt.saving([job]):
+        job.row.edited_on_site = True
+        if job.row.wish == RequestedAction.UNDO:
+            job.row.wish = None
+
+
+def _trash(attempt: Attempt, job: Job, post: Resource) -> None:
+    route = f"{attempt.route_of(job)}/{job.row.post_id}"
+    # A file's own page goes by the status that its post had before the trash.
+    if job.uploads and post["status"] == "publish":
+        attempt.lease.check()
+        attempt.site.write(Write(route, {"status": "draft"}, ["id"]))
+    attempt.lease.check()
+    try:
+        attempt.site.delete(route, force=False)
+    except RemoteError as error:
+        # It comes as a 501, which would be tried again for ever.
+        if error.code == "rest_trash_not_supported":
+            raise BadInputError(
+                "the site has no trash (EMPTY_TRASH_DAYS is 0), and pressrelay deletes no post"
+            ) from None
+        raise
+    job.notes.wrote = True

@@ -1,0 +1,1 @@
+"""Sends each document to each channel once, and edits or deletes what was sent."""

@@ -1,1 +1,0 @@
-"""Notices trouble and tells the operator: alerts, the heartbeat and pruning."""

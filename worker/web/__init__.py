@@ -1,0 +1,1 @@
+"""The HTTP side: webhooks, notices and the console."""

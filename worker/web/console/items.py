@@ -1,0 +1,109 @@
+"""The lists, and the page of one item."""
+
+import re
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from shared.store.database import clock
+from shared.store.health.attempts import attempts_at
+from shared.store.health.lists import (
+    TABLES,
+    Filter,
+    Item,
+    ItemList,
+    count_states,
+    read_item,
+    read_page,
+    spare_uploads,
+)
+from shared.store.mirror.tables import Publication
+from shared.store.outbox.claims import paused_routes
+from worker.engine.routes import all_routes
+from worker.health import status
+from worker.web.console.actions import ACTIONS_BY_KIND, MOST_AT_ONCE, chosen_filter, is_offered
+from worker.web.console.pages import Visit
+
+_PAGE_SIZE = 50
+_MOST_ATTEMPTS = 100
+_DIRECTIONS = {"publication": "mirror:", "announcement": "announce:"}
+
+
+def publications(visit: Visit) -> Response:
+    return _list_page(visit, chosen_filter(visit, "publication"))
+
+
+def announcements(visit: Visit) -> Response:
+    return _list_page(visit, chosen_filter(visit, "announcement"))
+
+
+def item_page(visit: Visit) -> Response:
+    name = re.fullmatch(r"([pa])([0-9]{1,18})", visit.text("id"))
+    missing = HTTPException(404, "There is no such item.")
+    if not name:
+        raise missing
+    kind = next(kind for kind in TABLES if kind.startswith(name[1]))
+    with visit.relay.database.reading() as session:
+        now = clock(session)
+        if (row := read_item(session, kind, int(name[2]))) is None:
+            raise missing
+        attempts = attempts_at(session, kind, row.id, _MOST_ATTEMPTS + 1)
+        uploads = spare_uploads(session, row.id) if kind == "publication" else []
+        is_paused = row.route in paused_routes(session)
+    return visit.page(
+        "item.html",
+        now,
+        kind=kind,
+        row=row,
+        item=_described(row),
+        is_paused=is_paused,
+        channel_url=_channel_url(row),
+        actions=[action for action in ACTIONS_BY_KIND[kind] if is_offered(action, row)],
+        attempts=attempts[:_MOST_ATTEMPTS],
+        has_more_attempts=len(attempts) > _MOST_ATTEMPTS,
+        uploads=uploads,
+    )
+
+
+def _list_page(visit: Visit, chosen: Filter) -> Response:
+    before, after = visit.number("before"), visit.number("after")
+    with visit.relay.database.reading() as session:
+        now = clock(session)
+        counts, total = count_states(session, chosen)
+        matching = counts.get(chosen.state, 0) if chosen.state else total
+        page = ItemList([], has_newer=False, has_older=False)
+        if matching:
+            page = read_page(session, chosen, _PAGE_SIZE, before=before, after=after)
+    direction = _DIRECTIONS[chosen.kind]
+    routes = [key for key in all_routes(visit.relay.settings) if key.startswith(direction)]
+    return visit.page(
+        "list.html",
+        now,
+        kind=chosen.kind,
+        chosen=chosen,
+        routes=list(dict.fromkeys(filter(None, [*routes, chosen.route]))),
+        counts=counts,
+        total=total,
+        matching=matching,
+        most_at_once=MOST_AT_ONCE,
+        page=page,
+        items=[(row, _described(row)) for row in page.rows],
+        actions=[
+            action
+            for action in ACTIONS_BY_KIND[chosen.kind]
+            if any(is_offered(action, row) for row in page.rows)
+        ],
+    )
+
+
+def _described(row: Item) -> status.Item:
+    if isinstance(row, Publication):
+        return status.publication_item(row)
+    return status.announcement_item(row)
+
+
+def _channel_url(row: Item) -> str | None:
+    """Where to look for an announcement that has no address of its own."""
+    if isinstance(row, Publication) or not row.chat.startswith("@"):
+        return None
+    return f"https://t.me/{row.chat[1:]}"

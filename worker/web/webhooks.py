@@ -1,0 +1,81 @@
+"""The HTTP routes that need no login."""
+
+import asyncio
+import hmac
+from collections.abc import Awaitable, Callable
+from functools import cache, partial
+from typing import TypeVar
+
+import structlog
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+
+from shared.core.errors import BadInputError, DatabaseError
+from shared.store.health.probe import check_health
+from shared.telegram.updates import MOST_UPDATE_BYTES, parse_object
+from worker.engine.relay import Relay
+from worker.ingest.group_commit import GroupCommit
+
+log = structlog.get_logger()
+
+Result = TypeVar("Result")
+
+_DATABASE_SECONDS = 10
+
+_group_commit = cache(GroupCommit)
+
+
+async def telegram_webhook(request: Request) -> Response:
+    relay: Relay = request.app.state.relay
+    secret = relay.settings.telegram.webhook_secret
+    given = request.headers.get("x-telegram-bot-api-secret-token", "")
+    if secret is None or not hmac.compare_digest(
+        given.encode(), secret.get_secret_value().encode()
+    ):
+        raise HTTPException(403, "the secret token is wrong, or telegram.webhook_secret is not set")
+    try:
+        update = parse_object(await read_body(request, MOST_UPDATE_BYTES))
+    except BadInputError as error:
+        raise HTTPException(400, f"the body is {error}") from None
+    await _unless_database_fails(_group_commit(relay).store(update))
+    return JSONResponse({"ok": True})
+
+
+async def health(request: Request) -> Response:
+    state = request.app.state
+    # It writes, and needs no login, so requests that come together share one check.
+    if not hasattr(state, "health") or state.health.done():
+        check = partial(check_health, state.relay.database, state.relay.settings.worker)
+        state.health = asyncio.create_task(asyncio.to_thread(check))
+    await _unless_database_fails(asyncio.shield(state.health))
+    return JSONResponse({"ok": True})
+
+
+async def read_body(request: Request, most_bytes: int) -> bytes:
+    too_big = HTTPException(413, f"the body is over {most_bytes} bytes")
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise too_big
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most_bytes:
+                raise too_big
+    except ClientDisconnect:
+        raise HTTPException(400, "the body was cut off") from None
+    return bytes(body)
+
+
+async def using_database(work: Callable[[], Result]) -> Result:
+    """Run blocking work. A database that is down or hangs becomes a 503, so senders try again."""
+    return await _unless_database_fails(asyncio.to_thread(work))
+
+
+async def _unless_database_fails(work: Awaitable[Result]) -> Result:
+    try:
+        async with asyncio.timeout(_DATABASE_SECONDS):
+            return await work
+    except (DatabaseError, TimeoutError) as error:
+        log.warning("database.unavailable", reason=str(error) or "it does not answer")
+        raise HTTPException(503, "the database is not available") from None
