@@ -7,7 +7,13 @@ from celery import Celery, signals
 
 from shared.core.errors import PressrelayError, UsageError
 from shared.settings.root import Settings
-from worker.engine.relay import ANNOUNCE_SWEEP_TASK, WATCH_TASK
+from worker.engine.task_names import (
+    ANNOUNCE_SWEEP_TASK,
+    CLEANUP_TASK,
+    FLUSH_TASK,
+    MIRROR_SWEEP_TASK,
+    MONITOR_TASK,
+)
 from worker.health.problem import look_seconds
 from worker.runtime import process
 from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings, check_broker_url
@@ -22,12 +28,12 @@ def beat_schedule(settings: Settings) -> dict[str, Any]:
     worker = settings.worker
     sweep = worker.sweep_seconds
     periods = {
-        "wordpress.sweep": sweep,
-        "wordpress.flush_due_media_groups": min(sweep, worker.media_group_wait_seconds or sweep),
-        "wordpress.cleanup_orphan_media": min(
+        MIRROR_SWEEP_TASK: sweep,
+        FLUSH_TASK: min(sweep, worker.media_group_wait_seconds or sweep),
+        CLEANUP_TASK: min(
             _LONGEST_CLEANUP_PAUSE, max(sweep, worker.orphan_media_cleanup_after_seconds)
         ),
-        WATCH_TASK: look_seconds(settings),
+        MONITOR_TASK: look_seconds(settings),
     }
     if settings.announce:
         periods[ANNOUNCE_SWEEP_TASK] = min(sweep, worker.poll_site_seconds)

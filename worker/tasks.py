@@ -12,13 +12,17 @@ from celery.exceptions import Reject
 from shared.core.errors import DatabaseError, PressrelayError
 from worker.announce import discovery
 from worker.app import app
-from worker.engine.relay import (
+from worker.engine.relay import Relay
+from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
+    CLEANUP_TASK,
     DELIVER_TASK,
     DISCOVER_TASK,
+    FLUSH_TASK,
+    MIRROR_MESSAGE_TASK,
+    MIRROR_SWEEP_TASK,
+    MONITOR_TASK,
     PUBLISH_TASK,
-    WATCH_TASK,
-    Relay,
 )
 from worker.health.monitor import look
 from worker.ingest.updates import receive
@@ -76,12 +80,12 @@ def publish_due(relay: Relay, site: str) -> None:
     dispatch.publish_next(relay, site)
 
 
-@task("wordpress.sweep")
+@task(MIRROR_SWEEP_TASK)
 def sweep(relay: Relay) -> None:
     dispatch.sweep(relay)
 
 
-@task("wordpress.mirror_telegram_message")
+@task(MIRROR_MESSAGE_TASK)
 def mirror_telegram_message(relay: Relay, update: Any) -> None:
     try:
         stored = receive(relay, update if isinstance(update, dict) else {"message": update})
@@ -93,12 +97,12 @@ def mirror_telegram_message(relay: Relay, update: Any) -> None:
     dispatch.await_other_workers(relay, [item.publication for item in stored])
 
 
-@task("wordpress.flush_due_media_groups")
+@task(FLUSH_TASK)
 def flush_due_media_groups(relay: Relay, dry_run: bool = False) -> None:
     dispatch.flush_albums(relay, dry_run=dry_run)
 
 
-@task("wordpress.cleanup_orphan_media")
+@task(CLEANUP_TASK)
 def cleanup_orphan_media(
     relay: Relay,
     older_than: float | None = None,
@@ -129,6 +133,6 @@ def deliver(relay: Relay, channel: str) -> None:
     outbox.deliver_next(relay, channel)
 
 
-@task(WATCH_TASK)
+@task(MONITOR_TASK)
 def watch(relay: Relay) -> None:
     look(relay)

@@ -11,7 +11,8 @@ from shared.store.database import clock
 from shared.store.outbox.claims import channel_of, doubt_abandoned_sends, locked_channel
 from shared.store.outbox.deliveries import each_announcement, id_pages, locked_announcements
 from shared.store.outbox.tables import Delivery, DeliveryState
-from worker.engine.relay import DELIVER_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import DELIVER_TASK
 
 
 class Resolution(StrEnum):

@@ -10,7 +10,8 @@ from shared.store.database import Session
 from shared.store.inbox.chat_names import accept
 from shared.store.mirror.publications import drop_publication, locked_publications, stop_resting
 from shared.store.mirror.tables import Publication, PublicationState, RequestedAction
-from worker.engine.relay import PUBLISH_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import PUBLISH_TASK
 from worker.ingest.updates import store_update
 
 log = structlog.get_logger()

@@ -36,7 +36,8 @@ from worker.announce.articles import Article, site_reader
 from worker.announce.census import Census
 from worker.announce.filters import Terms
 from worker.announce.record import Sightings, add_to_archive, record, unrecorded
-from worker.engine.relay import DISCOVER_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import DISCOVER_TASK
 from worker.outbox.attempt import rest_feed, rest_seconds
 
 log = structlog.get_logger()

@@ -16,7 +16,8 @@ from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState, Feed
 from worker.announce.age import FirstLook
 from worker.announce.articles import Article
 from worker.announce.filters import CAME_FROM_HERE, Terms, came_from
-from worker.engine.relay import DELIVER_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import DELIVER_TASK
 
 log = structlog.get_logger()
 

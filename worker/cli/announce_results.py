@@ -8,6 +8,7 @@ from functools import partial
 from textwrap import indent
 
 from shared.core.errors import BadInputError, PressrelayError, RemoteError
+from shared.core.wording import counted
 from shared.settings.announce import AnnounceRoute
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
 from worker.actions import deliveries
@@ -21,7 +22,7 @@ from worker.announce.manual import (
     queue_request,
     why_waiting,
 )
-from worker.cli.common import complain, counted, say
+from worker.cli.common import complain, say
 from worker.cli.import_progress import progress_bar
 from worker.engine.relay import Relay
 

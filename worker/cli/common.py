@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from shared.core.errors import UsageError
+from shared.core.wording import printable
 
 if TYPE_CHECKING:
     from shared.settings.root import Settings
@@ -72,14 +73,3 @@ def complain(text: str) -> None:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
-
-
-def printable(text: str) -> str:
-    """Users' text must not steer the terminal, nor fail on one that lacks its letters."""
-    plain = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return plain.encode(encoding, errors="replace").decode(encoding)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from shared.core.errors import UsageError
+from shared.core.wording import counted
 from shared.store.mirror.import_tables import Import
 from shared.store.mirror.imports import list_imports
 from shared.store.mirror.tables import Publication, PublicationState
 from shared.telegram.export.reader import open_export
-from worker.cli.common import complain, counted, say
+from worker.cli.common import complain, say
 from worker.cli.import_progress import progress_bar, publish_with_progress, resumable
 from worker.cli.import_reports import Ending, complain_of, report_tally
 from worker.engine.relay import Relay

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from rich.filesize import decimal
 
 from shared.core.errors import RemoteError
+from shared.core.wording import counted
 from shared.store.mirror.publications import site_states
 from shared.store.mirror.tables import Publication, PublicationState
 from shared.telegram.export.files import Absence
-from worker.cli.common import complain, counted, say
+from worker.cli.common import complain, say
 from worker.engine.relay import Relay
 from worker.history.tags import new_tags
 from worker.history.tally import Effect, Tally

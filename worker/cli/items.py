@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shared.core.errors import UsageError
+from shared.core.wording import counted
 from worker.cli.announce import Routes, chosen_routes
-from worker.cli.common import Config, counted, item_number, open_relay, say
+from worker.cli.common import Config, item_number, open_relay, say
 from worker.cli.status import PANEL
 
 if TYPE_CHECKING:

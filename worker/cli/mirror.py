@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from shared.core.errors import UsageError
-from worker.cli.common import Config, DryRun, complain, counted, open_relay, say
+from shared.core.wording import counted
+from worker.cli.common import Config, DryRun, complain, open_relay, say
 
 commands = typer.Typer()
 _PANEL = "Mirroring"

@@ -4,11 +4,12 @@ import time
 from collections.abc import Collection, Iterable
 from functools import partial
 
+from shared.core.wording import counted
 from shared.store.mirror.claims import Snapshot
 from shared.store.mirror.post_links import linkers_of
 from shared.store.mirror.publications import site_states
 from shared.store.mirror.tables import Publication, PublicationState
-from worker.cli.common import complain, counted, say
+from worker.cli.common import complain, say
 from worker.engine.relay import Relay
 from worker.mirror.cleanup import CleanupResult
 from worker.mirror.drain import is_unfinished, publish_now

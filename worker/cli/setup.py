@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from worker.cli.common import Config, config_path, counted, read_settings
+from shared.core.wording import counted
+from worker.cli.common import Config, config_path, read_settings
 
 commands = typer.Typer()
 _PANEL = "Setting up"

@@ -1,4 +1,4 @@
-"""What every flow works with: the settings, the database, the clients and the task_queue."""
+"""What every flow works with: the settings, the database, the clients and the task queue."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,12 +10,6 @@ from shared.store.clock_steps import SteadyDatabase
 from shared.telegram.client import TelegramClient
 from shared.wordpress.client import WordPressClient
 from worker.engine.lanes import Lanes
-
-PUBLISH_TASK = "wordpress.publish_due"
-ANNOUNCE_SWEEP_TASK = "announce.sweep"
-DISCOVER_TASK = "announce.discover"
-DELIVER_TASK = "announce.deliver"
-WATCH_TASK = "watch.look"
 
 
 def _no_task_queue(task: str, *arguments: str | int) -> None:

@@ -10,7 +10,8 @@ from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.health.snapshot import set_paused
-from worker.engine.relay import DELIVER_TASK, PUBLISH_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import DELIVER_TASK, PUBLISH_TASK
 
 log = structlog.get_logger()
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from hashlib import sha256
 from urllib.parse import urlencode
 
+from shared.core.wording import counted
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.health.snapshot import Conflicts, Group, HealthSnapshot
 from shared.store.key_values import presence_mark
 from shared.store.mirror.tables import CONFLICT
 from worker.engine.routes import MESSENGERS, AnyRoute, all_routes, route_label
-from worker.health.problem import ALERT_PROBLEM, LAST_LOOK, Level, Problem, counted, look_seconds
+from worker.health.problem import ALERT_PROBLEM, LAST_LOOK, Level, Problem, look_seconds
 from worker.health.reception import reception_concerns
 
 _MOST_CAUSES_PER_ROUTE = 3

@@ -51,9 +51,5 @@ def look_seconds(settings: Settings) -> float:
     return settings.worker.sweep_seconds * _SWEEPS_PER_LOOK
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")

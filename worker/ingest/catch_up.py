@@ -15,7 +15,8 @@ from shared.store.inbox.album_waits import (
     waiting_albums,
 )
 from shared.store.key_values import get_value, set_value
-from worker.engine.relay import PUBLISH_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import PUBLISH_TASK
 
 _LATE_SECONDS = 15
 _RETRIES_PER_REDELIVERY = 24

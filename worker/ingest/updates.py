@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 
 from shared.core.errors import BadInputError, DatabaseUnavailableError
+from shared.core.wording import name_bug
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.database import Session
@@ -25,7 +26,8 @@ from shared.store.inbox.contact import KEPT_SECONDS
 from shared.store.inbox.parts import AlbumTimes, Stored, store_arrival, store_unread
 from shared.store.mirror.tables import PublicationState
 from shared.telegram.updates import Arrival, chat_of, is_ephemeral, message_in, read_arrival
-from worker.engine.relay import PUBLISH_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import PUBLISH_TASK
 from worker.ingest.catch_up import is_late, redelivery_seconds
 
 log = structlog.get_logger()
@@ -142,7 +144,7 @@ def _keep_unread(relay: Relay, update: Mapping[str, Any], error: Exception) -> S
     reason = str(error)
     if not isinstance(error, BadInputError):
         log.exception("unexpected error")
-        reason = f"a bug in pressrelay, with details in its log: {type(error).__name__}"
+        reason = name_bug(error)
     routes: list[MirrorRoute] = [
         *relay.settings.mirror_routes(*chat_of(message_in(update))).values()
     ]

@@ -8,7 +8,8 @@ from shared.core.errors import LeaseLostError
 from shared.store.mirror.ledger import UNSETTLED, Chores, claim_for_cleanup, find_chores
 from shared.store.mirror.ledger_tables import UploadState
 from shared.store.mirror.publications import site_states
-from worker.engine.relay import PUBLISH_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import PUBLISH_TASK
 from worker.mirror.abandoned import discard_draft, is_abandoned
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble
 from worker.mirror.orphans import carry_out, judge

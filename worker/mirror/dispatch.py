@@ -16,7 +16,8 @@ from shared.store.mirror.claims import (
     sites_with_work,
 )
 from shared.store.mirror.tables import Publication
-from worker.engine.relay import PUBLISH_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import PUBLISH_TASK
 from worker.mirror.drain import await_results
 from worker.mirror.publish import publish
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import structlog
 
-from shared.core.errors import Fault, PressrelayError, RemoteError
+from shared.core.errors import Fault, RemoteError
 from shared.core.retry import backoff_seconds
+from shared.core.wording import explain
 from shared.document.files import FileRef
 from shared.store.database import Session, locked_row
 from shared.store.health.history import record_attempts, record_success
@@ -139,7 +140,7 @@ def _warnings(job: Job) -> Iterator[str]:
 def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site: bool) -> None:
     row = job.row
     row.updated_at = now
-    row.reason = _explain(error)
+    row.reason = explain(error)
     # An item that gets further each time must not wait longer each time.
     row.failures = 1 if job.notes.wrote or job.notes.moved_files else row.failures + 1
     row.failing_since = row.failing_since or now
@@ -159,12 +160,6 @@ def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site
         row.due_at = now + max(wait, (remote and remote.retry_after) or 0)
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, PressrelayError):
-        return str(error)
-    return f"a bug in pressrelay, with details in its log: {type(error).__name__}: {error}"
-
-
 def _record(attempt: Attempt, job: Job, now: float) -> AttemptRecord:
     row = job.row
     if job.error is None:
@@ -173,7 +168,7 @@ def _record(attempt: Attempt, job: Job, now: float) -> AttemptRecord:
     else:
         outcome, reply = (
             "failed" if row.state == PublicationState.FAILED else "error",
-            _explain(job.error),
+            explain(job.error),
         )
     return AttemptRecord(
         kind="publication",

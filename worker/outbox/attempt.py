@@ -8,6 +8,7 @@ from enum import StrEnum
 
 import structlog
 
+from shared.core import wording
 from shared.core.errors import Fault, PressrelayError, RemoteError
 from shared.core.retry import backoff_seconds
 from shared.store.database import Session, clock
@@ -245,7 +246,6 @@ def rest_feed(relay: Relay, feed: Feed, error: RemoteError, now: float) -> None:
 
 
 def explain(error: Exception) -> str:
-    if isinstance(error, PressrelayError):
-        return str(error)
-    log.error("unexpected error", exc_info=error)
-    return f"a bug in pressrelay, with details in its log: {type(error).__name__}: {error}"
+    if not isinstance(error, PressrelayError):
+        log.error("unexpected error", exc_info=error)
+    return wording.explain(error)

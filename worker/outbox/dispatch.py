@@ -16,7 +16,8 @@ from shared.store.outbox.claims import (
 from shared.store.outbox.feeds import sites_to_look_at
 from shared.store.outbox.tables import DeliveryState
 from worker.engine.lanes import hosts_of
-from worker.engine.relay import DELIVER_TASK, DISCOVER_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import DELIVER_TASK, DISCOVER_TASK
 from worker.outbox.attempt import DeliveryAttempt, Outcome, explain
 from worker.outbox.find import read_back
 from worker.outbox.send import Send

@@ -20,7 +20,8 @@ from shared.store.mirror.publications import stop_resting
 from shared.store.outbox.feeds import start_afresh
 from shared.store.schema import require_current
 from worker.engine.lanes import count_lanes
-from worker.engine.relay import ANNOUNCE_SWEEP_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import ANNOUNCE_SWEEP_TASK, MIRROR_SWEEP_TASK
 from worker.health.outage import OutageWatch
 from worker.health.problem import LAST_LOOK, look_seconds
 from worker.runtime.broker import check_broker_url, log_outages_briefly, take_turn
@@ -106,7 +107,7 @@ def begin_work(relay: Relay, app: Celery) -> None:
         # A restart usually follows a fix, such as a new password.
         stop_resting(relay.database, relay.settings.sites)
         start_afresh(relay.database)
-    relay.enqueue("wordpress.sweep")
+    relay.enqueue(MIRROR_SWEEP_TASK)
     if relay.settings.announce:
         relay.enqueue(ANNOUNCE_SWEEP_TASK)
     log.info("worker.ready", concurrency=relay.settings.worker.concurrency)

@@ -8,7 +8,7 @@ import textwrap
 import typer
 
 from shared.core.checks import CheckResult, CheckStatus
-from worker.cli.common import printable
+from shared.core.wording import printable
 
 _COLOURS = {CheckStatus.OK: "green", CheckStatus.NOTE: "yellow", CheckStatus.FAILED: "red"}
 _WIDEST = 100

@@ -12,7 +12,8 @@ from starlette.responses import JSONResponse, Response
 from shared.core.errors import BadInputError
 from shared.store.outbox.feeds import store_notice
 from shared.telegram.updates import parse_object
-from worker.engine.relay import DISCOVER_TASK, Relay
+from worker.engine.relay import Relay
+from worker.engine.task_names import DISCOVER_TASK
 from worker.web.webhooks import read_body, using_database
 
 NOTICE_PATH = "/webhooks/wordpress/{site}"

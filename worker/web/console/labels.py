@@ -1,6 +1,6 @@
 """The console's words for states, actions and times."""
 
-from worker.health.problem import counted
+from shared.core.wording import counted
 
 NOUNS = {"publication": "post", "announcement": "announcement"}
 HEADINGS = {"publication": "Mirrored posts", "announcement": "Announcements"}

@@ -16,10 +16,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from shared.core.redaction import redact
+from shared.core.wording import counted
 from shared.store.database import clock
 from worker.engine.relay import Relay
 from worker.engine.routes import route_label
-from worker.health.problem import counted
 from worker.web.console import labels
 from worker.web.console.access import form_token
 

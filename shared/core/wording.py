@@ -1,0 +1,26 @@
+"""Small pieces of the text that an operator reads."""
+
+import re
+import sys
+
+from shared.core.errors import PressrelayError
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Users' text must not steer the terminal, nor fail on one that lacks its letters."""
+    plain = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return plain.encode(encoding, errors="replace").decode(encoding)
+
+
+def explain(error: Exception) -> str:
+    return str(error) if isinstance(error, PressrelayError) else f"{name_bug(error)}: {error}"
+
+
+def name_bug(error: Exception) -> str:
+    """Without the error's own text, which may quote its input."""
+    return f"a bug in pressrelay, with details in its log: {type(error).__name__}"
