@@ -72,6 +72,37 @@ def _secret(value: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def service_url(*schemes: str) -> AfterValidator:
+    """Checks an address that may hold a password."""
+
+    def check(value: SecretStr) -> SecretStr:
+        url = value.get_secret_value().strip()
+        if not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+            raise ValueError(f"must start with {' or '.join(f'{s}://' for s in schemes)}")
+        try:
+            address = urlsplit(url)
+            _ = address.port
+        except ValueError:
+            # The library's text would quote the address, password included.
+            raise ValueError("is not a valid address; percent-encode the password") from None
+        if address.password:
+            hide(f":{address.password}@")
+        return SecretStr(url)
+
+    return AfterValidator(check)
+
+
+def shaped(pattern: str, complaint: str) -> AfterValidator:
+    """Checks the form of a secret."""
+
+    def check(value: SecretStr) -> SecretStr:
+        if not re.fullmatch(pattern, value.get_secret_value(), re.ASCII):
+            raise ValueError(complaint)
+        return value
+
+    return AfterValidator(check)
+
+
 def _web_address(value: str) -> str:
     try:
         address = urlsplit(value.strip())

@@ -23,10 +23,6 @@ class MessageText:
     plain: str
 
 
-def utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le", errors="replace")) // 2
-
-
 def message_text(source: str, messenger: Messenger) -> MessageText:
     """Raises `BadInputError` for a tag that the messenger lacks, or that is left open."""
     parser = _Rewriter(_TAGS[messenger])

@@ -18,6 +18,10 @@ _VISIBLE = re.compile(f"[^{_INVISIBLE}]")
 _VISIBLE_STRETCH = re.compile(f"[^{_INVISIBLE}](?:.*[^{_INVISIBLE}])?", re.DOTALL)
 
 
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", errors="replace")) // 2
+
+
 class Frame(NamedTuple):
     """A quote or a code block. Its number tells it from a neighbour of the same kind."""
 

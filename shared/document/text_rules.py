@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from shared.document.hashtags import mark_hashtags
 from shared.document.links import drop_invisible_links, safe_url
+from shared.document.rules import DocumentRules, LineSearch, Replacement
 from shared.document.text import Format, Text
-from shared.settings.mirror import LineSearch, MirrorRoute, Replacement
 
 # What HTML cannot hold. The carriage return is among them: lines end with a line feed.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
@@ -16,7 +16,7 @@ def without_controls(string: str) -> str:
     return _CONTROL.sub("", string)
 
 
-def rewrite(text: Text, rules: MirrorRoute) -> Text:
+def rewrite(text: Text, rules: DocumentRules) -> Text:
     """Every text that an author wrote passes through here once."""
     text = _substitute(text, _CONTROL, "")
     if rules.strip_lines:

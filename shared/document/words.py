@@ -1,8 +1,9 @@
 """The few words that we add to a page."""
 
 from datetime import datetime
+from typing import Literal
 
-from shared.settings.mirror import Language
+Language = Literal["en", "ru"]
 
 _WORDS = {
     "album": ("Album", "Альбом"),

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, PlainValidator, model_validator
 from shared.core.errors import BadInputError
 from shared.core.settings import Chat, Count, Seconds, SecondsOrZero, Section
 from shared.core.templates import check_template, render_template
-from shared.destinations.markup import Messenger, message_text, utf16_length
+from shared.destinations.markup import Messenger, message_text
+from shared.document.text import utf16_length
 
 DEFAULT_TEMPLATE = """
 {% if title %}<b>{{ title }}</b>{% endif %}

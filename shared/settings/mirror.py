@@ -1,28 +1,15 @@
 """A `[[mirror]]` route: one Telegram chat, mirrored to one site."""
 
-import re
-from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator
 
 from shared.core.hashtags import hashtag_key
-from shared.core.settings import Chat, Count, Section
-from shared.core.templates import check_template
+from shared.core.settings import Chat, Count
+from shared.document.rules import DocumentRules
 
 PostStatus = Literal["publish", "private", "pending", "draft"]
-Language = Literal["en", "ru"]
 OptionalKind = Literal["paid_media", "sticker", "dice", "service"]
-
-_TEMPLATE_SAMPLE = {
-    "title": "A title",
-    "text": "A title\nAnd some text",
-    "hashtags": ["news"],
-    "date": datetime(2026, 1, 1, tzinfo=UTC),
-    "channel": "A channel",
-    "message_id": 1,
-    "url": "https://t.me/channel/1",
-}
 
 
 def _hashtag(value: str) -> str:
@@ -33,68 +20,9 @@ def _hashtag(value: str) -> str:
 
 
 Hashtag = Annotated[str, AfterValidator(_hashtag)]
-PostTemplate = Annotated[str, AfterValidator(lambda text: check_template(text, _TEMPLATE_SAMPLE))]
 
 
-class Search(Section):
-    """What to look for: `text` as it is written, or a regular expression."""
-
-    text: str = ""
-    regex: str = ""
-
-    @model_validator(mode="after")
-    def _check_pattern(self) -> Self:
-        if bool(self.text) == bool(self.regex):
-            raise ValueError("needs either text or regex")
-        try:
-            re.compile(self.regex)
-        except (re.error, OverflowError) as error:
-            raise ValueError(f"regex is not a regular expression: {error}") from error
-        return self
-
-
-class LineSearch(Search):
-    """An entry of `strip_lines`. A bare string is short for `{ text = "..." }`."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_string(cls, value: object) -> object:
-        return {"text": value} if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _check_line(self) -> Self:
-        if self.text and len(self.text.strip().splitlines()) != 1:
-            raise ValueError("must be the words of one line; give each line its own entry")
-        return self
-
-    @property
-    def pattern(self) -> re.Pattern[str]:
-        words = r"\s+".join(map(re.escape, self.text.split()))
-        return re.compile(self.regex or f"(?i){words}")
-
-
-class Replacement(Search):
-    by: str
-
-    @model_validator(mode="after")
-    def _check_groups(self) -> Self:
-        try:
-            self.pattern.sub(self.template, "")
-        except (re.error, IndexError) as error:
-            raise ValueError(f"by does not fit the regex: {error}") from error
-        return self
-
-    @property
-    def pattern(self) -> re.Pattern[str]:
-        return re.compile(self.regex or re.escape(self.text), re.MULTILINE)
-
-    @property
-    def template(self) -> str:
-        """`by`, as `re.sub` takes it."""
-        return self.by if self.regex else self.by.replace("\\", r"\\")
-
-
-class MirrorRoute(Section):
+class MirrorRoute(DocumentRules):
     chat: Chat
     site: str
     status: PostStatus = "publish"
@@ -105,15 +33,8 @@ class MirrorRoute(Section):
     category_ids_by_hashtag: dict[Hashtag, tuple[Count, ...]] = {}
     sync_tags_from_hashtags: bool = False
     cover: Literal["featured", "both", "body"] = "featured"
-    title_template: PostTemplate | None = None
-    footer_template: PostTemplate | None = None
-    strip_lines: tuple[LineSearch, ...] = ()
-    replace: tuple[Replacement, ...] = ()
-    embed_videos: bool = True
     skip_forwards: bool = False
     include_kinds: tuple[OptionalKind, ...] = ()
-    link_to_telegram: bool = False
-    language: Language = "en"
     post_type: str = "post"
     author_id: Count | None = None
     comments_open: bool | None = None

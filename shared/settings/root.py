@@ -9,18 +9,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
-from shared.core.settings import Section, beside_settings
+from shared.core.settings import Section, beside_settings, service_url
+from shared.destinations.max.settings import MaxSettings
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
-from shared.settings.sections import (
-    HttpSettings,
-    MaxSettings,
-    SiteSettings,
-    TelegramSettings,
-    WorkerSettings,
-    service_url,
-)
-from shared.settings.watch import WatchSettings
+from shared.settings.sections import HttpSettings, WatchSettings, WorkerSettings
+from shared.telegram.settings import TelegramSettings
+from shared.wordpress.settings import SiteSettings
 
 _SQLITE = "sqlite:///"
 

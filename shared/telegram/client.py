@@ -11,8 +11,8 @@ from urllib.parse import quote, urlsplit
 
 from shared.core.errors import Fault, RemoteError
 from shared.core.http import HttpService, Reply
-from shared.settings.sections import TelegramSettings
 from shared.telegram.local_files import open_bot_file, without_tokens
+from shared.telegram.settings import TelegramSettings
 
 TELEGRAM = "Telegram"
 _TELEGRAMS_OWN_HOST = "api.telegram.org"

@@ -13,8 +13,8 @@ from urllib.parse import urlencode
 from shared.core.errors import Fault, RemoteError
 from shared.core.http import HttpService, Reply
 from shared.core.redaction import hide
-from shared.settings.sections import SiteSettings
 from shared.wordpress.replies import WORDPRESS, read_reply, refusal_in, unexpected_answer
+from shared.wordpress.settings import SiteSettings
 
 Resource = dict[str, Any]
 """A post, attachment or term, with the fields that were asked for."""

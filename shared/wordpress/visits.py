@@ -9,8 +9,8 @@ import httpx
 from shared.core.address_guard import AddressGuard
 from shared.core.errors import BadInputError, Fault, RemoteError
 from shared.core.http import Reply
-from shared.settings.sections import SiteSettings
 from shared.wordpress.client import WordPressClient
+from shared.wordpress.settings import SiteSettings
 
 _MOST_REDIRECTS = 5
 

@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from shared.core.errors import Fault, RemoteError, UsageError
-from shared.settings.sections import TelegramSettings
 from shared.telegram.client import TelegramClient
+from shared.telegram.settings import TelegramSettings
 
 
 def client_of(telegram, timeout=30, **settings):

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from shared.core.errors import Fault, RemoteError
-from shared.settings.sections import TelegramSettings
 from shared.telegram.client import TelegramClient
+from shared.telegram.settings import TelegramSettings
 
 TOKEN = "123456:the-token-of-this-bot"
 LOCAL = "http://127.0.0.1:1"

@@ -11,7 +11,8 @@ from markupsafe import Markup
 from shared.core.errors import BadInputError
 from shared.core.hashtags import as_hashtag
 from shared.core.templates import render_template
-from shared.destinations.markup import MessageText, message_text, utf16_length
+from shared.destinations.markup import MessageText, message_text
+from shared.document.text import utf16_length
 from shared.settings.announce import AnnounceRoute
 from shared.store.loop_guard import text_digest
 from shared.wordpress.excerpt import shorten

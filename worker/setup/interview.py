@@ -1,6 +1,7 @@
 """The course of `init`'s questions."""
 
-from shared.settings.sections import MaxSettings, TelegramSettings
+from shared.destinations.max.settings import MaxSettings
+from shared.telegram.settings import TelegramSettings
 from worker.setup import max_questions, telegram_questions
 from worker.setup.given import Given
 from worker.setup.questions import validated

@@ -7,7 +7,7 @@ from shared.core.errors import UsageError
 from shared.destinations.max import checks
 from shared.destinations.max.checks import MaxBot, UntrustedError
 from shared.destinations.max.client import MaxClient
-from shared.settings.sections import MaxSettings
+from shared.destinations.max.settings import MaxSettings
 from worker.setup.find_chat import FIND, find_max_chat
 from worker.setup.given import Given, typed_path
 from worker.setup.questions import Question, until_it_works, validated

@@ -14,7 +14,9 @@ from pydantic import SecretStr
 from shared.core.checks import FoundChat
 from shared.core.errors import PressrelayError, UsageError
 from shared.core.settings import Section
-from shared.settings.sections import MaxSettings, SiteSettings, TelegramSettings
+from shared.destinations.max.settings import MaxSettings
+from shared.telegram.settings import TelegramSettings
+from shared.wordpress.settings import SiteSettings
 from worker.setup.given import SITE_NAME
 
 _HEAD = """\

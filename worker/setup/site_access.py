@@ -9,9 +9,9 @@ from urllib.parse import urljoin
 from shared.core.checks import CheckFailedError, CheckResult, is_untrusted, note, ok
 from shared.core.errors import RemoteError
 from shared.core.http import Reply
-from shared.settings.sections import SiteSettings
 from shared.wordpress.client import WordPressClient
 from shared.wordpress.replies import read_reply
+from shared.wordpress.settings import SiteSettings
 
 _NEW_PASSWORD = "make a new one under Users > Profile > Application Passwords"
 

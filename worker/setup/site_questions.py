@@ -3,8 +3,8 @@
 from shared.core.checks import CHECK_SECONDS, note
 from shared.core.errors import PressrelayError, UsageError
 from shared.settings.mirror import MirrorRoute
-from shared.settings.sections import SiteSettings
 from shared.wordpress.client import WordPressClient
+from shared.wordpress.settings import SiteSettings
 from worker.setup import site_access, site_rights
 from worker.setup.addresses import is_same_site, site_address
 from worker.setup.given import SITE_NAME, Given

@@ -8,8 +8,8 @@ from shared.core.checks import (
     note,
     ok,
 )
-from shared.settings.sections import TelegramSettings
 from shared.telegram.client import TelegramClient
+from shared.telegram.settings import TelegramSettings
 from worker.setup import telegram_checks
 from worker.setup.addresses import telegram_chat
 from worker.setup.find_chat import FIND, find_telegram_chat

@@ -10,7 +10,7 @@ import httpx
 
 from shared.core.errors import Fault, RemoteError
 from shared.core.http import HttpService, Reply
-from shared.settings.sections import MaxSettings, trust_roots_in
+from shared.destinations.max.settings import MaxSettings, trust_roots_in
 
 MAX = "MAX"
 _ROOT_HINT = "MAX's certificate has a root that few systems trust; name its file in max.ca_file"

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
-from shared.destinations.markup import utf16_length
+from shared.document.text import utf16_length
 from shared.telegram.export.files import FILE_KINDS, Json, main_file
 from shared.telegram.rich import RichMessage
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from shared.core.hashtags import hashtag_spans
-from shared.destinations.markup import utf16_length
+from shared.document.text import utf16_length
 from shared.telegram.export.files import Json
 from shared.telegram.objects import TelegramObject
 

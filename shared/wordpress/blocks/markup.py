@@ -10,7 +10,7 @@ from shared.document.direction import Direction, direction_of
 from shared.document.files import Attachment
 from shared.document.text import Text
 from shared.document.tree import Block, walk
-from shared.settings.mirror import Language
+from shared.document.words import Language
 from shared.wordpress.blocks.inline import element, write_text
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.core.errors import UsageError
-from shared.destinations.markup import utf16_length
+from shared.document.text import utf16_length
 from shared.settings.announce import AnnounceRoute
 from shared.settings.load import check_settings
 from tests.stand.max_messages import read_body

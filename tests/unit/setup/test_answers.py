@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from shared.core.checks import FoundChat
 from shared.core.errors import UsageError
+from shared.destinations.max.settings import MaxSettings
 from shared.settings.load import check_settings
-from shared.settings.sections import MaxSettings, SiteSettings, TelegramSettings
+from shared.telegram.settings import TelegramSettings
+from shared.wordpress.settings import SiteSettings
 from worker.setup.addresses import is_same_site, site_address, telegram_chat
 from worker.setup.given import secret
 from worker.setup.settings_file import Answers, require_writable, settings_text, write_privately
