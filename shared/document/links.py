@@ -1,12 +1,9 @@
 """Which addresses may become links, and what they point to."""
 
 import re
-from collections.abc import Iterable
 from urllib.parse import parse_qs, quote, urlsplit
 
 from shared.document.text import Text
-from shared.telegram.messages import message_url
-from shared.telegram.objects import Chat
 
 MAX_URL_LENGTH = 4096
 
@@ -16,10 +13,6 @@ _SAFE = re.compile(r"(?i)https?://[^/\\?#\s]|mailto:.|tel:.")
 _WITHOUT_SCHEME = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)")
 _IN_APP = re.compile(r"tg://resolve\?domain=(\w+)(?:&post=(\d+))?$")
 _IN_APP_PRIVATE = re.compile(r"tg://privatepost\?channel=(\d+)&post=(\d+)$")
-_POST = re.compile(
-    r"(?i)https?://(?:www\.)?(?:t\.me|telegram\.me|telegram\.dog)/(?:s/)?(c/\d+|\w+)/"
-    r"([0-9]{1,18})/?(?:\?(?!.*comment=).*)?"
-)
 # Only hosts that WordPress embeds without a plugin, and only the pages of single videos.
 _VIDEO_PAGES = {
     "YouTube": r"youtu\.be/[\w-]+|youtube\.com/(?:watch\?(?:[\w=%-]+&)*v=|shorts/|live/)[\w-]+",
@@ -47,27 +40,8 @@ def safe_url(address: str | None) -> str | None:
     return re.sub(r'[\s\x00-\x1f"<>\\]', lambda found: quote(found[0]), url)
 
 
-def profile_url(username: str | None) -> str | None:
-    name = (username or "").removeprefix("@")
-    return f"https://t.me/{name}" if re.fullmatch(r"\w{1,64}", name, re.ASCII) else None
-
-
 def phone_url(number: str) -> str | None:
     return safe_url("tel:" + re.sub(r"[^+0-9]", "", number))
-
-
-def post_url(chat: Chat, message_id: int) -> str:
-    return message_url(chat.id, chat.username if profile_url(chat.username) else None, message_id)
-
-
-def own_posts(urls: Iterable[str], chat: Chat) -> dict[str, int]:
-    """Those of the addresses that name a message of this chat, with that message's id."""
-    homes = {message_url(chat.id, name, 0).lower() for name in (chat.username, None)}
-    return {
-        url: int(post[2])
-        for url in urls
-        if (post := _POST.fullmatch(url)) and f"https://t.me/{post[1].lower()}/0" in homes
-    }
 
 
 def video_provider(url: str) -> str | None:

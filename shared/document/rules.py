@@ -1,11 +1,12 @@
-"""The settings of a route that decide what its documents say."""
+"""The settings of a route that decide which messages become documents, and what those say."""
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
+from shared.core.hashtags import hashtag_key
 from shared.core.settings import Section
 from shared.core.templates import check_template
 from shared.document.words import Language
@@ -20,6 +21,16 @@ _TEMPLATE_SAMPLE = {
     "url": "https://t.me/channel/1",
 }
 
+
+def _hashtag(value: str) -> str:
+    key = hashtag_key(value)
+    if len(key.split()) != 1:
+        raise ValueError(f"{value!r} is not a hashtag: it must be one word")
+    return key
+
+
+Hashtag = Annotated[str, AfterValidator(_hashtag)]
+OptionalKind = Literal["paid_media", "sticker", "dice", "service"]
 PostTemplate = Annotated[str, AfterValidator(lambda text: check_template(text, _TEMPLATE_SAMPLE))]
 
 
@@ -82,6 +93,10 @@ class Replacement(Search):
 
 
 class DocumentRules(Section):
+    include_hashtags: tuple[Hashtag, ...] = ()
+    exclude_hashtags: tuple[Hashtag, ...] = ()
+    include_kinds: tuple[OptionalKind, ...] = ()
+    skip_forwards: bool = False
     title_template: PostTemplate | None = None
     footer_template: PostTemplate | None = None
     strip_lines: tuple[LineSearch, ...] = ()

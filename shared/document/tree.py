@@ -1,4 +1,4 @@
-"""The document model: what every source is read into, and what blocks are written from."""
+"""The blocks that a document is made of."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -133,6 +133,10 @@ class Buttons(Block):
     """Each child's text is a link."""
 
 
+_LEAVES = Paragraph | Heading | Code | Formula
+_CONTAINERS = Quote | Details | Items | Table | Buttons | Card | Spoiler | Gallery
+
+
 def walk(blocks: Iterable[Block]) -> Iterator[Block]:
     pending = list(blocks)[::-1]
     while pending:
@@ -154,3 +158,17 @@ def rebuild(blocks: Iterable[Block], change: Callable[[Block], Block | None]) ->
 
 def retext(blocks: Iterable[Block], change: Callable[[Text], Text]) -> tuple[Block, ...]:
     return rebuild(blocks, lambda block: replace(block, text=change(block.text)))
+
+
+def is_photo(block: Block) -> bool:
+    return isinstance(block, Media) and block.kind == "photo"
+
+
+def unless_empty(block: Block) -> Block | None:
+    """None for a block with nothing left in it."""
+    if isinstance(block, Item) and not block.children:
+        return None
+    if not isinstance(block, _LEAVES | _CONTAINERS) or block.children or not block.text.is_blank:
+        return block
+    has_anchor = any(form.anchor for form in block.text.formats)
+    return Paragraph(block.text) if has_anchor else None

@@ -28,7 +28,6 @@ MAX_ENTITIES = 10_000
 # The same for any field, such as a rich message. Each value and each line adds 10 characters.
 MAX_FIELD_SIZE = 1_000_000
 
-_CHANNEL_ID_BASE = 10**12
 _SERVICE_PREFIXES = (
     *("pinned_message", "new_chat_", "left_chat_", "delete_chat_", "migrate_", "video_chat_"),
     *("channel_chat_created", "group_chat_created", "supergroup_chat_created", "chat_owner_"),
@@ -212,9 +211,3 @@ def _check_size(key: str, value: object) -> None:
 
 def _weight(value: object) -> int:
     return 10 + (len(value) + 10 * value.count("\n") if isinstance(value, str) else 0)
-
-
-def message_url(chat_id: int, username: str | None, message_id: int) -> str:
-    """A message's address. Without a username it opens only for the chat's members."""
-    chat = username or f"c/{abs(chat_id) % _CHANNEL_ID_BASE}"
-    return f"https://t.me/{chat}/{message_id}"

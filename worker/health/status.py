@@ -18,7 +18,7 @@ from shared.store.mirror.tables import CONFLICT, Publication, PublicationState
 from shared.store.outbox import tables
 from shared.store.outbox.deliveries import OUTDATED, count_announcements, each_announcement
 from shared.store.outbox.tables import Delivery
-from shared.telegram.messages import message_url
+from shared.telegram.links import message_url
 from worker.engine.relay import Relay
 from worker.health import deliveries
 from worker.health.diagnosis import conflict_concern, own_concerns

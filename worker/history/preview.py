@@ -11,10 +11,11 @@ from jinja2 import Environment, PackageLoader
 
 from shared.core.errors import UsageError
 from shared.core.hashtags import hashtag_key
-from shared.document.files import Assets, Attachment
+from shared.document.document import Document
 from shared.settings.mirror import MirrorRoute
-from shared.telegram.to_document.compose import Document, compose
-from shared.wordpress.blocks.post import render
+from shared.telegram.to_document.compose import compose
+from shared.wordpress.blocks.markup import Attachment
+from shared.wordpress.blocks.post import Assets, render
 from worker.history.candidates import Candidate
 
 _STYLES = "pressrelay-preview.css"
@@ -58,6 +59,7 @@ class Preview:
                 tag_urls={hashtag_key(name): "#tags" for name in candidate.routing.tags},
                 post_urls={message_id: name for message_id, name in linked.items() if name},
             ),
+            route,
         )
         entry = _Entry(
             name=f"{route.site}_{abs(first.chat.id)}_{first.message_id}.html",

@@ -8,14 +8,13 @@ from functools import cache, partial
 
 from shared.core.errors import BadInputError
 from shared.core.hashtags import hashtag_key
-from shared.document.files import Assets
 from shared.store.mirror.backlog import pages_of_snapshots
 from shared.store.mirror.claims import Snapshot
 from shared.store.mirror.post_links import public_urls
 from shared.store.mirror.publications import locked_publications
 from shared.store.mirror.tables import Publication, PublicationState, RequestedAction
 from shared.store.mirror.tags import known_tags
-from shared.wordpress.blocks.post import render
+from shared.wordpress.blocks.post import Assets, render
 from worker.engine.relay import Relay
 from worker.mirror.backlog import Work
 from worker.mirror.fields import changed_fields, digest, wanted_fields
@@ -77,7 +76,7 @@ def _outdated_fields(relay: Relay, item: Snapshot, zone_of: Callable[[str], tzin
         tag_urls={key: tag.url for key, tag in tags.items() if tag.url},
         post_urls=public_urls(relay.database, item.row, article.linked_message_ids),
     )
-    job.notes.fields = wanted_fields(job, render(article, assets))
+    job.notes.fields = wanted_fields(job, render(article, assets, plan.rules))
     conflicts = item.row.conflicts or {}
     names = {n for n, value in changed_fields(job).items() if conflicts.get(n) != digest(value)}
     if not all(key in tags and tags[key].term_id for key in synced):

@@ -7,8 +7,8 @@ from hashlib import blake2b
 from typing import Any
 
 from shared.core.hashtags import hashtag_key
-from shared.document.files import PostFields
 from shared.store.mirror.tables import Publication
+from shared.wordpress.blocks.post import PostFields
 from shared.wordpress.client import Resource
 from worker.mirror.job import Job
 

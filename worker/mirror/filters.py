@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import get_args
 
 from shared.document.hashtags import find_hashtags
-from shared.settings.mirror import MirrorRoute, OptionalKind, PostStatus
+from shared.document.rules import OptionalKind
+from shared.settings.mirror import MirrorRoute
 from shared.telegram.messages import Message
 from shared.telegram.to_document.body import read_body
 from shared.telegram.to_document.message import RoutedMessage
+from shared.wordpress.settings import PostStatus
 
 _MOST_PUBLIC_FIRST: tuple[PostStatus, ...] = get_args(PostStatus)
 _KIND_NAMES: dict[OptionalKind, str] = {

@@ -6,13 +6,15 @@ from datetime import tzinfo
 from typing import Any, cast
 
 from shared.core.errors import BadInputError
-from shared.settings.mirror import MirrorRoute, PostStatus
+from shared.document.document import Document
+from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.mirror.claims import Snapshot, Unanswered
 from shared.store.mirror.tables import PublicationState, Tag
 from shared.telegram.messages import parse_message
-from shared.telegram.to_document.compose import Document, compose
+from shared.telegram.to_document.compose import compose
 from shared.wordpress.client import Resource
+from shared.wordpress.settings import PostStatus
 from worker.mirror.filters import Routing, route_post
 
 

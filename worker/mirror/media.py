@@ -9,12 +9,14 @@ from typing import IO
 
 from shared.core.errors import Fault, RemoteError
 from shared.core.http import transfer_seconds
-from shared.document.files import Attachment, FileRef
+from shared.document.files import FileRef
 from shared.store.database import Session
 from shared.store.mirror.claims import doubt_unanswered
 from shared.store.mirror.ledger import drop_upload, save_upload
 from shared.store.mirror.ledger_tables import Upload, UploadState
 from shared.telegram.client import TELEGRAM
+from shared.wordpress.blocks.inline import escape
+from shared.wordpress.blocks.markup import Attachment
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt, land, take_off
 from worker.mirror.job import Job
@@ -138,7 +140,8 @@ def _upload(attempt: Attempt, job: Job, file: FileRef) -> None:
             # WordPress lists a file without a parent to anyone.
             post=str(job.row.post_id),
             slug=upload.slug,
-            title=file.title or name.stem,
+            # WordPress takes an attachment's title as HTML, like a post's.
+            title=escape(file.title) or name.stem,
             alt_text=file.alt_text,
         )
     with attempt.saving([job]) as (session, _):

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from shared.settings.mirror import PostStatus
 from shared.store.mirror.tables import Publication
 from shared.wordpress.client import Resource
+from shared.wordpress.settings import PostStatus
 from worker.mirror.body import split_body
 from worker.mirror.fields import (
     READ_FIELDS,

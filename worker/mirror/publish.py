@@ -7,11 +7,10 @@ from functools import partial
 import structlog
 
 from shared.core.errors import LeaseLostError
-from shared.document.files import Assets
 from shared.store.mirror.claims import PublicationBatch
 from shared.store.mirror.post_links import note_links, public_urls
 from shared.store.mirror.tables import PublicationState
-from shared.wordpress.blocks.post import render
+from shared.wordpress.blocks.post import Assets, render
 from shared.wordpress.client import Resource
 from worker.engine.relay import Relay
 from worker.mirror import reconcile
@@ -118,7 +117,7 @@ def _render(attempt: Attempt, job: Job) -> None:
         tag_urls={key: tag.url for key, tag in job.notes.tags.items() if tag.url},
         post_urls=public_urls(attempt.database, job.row, article.linked_message_ids),
     )
-    job.notes.fields = wanted_fields(job, render(article, assets))
+    job.notes.fields = wanted_fields(job, render(article, assets, job.plan.rules))
     job.notes.shown_uploads = {upload.id for upload in uploads.values()}
 
 

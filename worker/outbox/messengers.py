@@ -10,7 +10,7 @@ from shared.core.errors import Fault, RemoteError
 from shared.destinations.max.client import MAX, rights_of
 from shared.settings.announce import AnnounceRoute
 from shared.telegram.client import TELEGRAM
-from shared.telegram.messages import message_url
+from shared.telegram.links import message_url
 from worker.announce.covers import Cover
 from worker.engine.chat_names import chat_id_of
 from worker.engine.relay import Relay

@@ -11,9 +11,10 @@ from pydantic import AliasChoices, Field, ValidationError
 from shared.core.errors import BadInputError
 from shared.telegram.export.copies import DATE_IS_ASSUMED
 from shared.telegram.export.files import Json, MessageFiles
-from shared.telegram.export.reader import TooDeep, bot_api_id
+from shared.telegram.export.reader import TooDeep
 from shared.telegram.export.rich import RichTranslator
 from shared.telegram.export.text import Pieces, words
+from shared.telegram.links import bot_api_id
 from shared.telegram.messages import MAX_NESTING, parse_message
 from shared.telegram.objects import Id, Location, TelegramObject
 from shared.telegram.updates import Arrival

@@ -11,6 +11,7 @@ from typing import IO, Any
 import ijson
 
 from shared.core.errors import BadInputError, UsageError
+from shared.telegram.links import bot_api_id
 from shared.telegram.messages import MAX_NESTING
 
 MOST_MESSAGE_BYTES = 8 * 2**20
@@ -19,7 +20,6 @@ _CHUNK_BYTES = 2**16
 _CHAT_SECTIONS = ("chats", "left_chats")
 _OPENINGS = ("start_map", "start_array")
 _CLOSINGS = ("end_map", "end_array")
-_CHANNEL_ID_BASE = 10**12
 # Until 2021 an export added this to a channel's id.
 _OLD_CHANNEL_MARK = 2**33
 _TOO_LARGE = "a number is too large"
@@ -62,10 +62,6 @@ class ExportedChat:
         if self.has_local_times and bare // _OLD_CHANNEL_MARK == 1:
             bare -= _OLD_CHANNEL_MARK
         return bot_api_id(bare)
-
-
-def bot_api_id(channel_id: int) -> int:
-    return -(_CHANNEL_ID_BASE + channel_id)
 
 
 @dataclass(frozen=True)

@@ -4,20 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from shared.document import tree
 from shared.document.layout import lay_out
 from shared.document.titles import describe
-from shared.document.tree import Block, Media, Spoiler, rebuild
+from shared.document.tree import Block, Media, Spoiler, rebuild, unless_empty
 from shared.telegram.to_document.cards import read_buttons, read_cards
 from shared.telegram.to_document.files import gather_photos, read_files
 from shared.telegram.to_document.message import RoutedMessage
 from shared.telegram.to_document.rich import RichReader
-
-_LEAVES = (tree.Paragraph, tree.Heading, tree.Code, tree.Formula)
-_CONTAINERS = (
-    *(tree.Quote, tree.Details, tree.Items, tree.Table, tree.Buttons),
-    *(tree.Card, tree.Spoiler, tree.Gallery),
-)
 
 
 def read_body(sources: Sequence[RoutedMessage]) -> tuple[Block, ...]:
@@ -37,16 +30,6 @@ def read_body(sources: Sequence[RoutedMessage]) -> tuple[Block, ...]:
     for read in (read_cards, read_buttons):
         blocks += (block for source in sources for block in read(source))
     return rebuild(blocks, unless_empty)
-
-
-def unless_empty(block: Block) -> Block | None:
-    """None for a block with nothing left in it."""
-    if isinstance(block, tree.Item) and not block.children:
-        return None
-    if not isinstance(block, _LEAVES + _CONTAINERS) or block.children or not block.text.is_blank:
-        return block
-    has_anchor = any(form.anchor for form in block.text.formats)
-    return tree.Paragraph(block.text) if has_anchor else None
 
 
 def _read_text(source: RoutedMessage) -> Sequence[Block]:

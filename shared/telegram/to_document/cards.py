@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from shared.document.layout import lay_out
-from shared.document.links import phone_url, post_url, profile_url, safe_url
+from shared.document.links import phone_url, safe_url
 from shared.document.text import EMPTY, Text
 from shared.document.text_rules import rewrite
 from shared.document.tree import (
@@ -17,7 +17,8 @@ from shared.document.tree import (
     Paragraph,
     Quote,
 )
-from shared.telegram.messages import Checklist, Contact, Origin, Poll, PollOption, message_url
+from shared.telegram.links import message_url, post_url, profile_url
+from shared.telegram.messages import Checklist, Contact, Origin, Poll, PollOption
 from shared.telegram.objects import Attached, Location, Peer
 from shared.telegram.to_document.files import photo, read_files
 from shared.telegram.to_document.message import RoutedMessage

@@ -6,8 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from shared.document.hashtags import name_of_hashtag
-from shared.document.links import MAX_URL_LENGTH, phone_url, profile_url, safe_url
+from shared.document.links import MAX_URL_LENGTH, phone_url, safe_url
 from shared.document.text import Format, Frame, Text
+from shared.telegram.links import profile_url
 from shared.telegram.objects import Entity
 
 STYLES = frozenset(

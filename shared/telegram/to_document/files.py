@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from shared.document.files import FileRef
 from shared.document.text import EMPTY, Text
 from shared.document.text_rules import without_controls
-from shared.document.tree import Block, Card, Gallery, Media, MediaKind, Paragraph
+from shared.document.tree import Block, Card, Gallery, Media, MediaKind, Paragraph, is_photo
 from shared.telegram.objects import Attached, File, Sticker
 from shared.telegram.to_document.message import RoutedMessage
 
@@ -97,10 +97,6 @@ def gather_photos(blocks: Sequence[Block], caption: Text = EMPTY) -> list[Block]
     first = blocks.index(photos[0])
     others = [block for block in blocks if not is_photo(block)]
     return [*others[:first], Gallery(caption, photos), *others[first:]]
-
-
-def is_photo(block: Block) -> bool:
-    return isinstance(block, Media) and block.kind == "photo"
 
 
 def _sticker(sticker: Sticker, source: RoutedMessage) -> Block:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shared.document.links import post_url
 from shared.document.rules import DocumentRules
 from shared.document.text import Text
 from shared.document.text_rules import rewrite
 from shared.document.words import word
+from shared.telegram.links import post_url
 from shared.telegram.messages import Message
 from shared.telegram.objects import Chat, Entity
 from shared.telegram.to_document.entities import read_entities

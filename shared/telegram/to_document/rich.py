@@ -7,10 +7,11 @@ from hashlib import sha256
 from shared.document import tree
 from shared.document.hashtags import name_of_hashtag
 from shared.document.layout import lay_out
-from shared.document.links import profile_url, safe_url
+from shared.document.links import safe_url
 from shared.document.text import EMPTY, PLAIN, Format, Text
 from shared.document.text_rules import rewrite
 from shared.document.tree import Block, Item, Items, Media, Paragraph
+from shared.telegram.links import profile_url
 from shared.telegram.rich import RichBlock, RichButton, RichCell, RichItem, RichText, TextNode
 from shared.telegram.to_document.cards import read_place, tick
 from shared.telegram.to_document.entities import STYLES, link_of

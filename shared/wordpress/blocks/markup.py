@@ -7,11 +7,20 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from shared.document.direction import Direction, direction_of
-from shared.document.files import Attachment
 from shared.document.text import Text
 from shared.document.tree import Block, walk
 from shared.document.words import Language
 from shared.wordpress.blocks.inline import element, write_text
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file in the site's media library."""
+
+    id: int
+    url: str
+    large_url: str | None = None
+    """The `large` copy of an image, when WordPress made one."""
 
 
 @dataclass(frozen=True)

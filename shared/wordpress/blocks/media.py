@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from shared.document.files import Attachment
 from shared.document.links import is_address
 from shared.document.text import EMPTY, Text
 from shared.document.tree import Block, Card, Embed, Gallery, Media, Paragraph
 from shared.document.words import spell_duration, word
 from shared.wordpress.blocks.inline import TYPED_REFERENCE, element, escape_in_body, write_text
-from shared.wordpress.blocks.markup import Markup
+from shared.wordpress.blocks.markup import Attachment, Markup
 
 _INVITATIONS = {"video": "watch", "animation": "watch", "audio": "listen", "voice": "listen"}
 

@@ -1,13 +1,13 @@
-"""The second step: an article and what the site holds for it become the post's fields."""
+"""Turns a document, and what the site holds for it, into a post's fields."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from shared.core.errors import BadInputError
 from shared.core.hashtags import hashtag_key
 from shared.document.direction import Direction, direction_of, has_rtl
-from shared.document.files import Assets, PostFields
+from shared.document.document import Document
 from shared.document.hashtags import is_hashtag_line
 from shared.document.spoilers import has_spoilers, hide_spoilers
 from shared.document.text import Format, Text
@@ -17,47 +17,65 @@ from shared.document.tree import (
     Media,
     Paragraph,
     Spoiler,
+    is_photo,
     rebuild,
     retext,
+    unless_empty,
     walk,
 )
-from shared.telegram.to_document.body import unless_empty
-from shared.telegram.to_document.compose import Document
-from shared.telegram.to_document.files import is_photo
-from shared.wordpress.blocks.inline import element, escape
-from shared.wordpress.blocks.markup import Markup
+from shared.wordpress.blocks.inline import element, escape, render_html_template
+from shared.wordpress.blocks.markup import Attachment, Markup
 from shared.wordpress.blocks.writer import write_blocks
+from shared.wordpress.settings import PostRules
 
 MAX_CONTENT_LENGTH = 4_000_000
 
 
-def render(article: Document, assets: Assets) -> PostFields:
-    cover = _cover(article, assets)
-    blocks = _without_repeats(article, assets, cover)
-    blocks = retext(blocks, lambda text: text.reformat(partial(_linked, article, assets)))
-    markup = Markup(assets.attachments, article.rules.language, _main_direction(article))
+@dataclass(frozen=True)
+class Assets:
+    """What the site holds for one post. Anything absent could not be had."""
+
+    attachments: Mapping[str, Attachment] = field(default_factory=dict)
+    """By `FileRef.key`."""
+    tag_urls: Mapping[str, str] = field(default_factory=dict)
+    """By `hashtag_key`."""
+    post_urls: Mapping[int, str] = field(default_factory=dict)
+    """Public posts that mirror other messages of the same chat, by message id."""
+
+
+@dataclass(frozen=True)
+class PostFields:
+    """A post's text fields, ready to be sent to WordPress."""
+
+    title: str
+    content: str
+    excerpt: str
+    featured_media: int
+    """An attachment id, or 0."""
+
+
+def render(document: Document, assets: Assets, rules: PostRules) -> PostFields:
+    photos = () if rules.cover == "body" else _open_photos(document.blocks)
+    cover = next((photo for photo in photos if photo.file.key in assets.attachments), None)
+    blocks = _without_repeats(document, assets, rules, cover)
+    blocks = retext(blocks, lambda text: text.reformat(partial(_linked, document, assets)))
+    markup = Markup(assets.attachments, rules.language, _main_direction(document))
     parts = [write_blocks(hide_spoilers(blocks), markup)]
-    if article.footer_html:
-        parts.append(markup.block("html", element("div", article.footer_html)))
+    template = rules.footer_template
+    if footer := template and render_html_template(template, document.template_values).strip():
+        parts.append(markup.block("html", element("div", footer)))
     content = "\n\n".join(filter(None, parts))
     if len(content) > MAX_CONTENT_LENGTH:
         raise BadInputError(f"the post would be over {MAX_CONTENT_LENGTH:,} characters of HTML")
     # For a post without an excerpt, WordPress makes one from the content, hidden words and all.
     has_hidden = has_spoilers(blocks) or any(isinstance(block, Details) for block in blocks)
-    excerpt = article.excerpt or (article.title if has_hidden else "")
+    excerpt = document.excerpt or (document.title if has_hidden else "")
     return PostFields(
-        title=escape(article.title),
+        title=escape(document.title),
         content=content,
         excerpt=escape(excerpt),
         featured_media=assets.attachments[cover.file.key].id if cover else 0,
     )
-
-
-def _cover(article: Document, assets: Assets) -> Media | None:
-    if article.rules.cover == "body":
-        return None
-    photos = _open_photos(article.blocks)
-    return next((photo for photo in photos if photo.file.key in assets.attachments), None)
 
 
 def _open_photos(blocks: Iterable[Block]) -> Iterator[Media]:
@@ -68,9 +86,10 @@ def _open_photos(blocks: Iterable[Block]) -> Iterator[Media]:
             yield from _open_photos(block.children)
 
 
-def _without_repeats(article: Document, assets: Assets, cover: Media | None) -> tuple[Block, ...]:
+def _without_repeats(
+    document: Document, assets: Assets, rules: PostRules, cover: Media | None
+) -> tuple[Block, ...]:
     """Leave out what the page shows elsewhere: its title, its tags and its cover."""
-    rules = article.rules
     used = set(rules.routing_hashtags)
     if rules.sync_tags_from_hashtags:
         used.update(assets.tag_urls)
@@ -88,9 +107,9 @@ def _without_repeats(article: Document, assets: Assets, cover: Media | None) -> 
             block = replace(block, text=Text.join(kept, "\n"))
         return unless_empty(block)
 
-    blocks = rebuild(article.blocks, without_hashtag_lines)
+    blocks = rebuild(document.blocks, without_hashtag_lines)
     is_lone = sum(map(is_photo, walk(blocks))) == 1
-    if cover and is_lone and rules.cover == "featured" and not article.is_rich:
+    if cover and is_lone and rules.cover == "featured" and not document.has_placed_photos:
         blocks = tuple(block for block in blocks if block != cover)
     body = tuple(
         block
@@ -102,18 +121,18 @@ def _without_repeats(article: Document, assets: Assets, cover: Media | None) -> 
     return body if has_more else blocks
 
 
-def _linked(article: Document, assets: Assets, form: Format) -> Format:
-    if form.href and form.href in article.own_links:
-        return form._replace(href=assets.post_urls.get(article.own_links[form.href], form.href))
+def _linked(document: Document, assets: Assets, form: Format) -> Format:
+    if form.href and form.href in document.own_links:
+        return form._replace(href=assets.post_urls.get(document.own_links[form.href], form.href))
     if form.hashtag and not form.href:
         return form._replace(href=assets.tag_urls.get(hashtag_key(form.hashtag)))
     return form
 
 
-def _main_direction(article: Document) -> Direction | None:
-    if article.is_rtl:
+def _main_direction(document: Document) -> Direction | None:
+    if document.is_rtl:
         return "rtl"
-    texts = [block.text for block in walk(article.blocks)]
+    texts = [block.text for block in walk(document.blocks)]
     if not any(has_rtl(text.string) for text in texts):
         return None
     return direction_of(Text.join(texts, " "))

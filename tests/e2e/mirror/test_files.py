@@ -28,7 +28,7 @@ def test_each_kind_of_file_becomes_its_block_and_is_uploaded_once(
         "video": [channel.video("Video"), channel.animation("Loop"), channel.video_note()],
         "audio": [channel.audio("Song"), channel.voice("Voice")],
         "file": [
-            channel.document("Report", file={"file_name": 'Отчёт "2026".pdf'}),
+            channel.document("Report", file={"file_name": 'Отчёт <b>& "2026".pdf'}),
             channel.document("Notes", b"Some notes", file=mislabelled),
         ],
     }
@@ -47,6 +47,8 @@ def test_each_kind_of_file_becomes_its_block_and_is_uploaded_once(
             address = re.search(r'(?:src|href)="([^"]+/uploads/[^"]+)"', post.content)[1]
             assert wordpress.page(address).status_code == 200
     assert files[telegram.file_of(sent["image"][0]).read_bytes()].alt_text == "A lake at dawn"
+    report = files[telegram.file_of(sent["file"][0]).read_bytes()]
+    assert report.title.startswith("Отчёт &lt;b&gt;&amp; ")
     assert re.search(r'src="[^"]+-1024x658\.jpg"', by_title(wordpress)["A lake at dawn"].content)
 
     for number, update in enumerate(update for updates in sent.values() for update in updates):

@@ -2,12 +2,12 @@
 
 from datetime import UTC
 
-from shared.document.files import Assets, Attachment
 from shared.settings.mirror import MirrorRoute
 from shared.telegram.export.messages import Converter
 from shared.telegram.export.reader import open_export
 from shared.telegram.to_document.compose import compose
-from shared.wordpress.blocks.post import render
+from shared.wordpress.blocks.markup import Attachment
+from shared.wordpress.blocks.post import Assets, render
 from worker.history.candidates import Reader
 
 CHAT = {"id": -1001234567890, "type": "channel", "username": "the_channel"}
@@ -28,10 +28,11 @@ def read_items(folder, **options):
 
 def page_of(item, **rules):
     """The post, on a site that took every file of the export."""
-    article = compose([item.arrival.message], MirrorRoute(chat=CHAT["id"], site="blog", **rules))
+    route = MirrorRoute(chat=CHAT["id"], site="blog", **rules)
+    article = compose([item.arrival.message], route)
     present = [file for file in article.files if file.export_path]
     attachments = {f.key: Attachment(n, f"https://site/{n}") for n, f in enumerate(present, 1)}
-    return render(article, Assets(attachments))
+    return render(article, Assets(attachments), route)
 
 
 def _unexpected(complaint):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborHTMLParser
 
 from shared.core.hashtags import hashtag_key
-from shared.document.files import Assets, Attachment, PostFields
+from shared.document.document import Document
 from shared.settings.mirror import MirrorRoute
 from shared.telegram.messages import parse_message
-from shared.telegram.to_document.compose import Document, compose
-from shared.wordpress.blocks.post import render
+from shared.telegram.to_document.compose import compose
+from shared.wordpress.blocks.markup import Attachment
+from shared.wordpress.blocks.post import Assets, PostFields, render
 from worker.mirror.filters import route_post
 
 CHAT = {"id": -1001234567890, "type": "channel", "title": "Harbour", "username": "harbour"}
@@ -115,7 +116,7 @@ def post(*messages, missing=(), tag_urls=None, post_urls=None, **settings):
     if tag_urls is None:
         keys = map(hashtag_key, route_post(messages, route).tags)
         tag_urls = {key: f"https://site.test/tag/{key}" for key in keys}
-    return Post(article, render(article, Assets(attachments, tag_urls, post_urls or {})))
+    return Post(article, render(article, Assets(attachments, tag_urls, post_urls or {}), route))
 
 
 def body(text, *marks, **settings):

@@ -39,9 +39,9 @@ def test_each_file_gets_its_block_and_a_name_that_wordpress_takes(field, details
     assert [wanted.name for wanted in rendered.article.files] == [name]
 
 
-def test_a_files_title_is_text_in_the_media_library():
+def test_a_files_title_is_text():
     rendered = post(message(document=file("d", file_name="<b>&.pdf")))
-    assert rendered.article.files[0].title == "&lt;b&gt;&amp;.pdf"
+    assert rendered.article.files[0].title == "<b>&.pdf"
     assert rendered.texts("a")[0] == "<b>&.pdf"
 
 
