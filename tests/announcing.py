@@ -17,7 +17,7 @@ from tests.stand.waiting import wait_until
 from worker.announce.discovery import discover
 from worker.engine.relay import Relay
 from worker.health import status
-from worker.outbox.dispatch import take_turn
+from worker.outbox.dispatch import deliver
 
 LONG_AGO = "2020-01-01T00:00:00"
 
@@ -140,7 +140,7 @@ class Announcer:
         relay = self.relay
         channels = dict.fromkeys(route.channel for route in relay.settings.announce)
         found = (claim_next(relay.database, relay.settings, channel) for channel in channels)
-        return [take_turn(relay, claim) for claim in found if isinstance(claim, DeliveryClaim)]
+        return [deliver(relay, claim) for claim in found if isinstance(claim, DeliveryClaim)]
 
     def settle(self):
         """Look at the site, then work until nothing is pending."""

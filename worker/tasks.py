@@ -118,6 +118,7 @@ def cleanup_orphan_media(
 
 @task(ANNOUNCE_SWEEP_TASK)
 def sweep_announcements(relay: Relay) -> None:
+    discovery.sweep(relay)
     outbox.sweep(relay)
 
 

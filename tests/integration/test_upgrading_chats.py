@@ -12,7 +12,7 @@ from shared.store.inbox.chat_names import read_owners
 from shared.store.mirror.publications import each_publication
 from shared.store.schema import migrate
 from worker.engine.relay import Relay
-from worker.mirror.drain import publish_now
+from worker.mirror.dispatch import publish_now
 
 STRANGER, ANNOUNCED = -1002, -1003
 

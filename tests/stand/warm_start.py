@@ -34,7 +34,7 @@ _context.set_forkserver_preload(
         "worker.web.console.routes",
         "worker.web.server",
         "worker.ingest.submit",
-        "worker.mirror.drain",
+        "worker.mirror.backlog",
         "worker.health.status",
         "worker.health.monitor",
     ]

@@ -8,13 +8,14 @@ from shared.settings.announce import AnnounceRoute
 from shared.store.outbox.claims import doubt_abandoned_sends
 from shared.store.outbox.deliveries import unfinished_archive
 from shared.store.outbox.tables import Delivery, DeliveryState
-from worker.actions.deliveries import change_each
 from worker.announce.articles import site_reader
 from worker.announce.filters import Terms, came_from
-from worker.announce.manual import MOST_WAITS, Request, is_unlisted, require_first_look, work_on
+from worker.announce.manual import Request, is_unlisted, require_first_look
 from worker.announce.record import known_rows, origins
 from worker.engine.relay import Relay
 from worker.outbox.attempt import TRIES_IN_ORDER, Outcome, rest_seconds
+from worker.outbox.changes import change_each
+from worker.outbox.dispatch import deliver_in_order
 
 _WORKABLE = (
     DeliveryState.ARCHIVE,
@@ -25,7 +26,7 @@ _WORKABLE = (
 
 
 def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> list[Request]:
-    """What is left to send, oldest first. An earlier send that is in doubt keeps its place."""
+    """What is left to send, oldest first. An earlier send that is uncertain keeps its place."""
     is_first_look = relay.database.dry_run and is_unlisted(relay, route)
     if not relay.database.dry_run:
         require_first_look(relay, route)
@@ -62,11 +63,10 @@ def send_archive(
     Nothing is queued ahead, so an interruption leaves the rest in the archive.
     """
     for request in requests:
-        if request.row is None or stop.is_set():
+        if request.row is None:
             return
         row, is_done = _send(relay, request.row, stop)
-        if is_done or not stop.is_set():
-            yield row, is_done
+        yield row, is_done
         if not is_done:
             return
 
@@ -74,14 +74,11 @@ def send_archive(
 def _send(relay: Relay, row: Delivery, stop: Event) -> tuple[Delivery, bool]:
     if row.state == DeliveryState.FAILED:
         row = next(iter(change_each(relay, [row.id], _back_to_archive)), row)
-    outcome, wait = None, relay.settings.worker.article_wait_seconds
+    outcome = None
     for failures in range(TRIES_IN_ORDER):
         if row.state not in _WORKABLE or (failures and stop.wait(rest_seconds(relay, failures))):
             break
-        row, outcome = work_on(relay, row, stop, patience=math.inf)
-        for _ in range(MOST_WAITS):
-            if outcome is Outcome.TOO_FRESH and not stop.wait(wait):
-                row, outcome = work_on(relay, row, stop, patience=math.inf)
+        [(row, outcome)] = deliver_in_order(relay, [row], stop, patience=math.inf)
         if outcome is not Outcome.WILL_RETRY:
             break
     is_over = row.state in (DeliveryState.SENT, DeliveryState.DROPPED, DeliveryState.RETRACTED)

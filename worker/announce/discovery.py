@@ -25,6 +25,7 @@ from shared.store.outbox.feeds import (
     is_resting,
     lock_feeds,
     retractable_posts,
+    sites_to_look_at,
     unlisted_types,
     waiting_notices,
     watch_states,
@@ -49,6 +50,11 @@ _ORDERS: dict[str, Callable[[Article], float]] = {
     "modified": lambda article: article.modified_at,
     "id": lambda article: article.id,
 }
+
+
+def sweep(relay: Relay) -> None:
+    for site in sites_to_look_at(relay.database, relay.settings):
+        relay.enqueue(DISCOVER_TASK, site)
 
 
 def discover(relay: Relay, site: str) -> None:

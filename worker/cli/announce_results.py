@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from textwrap import indent
@@ -12,19 +12,13 @@ from shared.core.wording import counted
 from shared.settings.announce import AnnounceRoute
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
 from worker.actions import deliveries
-from worker.announce.abreast import abreast
 from worker.announce.archive import plan_archive, send_archive
-from worker.announce.manual import (
-    Request,
-    deliver_now,
-    find_request,
-    preview,
-    queue_request,
-    why_waiting,
-)
+from worker.announce.manual import Request, find_request, preview, queue_request, why_waiting
 from worker.cli.common import complain, say
 from worker.cli.import_progress import progress_bar
 from worker.engine.relay import Relay
+from worker.engine.runner import run_in_order
+from worker.outbox.dispatch import deliver_now
 
 _IN_DOUBT = (DeliveryState.UNCERTAIN, DeliveryState.SENDING)
 
@@ -59,8 +53,9 @@ def announce_article(relay: Relay, routes: Sequence[AnnounceRoute], post_id: int
 
 def deliver_and_report(relay: Relay, rows: Collection[Delivery]) -> bool:
     advice = "A running relay sends the rest."
-    with _stoppable(advice), closing(deliver_now(relay, rows)) as results:
-        reports = [report(relay, row) for row in results]
+    reports: list[bool] = []
+    with _stoppable(advice):
+        deliver_now(relay, rows, lambda row: reports.append(report(relay, row)))
     return all(reports)
 
 
@@ -142,19 +137,23 @@ def _report_plan(route: AnnounceRoute, plan: Sequence[Request], deed: str) -> No
 def _send_plans(relay: Relay, plans: Sequence[Sequence[Request]]) -> bool:
     jobs = [partial(send_archive, relay, plan) for plan in plans]
     all_well, sent = True, 0
+
+    def on_result(result: tuple[Delivery, bool]) -> None:
+        nonlocal all_well, sent
+        row, is_done = result
+        bar.advance()
+        sent += row.state == DeliveryState.SENT
+        if not is_done:
+            all_well = False
+            _report_stop(relay, row)
+        elif row.state != DeliveryState.SENT or row.warning:
+            say(f"a{row.id}, {row.title}: {row.reason or row.warning}")
+
     with (
         _stoppable("Run the same command again to go on."),
         progress_bar("Announcing", sum(map(len, plans))) as bar,
-        closing(abreast(jobs, relay.settings.worker.concurrency)) as results,
     ):
-        for row, is_done in results:
-            bar.advance()
-            sent += row.state == DeliveryState.SENT
-            if not is_done:
-                all_well = False
-                _report_stop(relay, row)
-            elif row.state != DeliveryState.SENT or row.warning:
-                say(f"a{row.id}, {row.title}: {row.reason or row.warning}")
+        run_in_order(relay, jobs, on_result)
     say(f"{counted(sent, 'announcement')} sent.")
     return all_well
 

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from shared.core.errors import PressrelayError
 from worker.cli.common import complain
 from worker.engine.relay import Relay
-from worker.mirror.backlog import Work, see_through
+from worker.mirror.backlog import Work, run_backlog
 
 _SECONDS_BETWEEN_LINES = 15
 
@@ -83,4 +83,4 @@ def publish_with_progress(relay: Relay, work: Work, label: str) -> None:
         waited_for.update(problems)
 
     with progress_bar(label, total) as bar:
-        see_through(relay, work, watch)
+        run_backlog(relay, work, watch)

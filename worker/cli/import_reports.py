@@ -16,7 +16,7 @@ from worker.engine.relay import Relay
 from worker.history.tags import new_tags
 from worker.history.tally import Effect, Tally
 from worker.mirror.backlog import Work, results
-from worker.mirror.drain import is_unfinished
+from worker.mirror.dispatch import is_unfinished
 
 _MOST_NAMED = 10
 _EFFECTS = {

@@ -12,7 +12,7 @@ from shared.store.mirror.tables import Publication, PublicationState
 from worker.cli.common import complain, say
 from worker.engine.relay import Relay
 from worker.mirror.cleanup import CleanupResult
-from worker.mirror.drain import is_unfinished, publish_now
+from worker.mirror.dispatch import is_unfinished, publish_now
 from worker.mirror.job import plan_for
 from worker.mirror.site_zone import zone_for_dry_run
 

@@ -36,7 +36,7 @@ class Lanes:
 
 
 def hosts_of(settings: Settings, channel: str) -> frozenset[str]:
-    """A turn at a channel may hang on its messenger, or on a site that it reads."""
+    """A delivery may hang on its messenger, or on a site that it reads."""
     sites = (f"site:{route.site}" for route in settings.announce if route.channel == channel)
     return frozenset([channel.partition(":")[0], *sites])
 

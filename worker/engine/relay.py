@@ -29,8 +29,8 @@ class Relay:
         self.lanes = Lanes(settings.worker.concurrency)
         self.ticked_at: dict[str, float] = {}
         """When each of beat's tasks last began here."""
-        self.alarms: dict[str, float] = {}
-        """When a timer will next ask for each channel to be looked at."""
+        self.timers: dict[tuple[str, str], float] = {}
+        """When a timer will next enqueue each task, by its name and argument."""
         self._sites: dict[str, WordPressClient] = {}
 
     @cached_property

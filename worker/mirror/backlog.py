@@ -1,19 +1,18 @@
-"""Sees a bulk job through: an import, an undo or a rerender."""
+"""Runs a bulk job: an import, an undo or a rerender."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from functools import partial
 
 from shared.store.mirror.backlog import Backlog, remaining
-from shared.store.mirror.claims import Selection
-from shared.store.mirror.publications import each_publication, hurry, site_states, stop_resting
+from shared.store.mirror.publications import each_publication, site_states
 from shared.store.mirror.tables import Publication
 from worker.engine.relay import Relay
-from worker.mirror.drain import drain
+from worker.engine.runner import run_here
+from worker.mirror.dispatch import end_backoff, selections, site_claims
 
-_IDS_PER_QUERY = 1000
-_LOOK_SECONDS = 0.5
+_COUNT_SECONDS = 0.5
 _FAILURES_TO_SET_ASIDE = 5
 _REFUSALS_TO_STOP = 3
 
@@ -36,59 +35,43 @@ class Work:
         self.sites |= other.sites
         self.chat_ids |= other.chat_ids
 
-    def selections(self) -> Iterator[Selection]:
-        ids = sorted(set(self.ids))
-        for start in range(0, len(ids), _IDS_PER_QUERY):
-            yield Selection(ids=ids[start : start + _IDS_PER_QUERY])
 
+def run_backlog(
+    relay: Relay, work: Work, on_progress: Callable[[int, Mapping[str, str]], None]
+) -> None:
+    """Publish until waiting longer would need a person.
 
-class Watcher(Protocol):
-    def __call__(self, left: int, problems: Mapping[str, str]) -> None:
-        """Told how many publications are left, and what is wrong with each failing site."""
-
-
-def see_through(relay: Relay, work: Work, watcher: Watcher) -> None:
-    """Publish, beside any other workers, until waiting longer would need a person."""
+    `on_progress` is told how many publications are left, and what is wrong with each failing site.
+    """
     backlog = Backlog(sites=work.sites & relay.settings.sites.keys(), chat_ids=work.chat_ids)
-    for selection in work.selections():
-        hurry(relay.database, selection)
-    stop_resting(relay.database, backlog.sites)
-    while True:
-        drain(relay, backlog, _throttled(lambda: _look(relay, backlog, watcher)))
-        if not _look(relay, backlog, watcher):
-            return
-        time.sleep(_LOOK_SECONDS)
+    next_count = 0.0
+
+    def is_settled(_waited: float = 0) -> bool:
+        left = remaining(relay.database, backlog, most_failures=_FAILURES_TO_SET_ASIDE)
+        sites = [site for name, site in site_states(relay.database).items() if name in left]
+        problems = {site.name: site.problem for site in sites if site.problem}
+        on_progress(sum(counts.count for counts in left.values()), problems)
+        refusing = {
+            site.name
+            for site in sites
+            if site.needs_setup and site.failures >= _REFUSALS_TO_STOP and site.retry_at
+        }
+        return not any(
+            counts.count > counts.set_aside for site, counts in left.items() if site not in refusing
+        )
+
+    def count_now_and_then(_result: object) -> None:
+        nonlocal next_count
+        if (started := time.monotonic()) >= next_count:
+            is_settled()
+            # Counting a long backlog must not slow it down.
+            next_count = started + max(_COUNT_SECONDS, 20 * (time.monotonic() - started))
+
+    end_backoff(relay, work.ids)
+    claims = partial(site_claims, relay, backlog)
+    run_here(relay, claims, count_now_and_then, is_settled=is_settled, poll_seconds=_COUNT_SECONDS)
 
 
 def results(relay: Relay, work: Work) -> Iterator[Publication]:
-    for selection in work.selections():
+    for selection in selections(work.ids):
         yield from each_publication(relay.database, selection)
-
-
-def _look(relay: Relay, backlog: Backlog, watcher: Watcher) -> bool:
-    """Tell the watcher, and say whether anything is worth waiting for."""
-    left = remaining(relay.database, backlog, most_failures=_FAILURES_TO_SET_ASIDE)
-    sites = [site for name, site in site_states(relay.database).items() if name in left]
-    problems = {site.name: site.problem for site in sites if site.problem}
-    watcher(sum(counts.count for counts in left.values()), problems)
-    refusing = {
-        site.name
-        for site in sites
-        if site.needs_setup and site.failures >= _REFUSALS_TO_STOP and site.retry_at
-    }
-    return any(
-        counts.count > counts.set_aside for site, counts in left.items() if site not in refusing
-    )
-
-
-def _throttled(look: Callable[[], object]) -> Callable[[Sequence[object]], None]:
-    next_look = 0.0
-
-    def look_if_due(_jobs: Sequence[object]) -> None:
-        nonlocal next_look
-        if (started := time.monotonic()) >= next_look:
-            look()
-            # Counting a long backlog must not slow it down.
-            next_look = started + max(_LOOK_SECONDS, 20 * (time.monotonic() - started))
-
-    return look_if_due

@@ -1,7 +1,8 @@
-"""Hands due publications to a worker's threads."""
+"""Gives due publications to the runner, for a worker or for a command."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 
 import structlog
 
@@ -15,28 +16,22 @@ from shared.store.mirror.claims import (
     has_work,
     sites_with_work,
 )
-from shared.store.mirror.tables import Publication
+from shared.store.mirror.publications import each_publication, hurry, stop_resting
+from shared.store.mirror.tables import Publication, PublicationState
 from worker.engine.relay import Relay
+from worker.engine.runner import Claim, Claimed, run_here, run_next
 from worker.engine.task_names import PUBLISH_TASK
-from worker.mirror.drain import await_results
 from worker.mirror.publish import publish
 
 log = structlog.get_logger()
 
+_IDS_PER_QUERY = 1000
+
 
 def publish_next(relay: Relay, site: str) -> None:
-    """Do one claim's work, then queue again behind the other sites."""
-    if site not in relay.settings.sites:
-        return
-    with relay.lanes.thread_for(PUBLISH_TASK, site) as granted:
-        claim = claim_due(relay.database, relay.settings, site) if granted else None
-        if claim is None:
-            return
-        if claim.room_for_more:
-            relay.enqueue(PUBLISH_TASK, site)
-        publish(relay, claim)
-    if has_work(relay.database, site):
-        relay.enqueue(PUBLISH_TASK, site)
+    if site in relay.settings.sites:
+        claim = partial(_claim, relay, site, EVERYTHING)
+        run_next(relay, PUBLISH_TASK, site, claim, has_work=partial(has_work, relay.database, site))
 
 
 def sweep(relay: Relay, selection: Selection = EVERYTHING) -> None:
@@ -45,7 +40,7 @@ def sweep(relay: Relay, selection: Selection = EVERYTHING) -> None:
         relay.enqueue(PUBLISH_TASK, site)
 
 
-def flush_albums(relay: Relay, *, dry_run: bool) -> None:
+def flush_albums(relay: Relay, dry_run: bool = False) -> None:
     if not dry_run:
         sweep(relay, ALBUMS)
         return
@@ -53,7 +48,64 @@ def flush_albums(relay: Relay, *, dry_run: bool) -> None:
         log.info("wordpress.would_flush", item=f"p{album.row.id}", parts=len(album.parts))
 
 
+def site_claims(relay: Relay, selection: Selection) -> list[Claim[object]]:
+    sites = sites_with_work(relay.database, selection)
+    return [partial(_claim, relay, s, selection) for s in sites if s in relay.settings.sites]
+
+
+def _claim(relay: Relay, site: str, selection: Selection) -> Claimed[object] | None:
+    batch = claim_due(relay.database, relay.settings, site, selection)
+    return Claimed(partial(publish, relay, batch), batch.room_for_more) if batch else None
+
+
+def publish_now(relay: Relay, ids: Collection[int]) -> list[Publication]:
+    """Give these publications a try whatever their backoff, and return them as they are then."""
+    end_backoff(relay, ids)
+    rows = []
+    for selection in selections(ids):
+        rows += _settle(relay, selection, partial(site_claims, relay, selection))
+    return rows
+
+
 def await_other_workers(relay: Relay, rows: Sequence[Publication]) -> None:
     """For a task sent by name: report `wordpress.deferred` if another worker keeps its item."""
     if held := [row.id for row in rows if row.lease_until > time.time()]:
-        await_results(relay, Selection(ids=held))
+        _settle(relay, Selection(ids=held), find_claims=list)
+
+
+def _settle(
+    relay: Relay, selection: Selection, find_claims: Callable[[], list[Claim[object]]]
+) -> list[Publication]:
+    """Also waits a little for the publications that other workers have, or are about to take."""
+    rows: list[Publication] = []
+
+    def is_settled(waited: float) -> bool:
+        rows[:] = each_publication(relay.database, selection)
+        awaited = (row.lease_token or not row.failures for row in filter(is_unfinished, rows))
+        return waited >= relay.settings.worker.publication_wait_seconds or not any(awaited)
+
+    run_here(relay, find_claims, is_settled=is_settled)
+    for row in filter(is_unfinished, rows):
+        if row.lease_token:
+            log.info("wordpress.deferred", item=f"p{row.id}", site=row.site, key=row.key)
+    return rows
+
+
+def end_backoff(relay: Relay, ids: Collection[int]) -> None:
+    """Of these publications, and of their sites."""
+    sites = {site for selection in selections(ids) for site in hurry(relay.database, selection)}
+    stop_resting(relay.database, sites)
+
+
+def selections(ids: Collection[int]) -> Iterator[Selection]:
+    ordered = sorted(set(ids))
+    for start in range(0, len(ordered), _IDS_PER_QUERY):
+        yield Selection(ids=ordered[start : start + _IDS_PER_QUERY])
+
+
+def is_unfinished(row: Publication) -> bool:
+    """It has work waiting, other than an album's quiet time or a recheck."""
+    if row.due_at is None or row.state == PublicationState.FAILED:
+        return False
+    is_quiet_time = row.is_album and row.due_at > time.time()
+    return row.failures > 0 or not (is_quiet_time or row.due_at == row.recheck_at)

@@ -24,7 +24,7 @@ from worker.engine.relay import Relay
 from worker.engine.task_names import ANNOUNCE_SWEEP_TASK, MIRROR_SWEEP_TASK
 from worker.health.outage import OutageWatch
 from worker.health.problem import LAST_LOOK, look_seconds
-from worker.runtime.broker import check_broker_url, log_outages_briefly, take_turn
+from worker.runtime.broker import check_broker_url, deliver, log_outages_briefly
 from worker.runtime.task_queue import TaskQueue
 
 log = structlog.get_logger()
@@ -136,7 +136,7 @@ def watch_database(relay: Relay, role: str) -> None:
         if relay.settings.broker_url is None:
             return True
         try:
-            return take_turn(current_app, "outage_alert", token, seconds)
+            return deliver(current_app, "outage_alert", token, seconds)
         except Exception:  # Each layer below kombu has errors of its own.
             return "beat" in _roles
 

@@ -12,7 +12,8 @@ from shared.store.mirror.claims import EVERYTHING
 from tests.e2e.mirror.looking import blocks, by_title, items, links, pictures
 from tests.stand import media
 from worker.engine.relay import Relay
-from worker.mirror.drain import drain
+from worker.engine.runner import run_here
+from worker.mirror.dispatch import site_claims
 
 MIB = 2**20
 
@@ -151,7 +152,7 @@ def test_a_file_that_is_unavailable_for_now_is_linked_and_tried_for_a_day(
 
     def work_after(seconds):
         time.sleep(seconds)
-        drain(product, EVERYTHING)
+        run_here(product, lambda: site_claims(product, EVERYTHING))
 
     relay.submit(update, code=1)
     product = Relay(load_settings(relay.config_path))

@@ -8,8 +8,9 @@ from shared.store.outbox.tables import Delivery, Notice
 from tests.announcing import insert_articles, route_to, titles
 from worker.actions import deliveries
 from worker.actions.deliveries import Resolution
-from worker.announce.manual import deliver_now, find_request, queue_request
+from worker.announce.manual import find_request, queue_request
 from worker.outbox.attempt import Outcome
+from worker.outbox.dispatch import deliver_now
 
 WAIT = {"worker": {"article_wait_seconds": 1000}}
 
@@ -102,7 +103,9 @@ def test_a_command_waits_too_even_for_an_article_of_the_first_look(
     row = queue_request(relay, find_request(relay, relay.settings.announce[0], post.id))
     proxy.on(where=lambda e: "include" in e.query).after(lambda _: save_box(wordpress, post.id))
 
-    assert [row.state for row in deliver_now(relay, [row])] == ["sent"]
+    states = []
+    deliver_now(relay, [row], lambda result: states.append(result.state))
+    assert states == ["sent"]
     assert "Secret" not in texts(channel)
 
 
