@@ -4,7 +4,7 @@ BIN := .venv/bin
 STAND := tests/stand/install.sh
 MAIN_PATHS := tests/contract tests/e2e/test_first_post.py tests/e2e/test_undo_and_rerender.py \
 	$(addprefix tests/e2e/mirror/,test_albums.py test_hashtags.py test_site_edits.py) \
-	tests/e2e/announce/test_running.py tests/recovery/test_unknown_outcomes.py
+	tests/e2e/announce/test_run.py tests/recovery/test_unknown_outcomes.py
 
 .DEFAULT_GOAL := help
 .PHONY: help install run demo cluster quick test newest lint format chaos bench long

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.announcing import route_to, start_announcing, titles
-from tests.operating import PASSWORD, store_publications
+from tests.helpers.announce import route_to, start_announcing, titles
+from tests.helpers.health import PASSWORD, store_publications
 from tests.stand.waiting import PATIENCE, wait_until
 
 OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1:\d+/)")

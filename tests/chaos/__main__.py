@@ -4,12 +4,12 @@ import argparse
 import sys
 import time
 
-from tests.chaos import announcing, judge, mirroring
+from tests.chaos import announce, judge, mirror
 
 _RUNS = {
-    "cluster": (mirroring.run, 1000, judge.MUST_BE_ZERO),
-    "embedded": (lambda seed, n: mirroring.run(seed, n, embedded=True), 150, judge.MUST_BE_ZERO),
-    "announce": (announcing.run, 300, announcing.MUST_BE_ZERO),
+    "cluster": (mirror.run, 1000, judge.MUST_BE_ZERO),
+    "embedded": (lambda seed, n: mirror.run(seed, n, embedded=True), 150, judge.MUST_BE_ZERO),
+    "announce": (announce.run, 300, announce.MUST_BE_ZERO),
 }
 
 

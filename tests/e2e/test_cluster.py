@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.e2e.cluster_roles import (  # noqa: F401
+from tests.helpers.cluster import (  # noqa: F401
     launch,
     migrated_cluster,
     public_titles,

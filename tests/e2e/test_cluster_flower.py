@@ -5,7 +5,7 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
-from tests.e2e.cluster_roles import (  # noqa: F401
+from tests.helpers.cluster import (  # noqa: F401
     CONSOLE_PASSWORD,
     launch,
     migrated_cluster,

@@ -10,7 +10,7 @@ from kombu import Connection
 from redis import RedisError
 
 from shared.settings.load import load_settings
-from tests.e2e.cluster_roles import (  # noqa: F401
+from tests.helpers.cluster import (  # noqa: F401
     launch,
     migrated_cluster,
     public_titles,

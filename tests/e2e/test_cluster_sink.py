@@ -12,7 +12,7 @@ import psycopg
 import pytest
 from celery import Celery
 
-from tests.e2e.cluster_roles import (  # noqa: F401
+from tests.helpers.cluster import (  # noqa: F401
     migrated_cluster,
     public_titles,
     redis_with_password,

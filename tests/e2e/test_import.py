@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from tests.e2e.imported import assert_everything_once
+from tests.helpers.history import assert_everything_once
 from tests.stand import media
 from tests.stand.exports import (
     History,

@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from tests.e2e.imported import assert_everything_once
+from tests.helpers.history import assert_everything_once
 from tests.stand.exports import lifelike_history, text_history
 from tests.stand.waiting import wait_until
 

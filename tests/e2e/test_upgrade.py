@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.announcing import route_to, titles
-from tests.e2e.mirror.looking import by_title
-from tests.recovery.scenes import PATIENT, UPDATE, recover_with_recheck_after
+from tests.helpers.announce import route_to, titles
+from tests.helpers.mirror import EDITORS_NOTE, by_title
+from tests.helpers.recovery import PATIENT, UPDATE, recover_with_recheck_after
 
 FORMAT_1 = "a94f86b4040f2681c623e2bfad672bc16f196ebd"
-NOTE = "\n\n<!-- wp:paragraph -->\n<p>An editor's note</p>\n<!-- /wp:paragraph -->"
 
 
 @pytest.fixture(scope="session")
@@ -56,7 +55,7 @@ def test_a_released_database_opens_whole(
         posts = by_title(wordpress)
         relay.command("announce", posts["Untouched"].id)
         before = [(item["id"], item["state"], item["title"]) for item in relay.list()]
-        wordpress.update_post(posts["Edited"].id, content=posts["Edited"].content + NOTE)
+        wordpress.update_post(posts["Edited"].id, content=posts["Edited"].content + EDITORS_NOTE)
         assert "hidden" in posts["Photo"].content
 
     assert [(item["id"], item["state"], item["title"]) for item in relay.list()] == before
@@ -68,7 +67,10 @@ def test_a_released_database_opens_whole(
     news.wait_for_messages(2)
 
     after = by_title(wordpress)
-    assert after["Edited again"].content == posts["Edited"].content.replace("sial", "sail") + NOTE
+    assert (
+        after["Edited again"].content
+        == posts["Edited"].content.replace("sial", "sail") + EDITORS_NOTE
+    )
     assert "New words" in after["Untouched"].content
     (file,) = wordpress.media()
     assert f'src="{file.url}"' in after["Photo"].content
@@ -91,7 +93,7 @@ def test_what_people_did_before_the_upgrade_stays(relay, released, channel, prox
                 relay.command("retry", "p2")
             wordpress.update_post(by_title(wordpress)[title].id, status="draft")
         ours = by_title(wordpress)["Drafted"]
-        wordpress.update_post(ours.id, content=ours.content + NOTE, status="publish")
+        wordpress.update_post(ours.id, content=ours.content + EDITORS_NOTE, status="publish")
 
     channel.edit(drafted, "Drafted\nThey sail daily.\n#draft")
     recover_with_recheck_after(relay)
@@ -99,4 +101,4 @@ def test_what_people_did_before_the_upgrade_stays(relay, released, channel, prox
     relay.settle()
 
     (public,) = wordpress.posts("publish")
-    assert public.content == ours.content.replace("sial", "sail") + NOTE
+    assert public.content == ours.content.replace("sial", "sail") + EDITORS_NOTE

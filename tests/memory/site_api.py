@@ -1,4 +1,4 @@
-"""The WordPress stand-in's REST API. tests/quick/test_site_contract.py holds it to the real one.
+"""The WordPress stand-in's REST API. tests/contract/test_wordpress.py holds it to the real one.
 
 It has no plugins, no HTML filter, no typography and no thumbnails, and its time zone is UTC.
 """

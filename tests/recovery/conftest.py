@@ -1,7 +1,8 @@
 import pytest
 
 from shared.store.schema import migrate
-from tests.recovery.scenes import QUICK, database_of
+from tests.helpers.database import database_of
+from tests.helpers.recovery import QUICK
 
 
 @pytest.fixture

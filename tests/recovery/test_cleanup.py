@@ -2,14 +2,14 @@
 
 import pytest
 
-from tests.e2e.mirror.looking import items
-from tests.recovery.scenes import (
+from tests.helpers.database import database_of
+from tests.helpers.mirror import items
+from tests.helpers.recovery import (
     CREATE,
     DELETE_MEDIA,
     DELETE_POST,
     LOOK_UP_MEDIA,
     UPDATE,
-    database_of,
     land_twins,
     pictures,
     recover,

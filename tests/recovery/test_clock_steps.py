@@ -14,8 +14,8 @@ from shared.store import clock_steps
 from shared.store.database import locked_row
 from shared.store.key_values import TELEGRAM_CONTACT, get_value, set_value
 from shared.store.mirror.tables import SiteState
-from tests.announcing import route_to, start_announcing, titles
-from tests.recovery.scenes import CREATE, the_only_post
+from tests.helpers.announce import route_to, start_announcing, titles
+from tests.helpers.recovery import CREATE, the_only_post
 from tests.stand.proxy import ALWAYS
 from worker import tasks
 from worker.app import beat_schedule

@@ -7,8 +7,8 @@ import pytest
 from shared.settings.load import load_settings
 from shared.store.database import Database
 from shared.store.mirror.publications import each_publication
-from tests.announcing import route_to, start_announcing
-from tests.recovery.scenes import CREATE, UPLOAD, the_only_post
+from tests.helpers.announce import route_to, start_announcing
+from tests.helpers.recovery import CREATE, UPLOAD, the_only_post
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 

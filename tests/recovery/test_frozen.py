@@ -9,8 +9,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from tests.recovery import frozen_owner
-from tests.recovery.scenes import (
+from tests.helpers.recovery import (
     CREATE,
     PATIENT,
     QUICK,
@@ -20,6 +19,7 @@ from tests.recovery.scenes import (
     start_submit,
     the_only_post,
 )
+from tests.recovery import frozen_owner
 from tests.stand.waiting import wait_until
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.recovery.scenes import (
+from tests.helpers.recovery import (
     CREATE,
     CREATE_TAG,
     DELETE_MEDIA,

@@ -5,17 +5,16 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 
-from tests.announcing import route_to, titles
 from tests.chaos.judge import MUST_BE_ZERO, count_damage
 from tests.chaos.script import write_channel
-from tests.e2e.mirror.looking import items
+from tests.helpers.announce import route_to, titles
+from tests.helpers.mirror import EDITORS_NOTE, items
 from tests.memory.network import MemoryMax, MemoryProxy, MemoryTelegram
 from tests.memory.relay import MemoryRelay
 from tests.memory.wordpress import MemoryWordPress
 from tests.memory.world import at_each_commit, in_memory
 from tests.stand.relay import FAST_TIMINGS
 
-_NOTE = "\n\n<!-- wp:paragraph -->\n<p>An editor's note</p>\n<!-- /wp:paragraph -->"
 _SECRET = "for no reader"
 _LEASE_SECONDS = 30
 _LATE_SECONDS = 100
@@ -94,7 +93,7 @@ class _Story:
         idle -= self.noted
         if idle and not any(process.is_frozen for process in self.processes):
             post = self.blog.post(self.dice.choice(sorted(idle)))
-            self.blog.update_post(post.id, content=post.content + _NOTE)
+            self.blog.update_post(post.id, content=post.content + EDITORS_NOTE)
             self.noted.add(post.id)
 
     def _harm(self):
@@ -121,7 +120,7 @@ class _Story:
         counted = count_damage(self.blog, self.expected, for_review)
         damage = Counter({name: counted[name] for name in MUST_BE_ZERO})
         damage["editors' notes lost"] = sum(
-            _NOTE not in self.blog.post(n).content for n in self.noted
+            EDITORS_NOTE not in self.blog.post(n).content for n in self.noted
         )
         damage["conflicts without a collision"] = len(items(self.relay, "conflict"))
         damage["unexpected errors"] = self.relay.logs().count("Traceback")

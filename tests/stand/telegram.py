@@ -7,7 +7,7 @@ import threading
 from itertools import count
 from urllib.parse import unquote
 
-from tests.stand import telegram_sending as sending
+from tests.stand import telegram_send
 from tests.stand.telegram_chat import Chat
 from tests.stand.telegram_updates import UpdateQueue, bad_request, message_of, refusal
 from tests.stand.waiting import wait_until
@@ -15,12 +15,12 @@ from tests.stand.webserver import Reply, WebServer
 
 MOST_DOWNLOAD_BYTES = 20 * 2**20
 _CHAT_METHODS = {
-    "sendmessage": sending.send_message,
-    "sendphoto": sending.send_photo,
-    "editmessagetext": sending.edit_text,
-    "editmessagecaption": sending.edit_caption,
-    "editmessagemedia": sending.edit_media,
-    "deletemessage": sending.delete_message,
+    "sendmessage": telegram_send.send_message,
+    "sendphoto": telegram_send.send_photo,
+    "editmessagetext": telegram_send.edit_text,
+    "editmessagecaption": telegram_send.edit_caption,
+    "editmessagemedia": telegram_send.edit_media,
+    "deletemessage": telegram_send.delete_message,
 }
 
 

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.announcing import insert_articles, route_to, start_announcing, titles
+from tests.helpers.announce import insert_articles, route_to, start_announcing, titles
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from base64 import b64encode
 
 from shared.core.bundled import bundled
-from tests.announcing import route_to, signed, start_announcing, titles
+from tests.helpers.announce import route_to, signed, start_announcing, titles
 from tests.stand.proxy import ALWAYS, FaultProxy
 from tests.stand.waiting import wait_until
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.mirror.looking import blocks, by_title, items, pictures
+from tests.helpers.mirror import blocks, by_title, items, pictures
 from tests.stand import media
 
 

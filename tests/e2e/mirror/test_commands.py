@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.e2e.mirror.looking import by_title, items
+from tests.helpers.mirror import by_title, items
 from tests.stand.telegram_updates import message_of
 
 

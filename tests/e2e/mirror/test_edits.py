@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.e2e.mirror.looking import by_title, items, pictures
+from tests.helpers.mirror import by_title, items, pictures
 from tests.stand.telegram_updates import message_of
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from shared.settings.load import load_settings
 from shared.store.mirror.claims import EVERYTHING
-from tests.e2e.mirror.looking import blocks, by_title, items, links, pictures
+from tests.helpers.mirror import blocks, by_title, items, links, pictures
 from tests.stand import media
 from worker.engine.relay import Relay
 from worker.engine.runner import run_here

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.mirror.looking import by_title, links
+from tests.helpers.mirror import by_title, links
 
 
 def test_hashtags_choose_the_status_categories_and_tags(relay, channel, wordpress):

@@ -8,7 +8,7 @@ import pytest
 
 from shared.settings.load import load_settings
 from shared.store.schema import migrate
-from tests.e2e.mirror.looking import by_title, items, wait_for_problem
+from tests.helpers.mirror import by_title, items, wait_for_problem
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 from worker.engine.relay import Relay

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import httpx
 
-from tests.e2e.mirror.looking import by_title
+from tests.helpers.mirror import by_title
 from tests.stand.waiting import wait_until
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.e2e.mirror.looking import by_title, items, wait_for_problem
+from tests.helpers.mirror import by_title, items, wait_for_problem
 from tests.stand.waiting import wait_until
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.mirror.looking import by_title, links
+from tests.helpers.mirror import by_title, links
 from tests.stand.telegram_updates import message_of
 
 

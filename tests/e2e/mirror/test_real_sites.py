@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 
-from tests.e2e.mirror.looking import by_title, items, links, wait_for_problem
+from tests.helpers.mirror import by_title, items, links, wait_for_problem
 
 NOISY_PLUGIN = """
 add_action('rest_api_init', function () {

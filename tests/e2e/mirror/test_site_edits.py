@@ -4,11 +4,9 @@ import time
 
 import pytest
 
-from tests.e2e.mirror.looking import by_title, items
-from tests.recovery.scenes import CREATE, PATIENT, UPDATE, recover_with_recheck_after
+from tests.helpers.mirror import EDITORS_NOTE, by_title, items
+from tests.helpers.recovery import CREATE, PATIENT, UPDATE, recover_with_recheck_after
 from tests.stand.exports import History
-
-NOTE = "\n\n<!-- wp:paragraph -->\n<p>An editor's note</p>\n<!-- /wp:paragraph -->"
 
 
 def post(channel, text):
@@ -18,7 +16,7 @@ def post(channel, text):
 
 def add_note(wordpress, **fields):
     (found,) = wordpress.posts()
-    wordpress.update_post(found.id, content=found.content + NOTE, **fields)
+    wordpress.update_post(found.id, content=found.content + EDITORS_NOTE, **fields)
 
 
 def test_the_authors_fix_joins_the_editors_work(relay, channel, wordpress):
@@ -33,7 +31,7 @@ def test_the_authors_fix_joins_the_editors_work(relay, channel, wordpress):
         relay.submit(channel.edit(update, text, queue=False))
 
         (merged,) = wordpress.posts()
-        assert f"They sail {day}." in merged.content and merged.content.endswith(NOTE)
+        assert f"They sail {day}." in merged.content and merged.content.endswith(EDITORS_NOTE)
         assert (sorted(merged.tags), merged.excerpt) == (["Picked", "lake", "new"], "Their own")
         assert items(relay)[0]["warnings"] == []
 
@@ -46,7 +44,7 @@ def test_in_a_collision_the_editors_stays_until_the_operator_decides(
     update = post(channel, "Ferries\nThey sail at nine.\n\nFares rise in Mya.")
     relay.submit(update)
     (ours,) = wordpress.posts()
-    theirs = ours.content.replace("nine", "9:00") + NOTE
+    theirs = ours.content.replace("nine", "9:00") + EDITORS_NOTE
     wordpress.update_post(ours.id, content=theirs, title="Boats")
 
     text = "New ferries\nThey sail at ten.\n\nFares rise in May."
@@ -97,7 +95,7 @@ def test_a_reaction_to_an_imported_post_keeps_the_editors_work(
 
     relay.submit(channel.edit(update, queue=False))
 
-    assert wordpress.posts()[0].content.endswith(NOTE)
+    assert wordpress.posts()[0].content.endswith(EDITORS_NOTE)
     assert items(relay)[0]["warnings"] == []
 
 
@@ -165,7 +163,7 @@ def test_a_draft_that_an_editor_found_first_keeps_their_work(relay, channel, pro
 
     relay.command("retry", "p1")
 
-    assert by_title(wordpress)["Ferries"].content.endswith(NOTE)
+    assert by_title(wordpress)["Ferries"].content.endswith(EDITORS_NOTE)
 
 
 def test_a_correction_that_a_page_builder_hides_is_flagged(relay, channel, wordpress):

@@ -4,7 +4,7 @@ from io import BytesIO
 
 from PIL import Image
 
-from tests.e2e.mirror.looking import by_title, items, wait_for_problem
+from tests.helpers.mirror import by_title, items, wait_for_problem
 from tests.stand import media
 from tests.stand.exports import History
 from tests.stand.proxy import ALWAYS

@@ -6,8 +6,8 @@ import pytest
 
 from shared.core.checks import CheckFailedError
 from shared.settings.load import load_settings
-from tests.announcing import route_to, titles
-from tests.e2e.mirror.looking import by_title, items, wait_for_problem
+from tests.helpers.announce import route_to, titles
+from tests.helpers.mirror import by_title, items, wait_for_problem
 from tests.stand.exports import History
 from tests.stand.waiting import wait_until
 from worker.engine.chat_names import chat_id_of

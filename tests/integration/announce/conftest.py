@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.announcing import Announcer
+from tests.helpers.announce import Announcer
 
 
 @pytest.fixture

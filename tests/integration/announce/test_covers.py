@@ -8,7 +8,7 @@ from PIL import Image
 
 from shared.core.errors import RemoteError, UsageError
 from shared.settings.load import check_settings
-from tests.announcing import route_to
+from tests.helpers.announce import route_to
 from tests.stand import media
 from tests.stand.max import Max
 from tests.stand.proxy import ALWAYS, FaultProxy

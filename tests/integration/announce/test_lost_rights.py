@@ -5,7 +5,7 @@ import time
 import pytest
 
 from shared.store.health.snapshot import take_survey
-from tests.announcing import insert_articles, route_to, titles
+from tests.helpers.announce import insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.health.diagnosis import find_concerns
 
@@ -45,13 +45,13 @@ def test_sends_edits_and_retractions_wait_over_a_day_and_then_go_on(
     chat, attribute = trouble
 
     def wait_for_the_fix():
-        announcer.look()
+        announcer.discover()
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(*attribute)
             for _ in range(2):
-                assert announcer.turn() == ["will_retry"]
+                assert announcer.attempt() == ["will_retry"]
                 time.sleep(13 * 3600)
-            assert announcer.turn() == ["will_retry"]
+            assert announcer.attempt() == ["will_retry"]
             time.sleep(1)
             [problem], [alert] = announcer.status()["problems"], alerts(announcer)
         assert "set-up to be fixed" in problem
@@ -59,7 +59,7 @@ def test_sends_edits_and_retractions_wait_over_a_day_and_then_go_on(
         # The day that has passed was no outage.
         for proxy in (telegram_proxy, max_proxy):
             proxy.down()
-        assert announcer.turn() == ["will_retry"]
+        assert announcer.attempt() == ["will_retry"]
         for proxy in (telegram_proxy, max_proxy):
             proxy.up()
         announcer.settle()
@@ -87,9 +87,9 @@ def test_a_retraction_that_max_does_not_allow_waits_alone(announcer, wordpress, 
     announcer.settle()
     max_channel.permissions.remove(right)
     wordpress.update_post(post.id, status="draft")
-    announcer.look()
+    announcer.discover()
     for _ in range(30):
-        assert announcer.turn() == ["will_retry"]
+        assert announcer.attempt() == ["will_retry"]
         time.sleep(60)
     assert "tried again: the bot may not" in announcer.status()["problems"][0]
 

@@ -9,7 +9,7 @@ from shared.store.database import locked_row
 from shared.store.outbox.claims import doubt_abandoned_sends, locked_channel
 from shared.store.outbox.tables import Delivery
 from shared.store.tables import RouteState
-from tests.announcing import LONG_AGO, insert_articles, route_to, titles
+from tests.helpers.announce import LONG_AGO, insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 from worker.actions import deliveries
@@ -41,9 +41,9 @@ def test_an_unknown_outcome_is_never_resent_and_max_settles_what_it_has(
         proxy.on("POST", SENDS).drop_request()
     ids = insert_articles(wordpress, 5, title="New")
     max_api.post_as_person(max_channel, f"See {wordpress.post(ids[3]).link}")
-    announcer.look()
+    announcer.discover()
 
-    announcer.turn_until(lambda: len(announcer.items("sent")) == 5)
+    announcer.attempt_until(lambda: len(announcer.items("sent")) == 5)
 
     delivered = ["New 1", "New 2", "New 3", "New 5"]
     assert titles(channel) == titles(max_channel)[1:] == delivered
@@ -66,8 +66,8 @@ def test_max_finds_a_late_send_under_many_newer_messages_even_when_told_to_resen
     announcer.start(route_to(max_channel))
     late = max_proxy.on("POST", "/messages").deliver_late()
     wordpress.create_post("Late")
-    announcer.look()
-    announcer.turn_until(lambda: "not in the channel" in (announcer.items()[0]["reason"] or ""))
+    announcer.discover()
+    announcer.attempt_until(lambda: "not in the channel" in (announcer.items()[0]["reason"] or ""))
     late.release()
     late.wait_done()
     for number in range(1, 150):
@@ -86,7 +86,7 @@ def test_an_answer_that_comes_after_the_lease_still_counts(
     announcer.start(route_to(channel))
     held = telegram_proxy.on("POST", SENDS).hold_reply()
     wordpress.create_post()
-    announcer.look()
+    announcer.discover()
     database, settings = announcer.relay.database, announcer.relay.settings
     with ThreadPoolExecutor(1) as pool:
         turn = pool.submit(announcer.turn)
@@ -138,7 +138,7 @@ def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_an
     announcer.start(route_to(chat), worker={"announce_max_attempts": 2})
     proxy.down()
     insert_articles(wordpress, 3, title="New")
-    announcer.look()
+    announcer.discover()
     for _ in range(4):
         assert wait_until(announcer.turn) == ["will_retry"]
     assert "waits for its messenger: cannot connect" in announcer.status()["problems"][0]
@@ -180,11 +180,11 @@ def test_a_site_that_is_down_keeps_the_order_and_one_broken_article_steps_aside(
 ):
     announcer.start(route_to(channel), worker={"announce_max_attempts": 4})
     ids = insert_articles(wordpress, 3, title="New")
-    announcer.look()
+    announcer.discover()
     proxy.down()
     for _ in range(5):
         assert wait_until(announcer.turn) == ["will_retry"]
-    announcer.look()
+    announcer.discover()
     assert [problem.partition(":")[0] for problem in announcer.status()["problems"]] == [
         "New articles on blog cannot be looked for",
         "Route announce",
@@ -245,10 +245,10 @@ def test_max_is_still_searched_after_a_resend_that_did_not_go_out(
     late = max_proxy.on("POST", "/messages").deliver_late()
     max_proxy.on("POST", "/messages").answer(*too_many(0))
     wordpress.create_post("Late")
-    announcer.look()
-    assert announcer.turn() == ["uncertain"]
+    announcer.discover()
+    assert announcer.attempt() == ["uncertain"]
     deliveries.resolve(announcer.relay, announcer.ids(), Resolution.RESEND)
-    assert announcer.turn() == ["rate_limited"]
+    assert announcer.attempt() == ["rate_limited"]
     late.release()
     late.wait_done()
 
@@ -263,7 +263,7 @@ def test_a_post_type_that_is_gone_does_not_stop_its_route(announcer, wordpress, 
     announcer.start(route, worker={"announce_max_attempts": 3})
     wordpress.create_post("Gone", type="page", date_gmt=LONG_AGO)
     wordpress.create_post("News")
-    announcer.look()
+    announcer.discover()
     gone = {"code": "rest_no_route", "message": "No route.", "data": {"status": 404}}
     proxy.on("GET", "/wp/v2/pages", times=ALWAYS).answer(404, gone)
 
@@ -277,7 +277,7 @@ def test_a_post_type_that_is_gone_does_not_stop_its_route(announcer, wordpress, 
 def test_a_request_finds_a_dead_workers_send_uncertain(announcer, wordpress, channel):
     announcer.start(route_to(channel))
     post = wordpress.create_post()
-    announcer.look()
+    announcer.discover()
     relay, [row_id] = announcer.relay, announcer.ids()
     [route] = relay.settings.announce
     with relay.database.transaction() as session:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.announcing import route_to
+from tests.helpers.announce import route_to
 from tests.stand.proxy import ALWAYS
 from worker.announce.manual import find_request, preview
 
@@ -147,8 +147,8 @@ def test_a_description_neither_comes_nor_goes_while_its_page_is_down(
         assert descriptions(channel) == {f"Page {status}": "", f"Open {status}": FREE}
 
     wordpress.update_post(public.id, content="Other words are here.")
-    announcer.look()
-    announcer.turn_until(lambda: "503" in (announcer.items()[1]["reason"] or ""))
+    announcer.discover()
+    announcer.attempt_until(lambda: "503" in (announcer.items()[1]["reason"] or ""))
     assert descriptions(channel)["Open 503"] == FREE
     proxy.clear_rules()
     announcer.settle()

@@ -10,7 +10,7 @@ import pytest
 from shared.core.address_guard import AddressGuard
 from shared.core.errors import BadInputError
 from shared.core.http import HttpService
-from tests.announcing import route_to
+from tests.helpers.announce import route_to
 from tests.stand import media
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from shared.store.loop_guard import announced_message_ids
 from shared.telegram.updates import message_in
-from tests.announcing import insert_articles, route_to, start_announcing, titles
+from tests.helpers.announce import insert_articles, route_to, start_announcing, titles
 from worker.ingest.updates import receive
 
 
@@ -69,8 +69,8 @@ def test_an_article_that_is_back_before_its_delete_is_settled_shows_once(
     else:
         getattr(telegram_proxy.on("POST", "/deleteMessage"), fault)()
     wordpress.update_post(post.id, status="draft")
-    announcer.look()
-    announcer.turn()
+    announcer.discover()
+    announcer.attempt()
 
     channel.bot_status = "administrator"
     wordpress.update_post(post.id, status="publish")

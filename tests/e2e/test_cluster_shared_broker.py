@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from celery import Celery
 
-from tests.e2e.cluster_roles import (  # noqa: F401
+from tests.helpers.cluster import (  # noqa: F401
     migrated_cluster,
     public_titles,
     redis_with_password,

@@ -1,4 +1,4 @@
-"""Ways to look at what the mirror did."""
+"""What the tests of the mirror read from the site and from the relay."""
 
 import re
 from contextlib import closing
@@ -9,6 +9,8 @@ from shared.settings.load import load_settings
 from tests.stand.waiting import wait_until
 from worker.engine.relay import Relay
 from worker.health.status import list_items, status_report
+
+EDITORS_NOTE = "\n\n<!-- wp:paragraph -->\n<p>An editor's note</p>\n<!-- /wp:paragraph -->"
 
 
 def by_title(wordpress, **which):

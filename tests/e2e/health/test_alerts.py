@@ -9,14 +9,14 @@ from shared.store.key_values import TELEGRAM_CONTACT
 from shared.store.mirror.imports import begin_import
 from shared.store.mirror.tables import Publication
 from shared.store.tables import KeyValue
-from tests.operating import (
+from tests.helpers.database import database_of
+from tests.helpers.health import (
     PASSWORD,
-    database_of,
     get,
     store,
     store_announcements,
     store_publications,
-    wait_for_looks,
+    wait_for_monitor,
 )
 from tests.stand.proxy import FaultProxy
 from tests.stand.waiting import wait_until
@@ -58,9 +58,9 @@ def test_a_refused_login_and_a_long_outage_are_told_and_stop_the_heartbeat(
         outage.remove()
         assert headlines(owner, 1) == ["⚠️ Site blog refuses pressrelay"]
         assert "application password" in owner.received[0].text
-        wait_for_looks(relay, 1)
+        wait_for_monitor(relay, 1)
         before = len(pings.hits)
-        wait_for_looks(relay, 3)
+        wait_for_monitor(relay, 3)
         assert len(pings.hits) == before
 
         refusal.remove()
@@ -101,13 +101,13 @@ def test_a_cause_is_told_once_by_two_relays_and_after_a_restart(
     }
     relay.stop()
     relay.start()
-    wait_for_looks(relay, 3)
+    wait_for_monitor(relay, 3)
     assert len(owner.received) == 4
 
     with database_of(relay) as database, database.transaction() as session:
         session.execute(update(Publication).where(Publication.id <= 500).values(state="mapped"))
     assert headlines(owner, 5)[4].startswith("✅ No failed post is left")
-    wait_for_looks(relay, 2)
+    wait_for_monitor(relay, 2)
     assert len(owner.received) == 5
 
 
@@ -145,6 +145,6 @@ def test_a_quiet_webhook_is_contact_and_one_that_leads_elsewhere_is_not(relay, o
     telegram.updates.webhook = None
     wait_until(lambda: "does not lead to http.public_url" in get(relay, "").text)
     last = contact()
-    wait_for_looks(relay, 2)
+    wait_for_monitor(relay, 2)
     assert contact() == last
     assert headlines(owner, 1)[-1] == "⚠️ No updates come from Telegram"

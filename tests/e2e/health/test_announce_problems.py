@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.announcing import route_to, start_announcing
-from tests.operating import PASSWORD, get, wait_for_looks
+from tests.helpers.announce import route_to, start_announcing
+from tests.helpers.health import PASSWORD, get, wait_for_monitor
 from tests.stand.waiting import wait_until
 
 
@@ -23,7 +23,7 @@ def test_a_site_behind_two_routes_is_one_cause_and_a_paused_outage_is_not_told(
     relay.command("pause", "announce")
     proxy.down()
     wait_until(lambda: "Site blog is not answering properly" in get(relay, "").text)
-    wait_for_looks(relay, 2)
+    wait_for_monitor(relay, 2)
     assert owner.received == []
     relay.command("resume", "blog")
     owner.wait_for_messages(1)

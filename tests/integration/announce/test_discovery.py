@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.announcing import LONG_AGO, insert_articles, route_to, titles
+from tests.helpers.announce import LONG_AGO, insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.actions import deliveries
 from worker.actions.deliveries import Resolution
@@ -21,7 +21,7 @@ def test_polls_find_every_kind_of_new_article_in_a_few_small_requests(
     insert_articles(wordpress, 250, date="2024-01-01", step=0)
     announcer.start(route_to(channel))
     proxy.clear_log()
-    announcer.look()
+    announcer.discover()
     assert [int(request.query["per_page"]) for request in proxy.log] == [10, 10, 10, 100]
     assert not any("Authorization" in request.headers for request in proxy.log)
 
@@ -43,7 +43,7 @@ def test_hidden_articles_are_never_sent_and_saving_again_sends_nothing(
         wordpress.create_post("Secret", **fields)
     locked = wordpress.create_post("Locked", excerpt="Secret", password="x")
     post, regretted = wordpress.create_post("Open"), wordpress.create_post("Regretted")
-    announcer.look()
+    announcer.discover()
     wordpress.update_post(regretted.id, password="x")
     announcer.settle()
     assert (titles(channel), announcer.states()) == (["Open"], ["sent", "skipped"])
@@ -82,7 +82,7 @@ def test_a_first_look_that_is_cut_short_or_shifted_announces_nothing_old(
     old = insert_articles(wordpress, 230)
     outage = proxy.on(where=lambda e: e.query.get("offset") == "198", times=ALWAYS).answer(503)
     announcer.start(route_to(channel))
-    assert announcer.turn() == []
+    assert announcer.attempt() == []
     assert "yet to list" in announcer.status()["problems"][0]
 
     outage.remove()
@@ -122,16 +122,16 @@ def test_an_article_that_reappears_while_it_is_being_skipped_is_sent(
 ):
     def republish(_):
         wordpress.update_post(post_id, status="publish")
-        announcer.look()
+        announcer.discover()
 
     announcer.start(route_to(channel))
     [post_id] = insert_articles(wordpress, 1, title="Back")
-    announcer.look()
+    announcer.discover()
     wordpress.update_post(post_id, status="draft")
     proxy.on(where=lambda e: e.query.get("include") == str(post_id)).after(republish)
 
-    announcer.turn()
-    announcer.turn()
+    announcer.attempt()
+    announcer.attempt()
 
     assert titles(channel) == ["Back 1"]
 
@@ -161,12 +161,12 @@ def test_routes_filter_by_category_and_tag(announcer, wordpress, telegram, chann
 def test_a_delay_leaves_time_for_last_fixes(announcer, wordpress, channel):
     announcer.start(route_to(channel, delay_seconds=3600))
     post = wordpress.create_post("Tpyo")
-    announcer.look()
-    assert (announcer.turn(), announcer.status()["pending"]) == ([], 1)
+    announcer.discover()
+    assert (announcer.attempt(), announcer.status()["pending"]) == ([], 1)
 
     wordpress.update_post(post.id, title="Typo")
     deliveries.retry(announcer.relay, announcer.ids())
-    announcer.turn()
+    announcer.attempt()
 
     assert titles(channel) == ["Typo"]
 
@@ -174,8 +174,8 @@ def test_a_delay_leaves_time_for_last_fixes(announcer, wordpress, channel):
 def test_a_flood_is_held_until_a_person_decides(announcer, wordpress, channel, database_url):
     announcer.start(route_to(channel))
     insert_articles(wordpress, 20, title="Imported")
-    announcer.look()
-    announcer.turn()
+    announcer.discover()
+    announcer.attempt()
     insert_articles(wordpress, 1, title="One more")
     announcer.settle()
     assert announcer.status()["announcements"] == {"sent": 1, "held": 20}
@@ -200,7 +200,7 @@ def test_pages_that_a_plugin_shortens_hide_no_article(announcer, wordpress, chan
     assert announcer.status()["announcements"] == {"archive": 108}
 
     insert_articles(wordpress, 12, title="New", date="2024-01-01")
-    announcer.look()
+    announcer.discover()
     assert announcer.status()["announcements"] == {"archive": 108, "pending": 11}
 
 

@@ -15,7 +15,7 @@ from shared.store.key_values import TELEGRAM_CONTACT, presence_mark
 from shared.store.outbox.tables import Delivery
 from shared.store.schema import migrate
 from shared.store.tables import KeyValue
-from tests.operating import LOGIN, PASSWORD, store_announcements, store_publications
+from tests.helpers.health import LOGIN, PASSWORD, store_announcements, store_publications
 from worker.engine.relay import Relay
 from worker.health.monitor import look
 from worker.health.problem import LAST_LOOK

@@ -1,15 +1,13 @@
-"""What the recovery tests share: the protocol's requests, a doomed process and the verdict."""
+"""What the recovery tests share: the protocol's requests, killed processes and the last check."""
 
 import json
 import re
 import time
-from contextlib import closing
 
 from sqlalchemy import select
 
-from shared.settings.load import load_settings
-from shared.store.database import Database
 from shared.store.mirror.tables import Publication
+from tests.helpers.database import database_of
 from tests.stand.telegram_updates import message_of
 from tests.stand.waiting import wait_until
 
@@ -26,10 +24,6 @@ DELETE_MEDIA = ("DELETE", r"/wp/v2/media/\d+")
 QUICK = {"publication_lease_seconds": 1.5, "request_timeout_seconds": 2}
 PATIENT = {"request_timeout_seconds": 600}
 """No request times out, and no recheck comes by itself, however slow the machine is."""
-
-
-def database_of(relay):
-    return closing(Database(load_settings(relay.config_path)))
 
 
 def start_submit(relay, *updates):

@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import text
 
 from shared.store.schema import migrate
-from tests.announcing import LONG_AGO, hide_paid_articles, insert_articles, route_to, titles
+from tests.helpers.announce import LONG_AGO, hide_paid_articles, insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.announce.articles import site_reader
 
@@ -38,7 +38,7 @@ def categorize(wordpress, ids):
 
 
 def found(announcer):
-    announcer.look()
+    announcer.discover()
     return {item["post_id"] for item in announcer.items("pending")}
 
 
@@ -82,7 +82,7 @@ def test_an_idle_poll_costs_the_same_on_any_site_and_finds_what_no_count_shows(
 ):
     def requests_of_a_poll():
         proxy.clear_log()
-        announcer.look()
+        announcer.discover()
         return [int(request.query["per_page"]) for request in proxy.log]
 
     [late] = insert_articles(wordpress, 1, date=hours_ago(9), status="future")

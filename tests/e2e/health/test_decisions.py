@@ -1,6 +1,6 @@
 """Posts that wait for a person are told in the alert chat, and settled in the console."""
 
-from tests.operating import LOGIN, PASSWORD, get, token_in
+from tests.helpers.health import LOGIN, PASSWORD, get, token_in
 
 
 def test_a_conflict_and_a_strangers_post_are_told_and_settled(relay, telegram, channel, wordpress):

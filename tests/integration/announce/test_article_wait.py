@@ -5,7 +5,7 @@ from sqlalchemy import update
 
 from shared.store.outbox.feeds import store_notice
 from shared.store.outbox.tables import Delivery, Notice
-from tests.announcing import insert_articles, route_to, titles
+from tests.helpers.announce import insert_articles, route_to, titles
 from worker.actions import deliveries
 from worker.actions.deliveries import Resolution
 from worker.announce.manual import find_request, queue_request
@@ -30,12 +30,12 @@ def save_box(wordpress, post_id):
 
 def work_for(announcer, seconds):
     """Take every turn that is due, now and as if this much later."""
-    while announcer.turn():
+    while announcer.attempt():
         pass
     with announcer.relay.database.transaction() as session:
         for column in (Delivery.seen_at, Delivery.due_at, Notice.created_at):
             session.execute(update(column.class_).values({column: column - seconds}))
-    while announcer.turn():
+    while announcer.attempt():
         pass
 
 
@@ -55,14 +55,14 @@ def test_a_box_that_is_saved_after_publish_counts_however_the_article_came(
     unwanted = wordpress.create_category("Unwanted")
     announcer.start(route_to(channel, exclude_categories=[unwanted.id], flood_limit=1), **WAIT)
     back = wordpress.create_post("Back", "Secret", categories=[unwanted.id])
-    announcer.look()
+    announcer.discover()
     wordpress.update_post(back.id, categories=[])
-    announcer.look()
+    announcer.discover()
     work_for(announcer, 300)
     # With the first, these are a flood. Their `modified` is long ago.
     ids = [wordpress.create_post("New", "Secret", date_gmt="2020-01-01T00:00:00").id for _ in "ab"]
     save_box(wordpress, back.id)
-    announcer.look()
+    announcer.discover()
     assert len(deliveries.resolve(announcer.relay, announcer.ids("held"), Resolution.RESEND)) == 3
     work_for(announcer, 300)
     for post_id in ids:
@@ -78,14 +78,14 @@ def test_a_box_that_is_saved_after_publish_counts_however_the_article_came(
 def test_a_save_or_a_notice_restarts_the_wait_and_holds_up_no_other(announcer, wordpress, channel):
     announcer.start(route_to(channel), **WAIT)
     saved, noticed, _ = insert_articles(wordpress, 3, title="New")
-    announcer.look()
+    announcer.discover()
     for year in range(2090, 2094):
         save_at(wordpress, saved, year)
         store_notice(announcer.relay.database, "blog", noticed)
         work_for(announcer, 300)
     assert titles(channel) == ["New 3"]
 
-    announcer.look()
+    announcer.discover()
     work_for(announcer, 1000)
     assert sorted(titles(channel)) == ["New 1", "New 2", "New 3"]
 
@@ -96,7 +96,7 @@ def test_a_command_waits_too_even_for_an_article_of_the_first_look(
     wordpress.create_post("Before the first look")
     announcer.start(route_to(channel), **WAIT)
     deliveries.resolve(announcer.relay, announcer.ids("archive"), Resolution.RESEND)
-    assert announcer.turn() == [Outcome.TOO_FRESH]
+    assert announcer.attempt() == [Outcome.TOO_FRESH]
 
     announcer.start(route_to(channel), worker={"article_wait_seconds": 1.5})
     relay, post = announcer.relay, wordpress.create_post("Just now", "Secret")
@@ -118,8 +118,8 @@ def test_an_edit_waits_too(announcer, wordpress, channel, telegram_proxy):
 
     wordpress.update_post(post_id, title="Longer", content="Secret")
     deliveries.retry(announcer.relay, announcer.ids())
-    assert announcer.turn() == [Outcome.TOO_FRESH]
-    announcer.look()
+    assert announcer.attempt() == [Outcome.TOO_FRESH]
+    announcer.discover()
     work_for(announcer, 300)
     save_box(wordpress, post_id)
     work_for(announcer, 1000)

@@ -4,27 +4,18 @@ import json
 import time
 from contextlib import closing
 
-from sqlalchemy import MetaData, Table, text
+from sqlalchemy import text
 
 from shared.settings.load import load_settings
 from shared.store.inbox.album_waits import waiting_albums
 from shared.store.inbox.chat_names import read_owners
 from shared.store.mirror.publications import each_publication
 from shared.store.schema import migrate
+from tests.helpers.database import insert
 from worker.engine.relay import Relay
 from worker.mirror.dispatch import publish_now
 
 STRANGER, ANNOUNCED = -1002, -1003
-
-
-def insert(session, name, **values):
-    """Into the table as it is at this revision, with empty values for what is not given."""
-    table = Table(name, MetaData(), autoload_with=session.connection())
-    empty = {c.name: c.type.python_type() for c in table.c if not c.nullable and c.name != "id"}
-    if name == "publications":
-        empty |= dict.fromkeys(["file_failures", "missing_files", "written", "written_at"], "{}")
-        empty["own_bodies"] = "[]"
-    return session.execute(table.insert().values(empty | values)).inserted_primary_key[0]
 
 
 def test_names_keep_their_first_chat_and_ephemeral_posts_are_withdrawn(

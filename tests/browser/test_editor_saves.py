@@ -3,7 +3,7 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.e2e.mirror.looking import items
+from tests.helpers.mirror import items
 from tests.integration.test_rendered_text import ADDRESS, PROBES, entity
 from tests.stand import showcase
 from worker.mirror.own_values import is_same

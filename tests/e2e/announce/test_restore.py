@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.announcing import insert_articles, route_to, start_announcing, titles
+from tests.helpers.announce import insert_articles, route_to, start_announcing, titles
 from tests.stand.waiting import wait_until
 
 

@@ -10,8 +10,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from tests.announcing import route_to, titles
-from tests.chaos.mirroring import Saboteur
+from tests.chaos.mirror import Saboteur
+from tests.helpers.announce import route_to, titles
 from tests.stand import media
 from tests.stand.max import Max
 from tests.stand.proxy import ALWAYS, RANDOM_FAULTS, FaultProxy

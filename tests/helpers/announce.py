@@ -99,7 +99,8 @@ def start_announcing(relay, *routes, **settings):
     relay.configure(**{"mirror": None, "announce": list(routes)} | settings)
     process = relay.start()
     wait_until(
-        lambda: process.log.count("announce.archive_listed") >= len(routes), "the first looks"
+        lambda: process.log.count("announce.archive_listed") >= len(routes),
+        "the archive to be listed",
     )
     return process
 
@@ -116,12 +117,12 @@ class Announcer:
         self.relay = None
 
     def start(self, *routes, **settings):
-        """Take these settings, as after a restart, and look at the site."""
+        """Take these settings, as after a restart, and poll the site."""
         self.close()
         self.relay = self.new_relay(*routes, **settings)
         migrate(self.relay.database)
         start_afresh(self.relay.database)
-        self.look()
+        self.discover()
 
     def new_relay(self, *routes, **settings):
         self._settings = merged(self._settings, {"announce": list(routes)} | settings)
@@ -132,29 +133,29 @@ class Announcer:
             with closing(self.relay.database):
                 self.relay = None
 
-    def look(self):
+    def discover(self):
         discover(self.relay, "blog")
 
-    def turn(self):
-        """One turn at each channel that has something due, and how each ended."""
+    def attempt(self):
+        """One attempt at each channel that has something due, and how each ended."""
         relay = self.relay
         channels = dict.fromkeys(route.channel for route in relay.settings.announce)
         found = (claim_next(relay.database, relay.settings, channel) for channel in channels)
         return [deliver(relay, claim) for claim in found if isinstance(claim, DeliveryClaim)]
 
     def settle(self):
-        """Look at the site, then work until nothing is pending."""
-        self.look()
+        """Poll the site, then work until nothing is pending."""
+        self.discover()
 
         def is_idle():
-            while self.turn():
+            while self.attempt():
                 pass
             return self.status()["pending"] == 0
 
         wait_until(is_idle, lambda: f"nothing pending in {self.status()}")
 
-    def turn_until(self, condition):
-        wait_until(lambda: (self.turn(), condition())[1], lambda: f"a change in {self.items()}")
+    def attempt_until(self, condition):
+        wait_until(lambda: (self.attempt(), condition())[1], lambda: f"a change in {self.items()}")
 
     def status(self):
         return status.status_report(self.relay)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.announcing import insert_articles, route_to, start_announcing, titles
+from tests.helpers.announce import insert_articles, route_to, start_announcing, titles
 from tests.stand import media
 from tests.stand.channel_pages import ChannelPages
 from tests.stand.waiting import wait_until

@@ -6,7 +6,7 @@ import pytest
 
 from shared.store.loop_guard import announced_message_ids
 from shared.telegram.updates import message_in
-from tests.announcing import insert_articles, route_to, titles
+from tests.helpers.announce import insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.ingest.updates import receive
 

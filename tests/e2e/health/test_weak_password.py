@@ -3,7 +3,8 @@
 import json
 
 from shared.store.mirror.tables import Publication
-from tests.operating import database_of, store_publications
+from tests.helpers.database import database_of
+from tests.helpers.health import store_publications
 
 WORD = "lighthouse"
 ADDRESSES = """

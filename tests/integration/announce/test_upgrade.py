@@ -8,7 +8,7 @@ from shared.store.loop_guard import announced_message_ids
 from shared.store.outbox.claims import channel_states
 from shared.store.outbox.deliveries import each_announcement
 from shared.store.schema import migrate
-from tests.integration.test_upgrading_chats import insert
+from tests.helpers.database import insert
 from worker.actions.deliveries import send_again
 from worker.engine.relay import Relay
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from shared.store.tables import AttemptRecord
-from tests.operating import (
+from tests.helpers.health import (
     LOGIN,
     PASSWORD,
     get,
@@ -15,7 +15,7 @@ from tests.operating import (
     store_announcements,
     store_publications,
     token_in,
-    wait_for_looks,
+    wait_for_monitor,
 )
 from tests.stand.waiting import wait_until
 
@@ -114,7 +114,7 @@ def test_lists_search_and_page_and_counters_outlast_pruning(relay, channel, data
     assert [item for page in pages for item in ids_in(page)] == [f"p{n}" for n in range(120, 2, -1)]
     assert ids_in(follow(pages[2], "prev")) == ids_in(pages[1])
 
-    wait_for_looks(relay, 2)
+    wait_for_monitor(relay, 2)
     assert re.findall(r'class="reply">(\w+)', get(relay, "item", id="p1").text) == ["recent"]
     assert "mirrored <b>1</b>" in get(relay, "").text
     figures = read_metrics(relay)

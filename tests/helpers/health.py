@@ -2,28 +2,20 @@
 
 import re
 import time
-from contextlib import closing, contextmanager
 
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import insert
 
-from shared.settings.load import load_settings
-from shared.store.database import Database
 from shared.store.key_values import get_value
 from shared.store.mirror.tables import Publication
 from shared.store.outbox.tables import Delivery
 from shared.store.schema import migrate
+from tests.helpers.database import database_of
 from tests.stand.waiting import wait_until
 from worker.health.problem import LAST_LOOK
 
 PASSWORD = "тихая гавань 42"
 LOGIN = ("admin", PASSWORD)
-
-
-@contextmanager
-def database_of(relay):
-    with closing(Database(load_settings(relay.config_path))) as database:
-        yield database
 
 
 def store(relay, table, rows):
@@ -50,14 +42,14 @@ def store_announcements(relay, route, rows):
     store(relay, Delivery, (common | {"post_id": n} | row for n, row in enumerate(rows, 1)))
 
 
-def wait_for_looks(relay, count):
+def wait_for_monitor(relay, count):
     with database_of(relay) as database:
 
         def last():
             return getattr(get_value(database, LAST_LOOK), "set_at", None)
 
         for _ in range(count):
-            wait_until(lambda before=last(): last() != before, "the watch's next look")  # noqa: B008
+            wait_until(lambda before=last(): last() != before, "the monitor's next run")  # noqa: B008
 
 
 def get(relay, path, url=None, **params):

@@ -5,7 +5,7 @@ import resource
 from sqlalchemy import text
 
 from shared.store.schema import migrate
-from tests.operating import database_of
+from tests.helpers.database import database_of
 from tests.stand.waiting import wait_until
 
 # Each makes the database itself fail on message 666, with what its driver calls operational.
