@@ -1,4 +1,4 @@
-"""A channel's interval and set-up trouble, and what lets a retracted announcement return."""
+"""A channel's interval, and what lets a retracted announcement return."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,7 +10,6 @@ down_revision = "0009"
 def upgrade() -> None:
     for table, name, kind, default in (
         ("channels", "interval_until", sa.Double(), sa.text("0")),
-        ("channels", "needs_setup", sa.Boolean(), sa.false()),
         ("announcements", "is_delete_unanswered", sa.Boolean(), sa.false()),
         ("announcements", "retractions", sa.BigInteger(), sa.text("0")),
     ):

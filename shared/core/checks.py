@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from shared.core.errors import PressrelayError, RemoteError
+from shared.core.reasons import ReasonCode
 from shared.core.redaction import redact
 
 CHECK_SECONDS = 15
@@ -66,7 +67,7 @@ def failure(error: PressrelayError) -> CheckResult:
 
 
 def is_untrusted(error: RemoteError) -> bool:
-    return "CERTIFICATE_VERIFY_FAILED" in str(error)
+    return error.code in (ReasonCode.BAD_CERTIFICATE, ReasonCode.UNTRUSTED_ROOT)
 
 
 @dataclass

@@ -1,19 +1,28 @@
-"""The errors that pressrelay expects. Their text is written for the operator."""
+"""The errors that pressrelay expects. Each has a reason code, and a detail for the operator."""
 
-from enum import StrEnum
-
+from shared.core.reasons import Fault, ReasonCode, explain
 from shared.core.redaction import redact
+from shared.core.wording import name_bug
 
 
 class PressrelayError(Exception):
     """A failure that is shown as a message, never as a traceback."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(redact(message))
+    code = ReasonCode.BAD_INPUT
+
+    def __init__(self, detail: str, code: ReasonCode | None = None) -> None:
+        self.code, self.detail = code or self.code, redact(detail)
+        super().__init__(explain(self.code, self.detail))
+
+    @property
+    def fault(self) -> Fault:
+        return self.code.fault
 
 
 class UsageError(PressrelayError):
     """Wrong usage or settings: exit code 2."""
+
+    code = ReasonCode.BAD_SETTINGS
 
 
 class BadInputError(PressrelayError):
@@ -22,6 +31,8 @@ class BadInputError(PressrelayError):
 
 class DatabaseError(PressrelayError):
     """The database refused a statement. Unless it is unavailable, other work can go on."""
+
+    code = ReasonCode.DATABASE
 
 
 class DatabaseUnavailableError(DatabaseError):
@@ -35,40 +46,39 @@ class DatabaseDamagedError(DatabaseUnavailableError):
 class LeaseLostError(PressrelayError):
     """Another worker may own the item now, so this one must stop."""
 
-
-class Fault(StrEnum):
-    """Whose problem a failed request is, which decides what happens next."""
-
-    PASSING = "passing"
-    SETUP = "setup"
-    FILE = "file"
-    ITEM = "item"
+    code = ReasonCode.DATABASE
 
 
 class RemoteError(PressrelayError):
-    """A request to WordPress or a messenger failed.
+    """A request to a site or a destination failed.
 
     `status` is None when no answer came. `maybe_done` is false only when the request provably
-    had no effect.
+    had no effect. `service_code` is the service's own name or wording for the failure.
     """
 
     def __init__(
         self,
-        message: str,
+        detail: str,
+        code: ReasonCode,
         *,
         service: str,
-        fault: Fault,
         maybe_done: bool = False,
         status: int | None = None,
-        code: str = "",
+        service_code: str = "",
         retry_after: float | None = None,
         data: object = None,
     ) -> None:
-        super().__init__(message)
+        super().__init__(detail, code)
         self.service = service
-        self.fault = fault
         self.maybe_done = maybe_done
         self.status = status
-        self.code = code
+        self.service_code = service_code
         self.retry_after = retry_after
         self.data = data
+
+
+def as_failure(error: Exception) -> PressrelayError:
+    """Any exception, with a code. The caller logs the traceback of one that is a bug."""
+    if isinstance(error, PressrelayError):
+        return error
+    return PressrelayError(f"{name_bug(error)}: {error}", ReasonCode.BUG)

@@ -16,7 +16,8 @@ import httpx
 from socksio import SOCKSError
 
 from shared.core.address_guard import AddressGuard
-from shared.core.errors import Fault, RemoteError, UsageError
+from shared.core.errors import RemoteError, UsageError
+from shared.core.reasons import ReasonCode
 
 _MOST_REPLY_BYTES = 64 * 2**20
 _LONGEST_RETRY_AFTER = 24 * 3600
@@ -67,6 +68,12 @@ def transfer_seconds(size: int) -> float:
 @cache
 def _usual_roots() -> ssl.SSLContext:
     return httpx.create_ssl_context()
+
+
+def _why_not_connected(error: BaseException | None) -> ReasonCode:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__context__
+    return ReasonCode.BAD_CERTIFICATE if error else ReasonCode.NO_CONNECTION
 
 
 class _SocksDeadline:
@@ -144,7 +151,9 @@ class HttpService:
         with self._exchange("GET", url, self._timeout, {"headers": headers}, guard) as response:
             if response.status_code == 200 and not self._copy(response, into, most_bytes):
                 raise RemoteError(
-                    f"the file is over {most_bytes >> 20} MiB", service=self.name, fault=Fault.FILE
+                    f"the file is over {most_bytes >> 20} MiB",
+                    ReasonCode.FILE_UNAVAILABLE,
+                    service=self.name,
                 )
         return Reply(response.status_code, response.headers, b"")
 
@@ -180,8 +189,8 @@ class HttpService:
             why = "the proxy does not answer as SOCKS5" if isinstance(error, SOCKSError) else error
             raise RemoteError(
                 f"{what}: {str(why) or type(error).__name__}",
+                ReasonCode.NO_ANSWER if sent else _why_not_connected(error),
                 service=self.name,
-                fault=Fault.PASSING,
                 maybe_done=sent,
             ) from None
 

@@ -3,8 +3,6 @@
 import re
 import sys
 
-from shared.core.errors import PressrelayError
-
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -15,10 +13,6 @@ def printable(text: str) -> str:
     plain = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
     encoding = sys.stdout.encoding or "utf-8"
     return plain.encode(encoding, errors="replace").decode(encoding)
-
-
-def explain(error: Exception) -> str:
-    return str(error) if isinstance(error, PressrelayError) else f"{name_bug(error)}: {error}"
 
 
 def name_bug(error: Exception) -> str:

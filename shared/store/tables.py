@@ -4,7 +4,8 @@ Times are seconds since the epoch, on the database's clock.
 """
 
 import json
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
 
 from sqlalchemy import (
     BigInteger,
@@ -18,14 +19,17 @@ from sqlalchemy import (
     TypeDecorator,
     event,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, validates
 
+from shared.core.errors import PressrelayError, RemoteError
+from shared.core.reasons import Fault, ReasonCode, explain
 from shared.core.redaction import redact
+from shared.core.retry import rest_seconds
 
 # SQLite numbers rows by itself only in a column of type INTEGER.
 RowId = BigInteger().with_variant(Integer(), "sqlite")
 
-_FREE_TEXT_COLUMNS = ("reason", "warning", "warnings", "problem", "reply")
+_FREE_TEXT_COLUMNS = ("reason", "warning", "warnings", "reply")
 
 
 class Words(TypeDecorator[str]):
@@ -87,6 +91,75 @@ class Leased(Table):
     id: Mapped[int] = mapped_column(RowId, primary_key=True, sort_order=-1)
     lease_token: Mapped[str | None]
     lease_until: Mapped[float] = mapped_column(default=0)
+
+
+class Stateful(Table):
+    """A row whose state may change only as its table of transitions allows."""
+
+    __abstract__ = True
+    transitions: ClassVar[Mapping[Any, Collection[Any]]]
+
+    state: Mapped[str]
+
+    @validates("state")
+    def _check_transition(self, _column: str, new: str) -> str:
+        if self.state not in (None, new) and new not in self.transitions[self.state]:
+            raise ValueError(f"a {type(self).__name__} cannot go from {self.state} to {new}")
+        return new
+
+
+class Failing(Table):
+    """A row that counts its failures in a row, and keeps the last one's reason."""
+
+    __abstract__ = True
+
+    failures: Mapped[int] = mapped_column(default=0)
+    failing_since: Mapped[float | None]
+    reason: Mapped[str | None] = mapped_column(Words)
+    """The failure's detail. An item also says here why it waits or was skipped."""
+    reason_code: Mapped[str | None]
+
+    @validates("reason")
+    def _forget_code(self, _column: str, reason: str | None) -> str | None:
+        if reason != self.reason:
+            self.reason_code = None
+        return reason
+
+    @property
+    def explanation(self) -> str | None:
+        """The reason as a person reads it."""
+        return self.reason and explain(self.reason_code, self.reason)
+
+    @property
+    def needs_setup(self) -> bool:
+        """Only a person can fix it, as with a refused login."""
+        return self.reason_code is not None and ReasonCode(self.reason_code).fault is Fault.SETUP
+
+    def set_reason(self, error: PressrelayError) -> None:
+        self.reason, self.reason_code = error.detail, error.code
+
+    def note_failure(self, error: PressrelayError, now: float) -> None:
+        self.failures, self.failing_since = self.failures + 1, self.failing_since or now
+        self.set_reason(error)
+
+    def clear_failures(self) -> None:
+        self.failures, self.failing_since, self.reason = 0, None, None
+
+
+class Resting(Failing):
+    """A site, a channel or a poll, whose whole work waits after a failure."""
+
+    __abstract__ = True
+
+    retry_at: Mapped[float] = mapped_column(default=0)
+
+    def rest(self, error: RemoteError, now: float, base: float) -> None:
+        self.note_failure(error, now)
+        self.retry_at = now + max(rest_seconds(self.failures, base), error.retry_after or 0)
+
+    def clear_failures(self) -> None:
+        super().clear_failures()
+        self.retry_at = 0
 
 
 class NamedLease(Leased):

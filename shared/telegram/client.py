@@ -9,8 +9,9 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 from urllib.parse import quote, urlsplit
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
 from shared.core.http import HttpService, Reply
+from shared.core.reasons import ReasonCode
 from shared.telegram.local_files import open_bot_file, without_tokens
 from shared.telegram.settings import TelegramSettings
 
@@ -18,6 +19,7 @@ TELEGRAM = "Telegram"
 _TELEGRAMS_OWN_HOST = "api.telegram.org"
 _MOST_FILE_BYTES = 4000 * 2**20
 _FINAL_FILE_ERRORS = ("file is too big", "invalid file_id", "file_id not specified")
+_SETUP_CODES = {401: ReasonCode.TOKEN_REFUSED, 403: ReasonCode.SHUT_OUT, 409: ReasonCode.RIVAL}
 # These come with status 400. A group that forbids only photos still takes the text.
 _SHUT_OUT = re.compile(
     "chat not found|need administrator rights|have no (rights to send|write access)"
@@ -45,7 +47,7 @@ class TelegramClient:
         files: Mapping[str, tuple[str, bytes, str]] | None = None,
         timeout: float | None = None,
     ) -> Any:
-        """The method's result. A refusal raises `RemoteError` with Telegram's text as `code`."""
+        """The method's result. A refusal raises `RemoteError`."""
         given = {name: value for name, value in (params or {}).items() if value is not None}
         request: dict[str, Any] = {"json": given}
         if files:
@@ -83,7 +85,7 @@ class TelegramClient:
         except OSError as error:
             # A full disk counts against this file, so that it cannot cost the post.
             message = f"cannot keep it in the temporary folder: {error.strerror}"
-            raise RemoteError(message, service=TELEGRAM, fault=Fault.ITEM) from None
+            raise RemoteError(message, ReasonCode.REFUSED, service=TELEGRAM) from None
 
     def _file_path(self, file_id: str) -> str:
         if self._token is None:
@@ -91,8 +93,8 @@ class TelegramClient:
         try:
             path = self.call("getFile", {"file_id": file_id}).get("file_path")
         except RemoteError as error:
-            if error.code in _FINAL_FILE_ERRORS:
-                raise _unobtainable(f"Telegram says: {error.code}") from None
+            if error.service_code in _FINAL_FILE_ERRORS:
+                raise _unobtainable(f"Telegram says: {error.service_code}") from None
             raise
         if not path:
             raise _unobtainable("Telegram gave no path for it")
@@ -111,7 +113,7 @@ class TelegramClient:
 
 
 def _unobtainable(reason: str) -> RemoteError:
-    return RemoteError(reason, service=TELEGRAM, fault=Fault.FILE)
+    return RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM)
 
 
 def _result(reply: Reply) -> Any:
@@ -128,19 +130,16 @@ def _result(reply: Reply) -> Any:
 def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
     description = str(answer.get("description", "not a Bot API reply"))
     parameters = answer.get("parameters") or {}
-    refused = 400 <= reply.status < 500
-    if reply.status in (401, 403, 409) or (reply.status == 400 and _SHUT_OUT.search(description)):
-        fault = Fault.SETUP
-    else:
-        fault = Fault.ITEM if refused and reply.status not in (408, 429) else Fault.PASSING
-    hint = "; check telegram.token" if reply.status == 401 else ""
+    is_shut_out = reply.status == 400 and _SHUT_OUT.search(description)
+    code = _SETUP_CODES.get(403 if is_shut_out else reply.status)
+    setting = "; check telegram.token" if code is ReasonCode.TOKEN_REFUSED else ""
     return RemoteError(
-        f"Telegram answered {reply.status}: {description}{hint}",
+        f"Telegram answered {reply.status}: {description}{setting}",
+        code or ReasonCode.of_status(reply.status),
         service=TELEGRAM,
-        fault=fault,
-        maybe_done=not refused,
+        maybe_done=not 400 <= reply.status < 500,
         status=reply.status,
-        code=description.removeprefix("Bad Request: "),
+        service_code=description.removeprefix("Bad Request: "),
         retry_after=parameters.get("retry_after", reply.retry_after),
         data=parameters,
     )

@@ -10,8 +10,9 @@ from itertools import count
 from typing import IO, Any
 from urllib.parse import urlencode
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
 from shared.core.http import HttpService, Reply
+from shared.core.reasons import Fault, ReasonCode
 from shared.core.redaction import hide
 from shared.wordpress.replies import WORDPRESS, read_reply, refusal_in, unexpected_answer
 from shared.wordpress.settings import SiteSettings
@@ -46,7 +47,7 @@ class Page:
 
 
 def is_gone(error: RemoteError) -> bool:
-    return error.code in _GONE_CODES
+    return error.service_code in _GONE_CODES
 
 
 class WordPressClient:
@@ -133,7 +134,7 @@ class WordPressClient:
             try:
                 return self.page(route, ["id"], **query, per_page=1, page=number)
             except RemoteError as error:
-                if error.code != "rest_post_invalid_page_number":
+                if error.service_code != "rest_post_invalid_page_number":
                     raise
                 return None
 
@@ -196,8 +197,8 @@ class WordPressClient:
             if post_type not in types:
                 raise RemoteError(
                     f"the site's REST API has no post type {post_type!r}, only {', '.join(types)}",
+                    ReasonCode.BAD_SETTINGS,
                     service=WORDPRESS,
-                    fault=Fault.SETUP,
                     status=404,
                 )
             found = types[post_type]

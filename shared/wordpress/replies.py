@@ -8,8 +8,9 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
 from shared.core.http import Reply
+from shared.core.reasons import ReasonCode
 from shared.core.redaction import redact
 
 WORDPRESS = "WordPress"
@@ -18,15 +19,8 @@ _JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"|\[\]')
 _MOST_JSON_STARTS = 200
 _AFTERWORD = re.compile(r"<!--|<br|(?:PHP )?(?:Notice|Warning|Deprecated|Fatal error):")
 
-_LOGIN_HINT = (
-    "Check the username and application password, that the site uses HTTPS, "
-    "and that its web server passes the Authorization header on"
-)
-_ROLE_HINT = "The account needs the Author role; for pages, and for author_id, the Editor role"
-_ADDRESS_HINT = "Check the site's url, and that no firewall or plugin blocks the REST API"
 _LOGIN_CODES = ("rest_not_logged_in", "incorrect_password", "invalid_username", "invalid_email")
 _FILE_CODES = ("rest_upload_", "rest_invalid_image", "upload_error")
-NO_ROOM_HINT = "Free some space or raise the site's quota, and see that it can write its uploads"
 _NO_ROOM_CODES = (
     "rest_upload_limited_space",
     "rest_upload_user_quota_exceeded",
@@ -61,15 +55,14 @@ def refusal_in(answer: Any, status: int, retry_after: float | None = None) -> Re
     # Once PHP has printed a notice, the HTTP status stays 200 whatever happens.
     if isinstance(data.get("status"), int):
         status = data["status"]
-    fault, hint = _blame(code, status, data, str(answer["message"]))
-    message = f"WordPress answered {status} ({code}): {_plain(str(answer['message']))}"
+    message = str(answer["message"])
     return RemoteError(
-        f"{message} {hint}".strip(),
+        f"WordPress answered {status} ({code}): {_plain(message)}",
+        _reason_code(code, status, data, message),
         service=WORDPRESS,
-        fault=fault,
         maybe_done=status >= 500 and not code.startswith(_FILE_CODES),
         status=status,
-        code=code,
+        service_code=code,
         retry_after=retry_after,
         data=data,
     )
@@ -77,29 +70,29 @@ def refusal_in(answer: Any, status: int, retry_after: float | None = None) -> Re
 
 def unexpected_answer(what: str) -> RemoteError:
     return RemoteError(
-        f"WordPress answered with something other than {what}. {_ADDRESS_HINT}",
+        f"WordPress answered with something other than {what}",
+        ReasonCode.NO_REST_API,
         service=WORDPRESS,
-        fault=Fault.SETUP,
         maybe_done=True,
         status=200,
     )
 
 
-def _blame(code: str, status: int, data: dict[str, Any], message: str) -> tuple[Fault, str]:
+def _reason_code(code: str, status: int, data: dict[str, Any], message: str) -> ReasonCode:
     if code in _NO_ROOM_CODES or (code.startswith(_FILE_CODES) and _NOT_SAVED.search(message)):
-        return Fault.SETUP, NO_ROOM_HINT
+        return ReasonCode.NO_ROOM
     if code.startswith(_FILE_CODES):
-        return Fault.FILE, ""
+        return ReasonCode.FILE_REFUSED
     # To WordPress a bad login is a visitor, who may not ask for drafts: that is a 400.
     if status == 401 or code in _LOGIN_CODES or "rest_forbidden_status" in str(data):
-        return Fault.SETUP, _LOGIN_HINT
+        return ReasonCode.LOGIN_REFUSED
     if status == 403:
-        return Fault.SETUP, _ROLE_HINT
+        return ReasonCode.ROLE_TOO_LOW
     if code == "rest_invalid_author":
-        return Fault.SETUP, "Set author_id to the id of one of the site's users"
+        return ReasonCode.UNKNOWN_AUTHOR
     if code == "rest_no_route":
-        return Fault.SETUP, _ADDRESS_HINT
-    return Fault.PASSING if status >= 500 or status in (408, 429) else Fault.ITEM, ""
+        return ReasonCode.NO_REST_API
+    return ReasonCode.REFUSED if status < 400 else ReasonCode.of_status(status)
 
 
 def _foreign_reply(reply: Reply) -> RemoteError:
@@ -108,17 +101,18 @@ def _foreign_reply(reply: Reply) -> RemoteError:
     message = f"the site answered {status}: {_plain(reply.text) or 'an empty page'}"
     if 300 <= status < 400:
         target = reply.headers.get("location", "").partition("?")[0].removesuffix("index.php")
-        fault, message = Fault.SETUP, f"the site redirects to {target}; put that in its url"
+        code, message = ReasonCode.REDIRECTED, f"the site redirects to {target}"
     elif status == 413:
-        fault, message = Fault.FILE, "the site's web server refuses a request this big (413)"
+        code = ReasonCode.FILE_REFUSED
+        message = "the site's web server refuses a request this big (413)"
     elif status >= 500 or status in (408, 429):
-        fault = Fault.PASSING
+        code = ReasonCode.of_status(status)
     else:
-        fault, message = Fault.SETUP, f"{message}. {_ADDRESS_HINT}"
+        code = ReasonCode.NO_REST_API
     return RemoteError(
         message,
+        code,
         service=WORDPRESS,
-        fault=fault,
         maybe_done=not 400 <= status < 500,
         status=status,
         retry_after=reply.retry_after,

@@ -7,8 +7,9 @@ from io import BytesIO
 import httpx
 
 from shared.core.address_guard import AddressGuard
-from shared.core.errors import BadInputError, Fault, RemoteError
+from shared.core.errors import BadInputError, RemoteError
 from shared.core.http import Reply
+from shared.core.reasons import Fault, ReasonCode
 from shared.wordpress.client import WordPressClient
 from shared.wordpress.settings import SiteSettings
 
@@ -40,7 +41,7 @@ class Answer:
     def body(self) -> bytes:
         status, host = self.reply.status, self.address.host
         if status >= 500 or status in (408, 429):
-            raise RemoteError(f"{host} answered {status}", service=host, fault=Fault.PASSING)
+            raise RemoteError(f"{host} answered {status}", ReasonCode.SERVER_ERROR, service=host)
         if status != 200:
             raise BadInputError(f"{host} answered {status}")
         return self.reply.body

@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from shared.core.errors import Fault, RemoteError, UsageError
+from shared.core.errors import RemoteError, UsageError
+from shared.core.reasons import Fault
 from shared.telegram.client import TelegramClient
 from shared.telegram.settings import TelegramSettings
 

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault
 from shared.telegram.client import TelegramClient
 from shared.telegram.settings import TelegramSettings
 

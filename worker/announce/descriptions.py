@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from shared.core.errors import BadInputError, Fault, RemoteError
+from shared.core.errors import BadInputError, RemoteError
+from shared.core.reasons import Fault
 from shared.wordpress import gates
 from shared.wordpress.client import Resource
 from shared.wordpress.excerpt import joined, letters, opening, own_excerpt, paragraphs

@@ -13,7 +13,8 @@ from typing import Any
 
 import structlog
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault
 from shared.settings.announce import AnnounceRoute
 from shared.store.database import clock, locked_row
 from shared.store.leases import Lease, named_lease
@@ -39,7 +40,6 @@ from worker.announce.filters import Terms
 from worker.announce.record import Sightings, add_to_archive, record, unrecorded
 from worker.engine.relay import Relay
 from worker.engine.task_names import DISCOVER_TASK
-from worker.outbox.attempt import rest_feed, rest_seconds
 
 log = structlog.get_logger()
 
@@ -129,7 +129,7 @@ def _list_archive(
             feed.first_looks = (feed.first_looks or {}) | {post_type: asdict(look)}
             feed.listed_types = sorted({*feed.listed_types, post_type})
             if not unlisted_types(route, feed):
-                feed.failures, feed.problem, feed.retry_at = 0, None, 0
+                feed.clear_failures()
     for key in keys:
         log.info("announce.archive_listed", route=key, post_type=post_type, articles=len(found))
 
@@ -137,9 +137,9 @@ def _list_archive(
 def _note_unlisted(relay: Relay, routes: Sequence[AnnounceRoute], error: RemoteError) -> None:
     with relay.database.transaction() as session:
         for feed in lock_feeds(session, [route.key for route in routes]).values():
-            if feed.problem != str(error):
+            if feed.reason != error.detail:
                 log.warning("announce.cannot_list", route=feed.route, reason=str(error))
-            rest_feed(relay, feed, error, clock(session))
+            feed.rest(error, clock(session), relay.settings.worker.retry_base_seconds)
 
 
 class Look:
@@ -279,18 +279,19 @@ class Look:
 
     def _finish(self, notices: Sequence[Notice], *, polled_at: float | None) -> None:
         passing = [error for error in self._errors if error.fault is Fault.PASSING]
-        problem = str(self._errors[0]) if self._errors else None
+        error = self._errors[0] if self._errors else None
         with self._relay.database.transaction() as session:
             watch = locked_row(session, SitePoll, site=self._site)
-            if problem != watch.problem and problem:
-                log.warning("announce.cannot_poll", site=self._site, reason=problem)
-            watch.cursors, watch.counts, watch.problem = self._cursors, self._counts, problem
+            if error and error.detail != watch.reason:
+                log.warning("announce.cannot_poll", site=self._site, reason=str(error))
+            watch.cursors, watch.counts = self._cursors, self._counts
             if passing:
-                watch.failures += 1
-                asked = max(error.retry_after or 0 for error in passing)
-                rest = rest_seconds(self._relay, watch.failures)
-                watch.retry_at = clock(session) + max(rest, asked)
+                slowest = max(passing, key=lambda error: error.retry_after or 0)
+                watch.rest(slowest, clock(session), self._relay.settings.worker.retry_base_seconds)
             else:
                 # What needs a person gets no extra tries: the polls find these posts afterwards.
-                watch.failures, watch.polled_at = 0, polled_at or watch.polled_at
+                watch.clear_failures()
+                watch.polled_at = polled_at or watch.polled_at
                 drop_notices(session, notices)
+            if error:
+                watch.set_reason(error)

@@ -87,7 +87,12 @@ def why_waiting(relay: Relay, row: Delivery) -> str:
             feed_states(session)[row.route],
             channel_states(session).get(channel_of(row)),
         )
-    return feed.problem or row.reason or (channel and channel.problem) or "its channel is busy"
+    return (
+        feed.explanation
+        or row.explanation
+        or (channel and channel.explanation)
+        or "its channel is busy"
+    )
 
 
 def preview(relay: Relay, request: Request) -> Prepared:

@@ -95,20 +95,20 @@ def report(relay: Relay, row: Delivery) -> bool:
     name = f"a{row.id} in {row.messenger}:{row.chat}"
     if row.state == DeliveryState.UNCERTAIN:
         complain(
-            f"{name} is uncertain: {row.reason}. Look for {row.title!r} in the channel, then run "
-            f"`pressrelay resolve a{row.id}` with --sent, --resend or --drop"
+            f"{name} is uncertain: {row.explanation}. Look for {row.title!r} in the channel, "
+            f"then run `pressrelay resolve a{row.id}` with --sent, --resend or --drop"
         )
     elif row.state == DeliveryState.FAILED:
-        complain(f"{name} failed: {row.reason}")
+        complain(f"{name} failed: {row.explanation}")
     elif row.state == DeliveryState.SENDING:
         say(f"{name} is being sent by another worker")
         return True
     elif row.is_outdated:
-        complain(f"{name} is sent, but {row.reason}")
+        complain(f"{name} is sent, but {row.explanation}")
     elif row.state == DeliveryState.PENDING or row.failing_since is not None:
         complain(f"{name} is stored, and waits: {why_waiting(relay, row)}")
     else:
-        say(f"{name} {row.state}: {row.reason or row.title}")
+        say(f"{name} {row.state}: {row.explanation or row.title}")
         if row.warning:
             complain(f"{name} warning: {row.warning}")
         return True
@@ -147,7 +147,7 @@ def _send_plans(relay: Relay, plans: Sequence[Sequence[Request]]) -> bool:
             all_well = False
             _report_stop(relay, row)
         elif row.state != DeliveryState.SENT or row.warning:
-            say(f"a{row.id}, {row.title}: {row.reason or row.warning}")
+            say(f"a{row.id}, {row.title}: {row.explanation or row.warning}")
 
     with (
         _stoppable("Run the same command again to go on."),

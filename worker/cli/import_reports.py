@@ -68,16 +68,16 @@ class Ending:
     @classmethod
     def of(cls, relay: Relay, work: Work) -> "Ending":
         ending = cls()
-        problems = {name: site.problem for name, site in site_states(relay.database).items()}
+        problems = {name: site.explanation for name, site in site_states(relay.database).items()}
         for row in results(relay, work):
             ending._add(row, problems.get(row.site))
         return ending
 
     def _add(self, row: Publication, site_problem: str | None) -> None:
         if row.state == PublicationState.FAILED:
-            self.failed.append(f"message {row.message_id} (p{row.id}) failed: {row.reason}")
+            self.failed.append(f"message {row.message_id} (p{row.id}) failed: {row.explanation}")
         elif is_unfinished(row):
-            reason = site_problem or (row.reason if row.failures else None)
+            reason = site_problem or (row.explanation if row.failures else None)
             self.waiting[reason or "their route is paused"] += 1
         else:
             self.states[row.state] += 1

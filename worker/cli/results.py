@@ -29,12 +29,12 @@ def report_publications(relay: Relay, rows: Iterable[Publication]) -> bool:
     sites = site_states(relay.database)
     all_well = True
     for row in rows:
-        site_problem = sites[row.site].problem if row.site in sites else None
+        site_problem = sites[row.site].explanation if row.site in sites else None
         if row.state == PublicationState.FAILED:
-            complain(f"p{row.id} failed: {row.reason}")
+            complain(f"p{row.id} failed: {row.explanation}")
             all_well = False
         elif row.state == PublicationState.HELD and row.due_at is None:
-            complain(f"p{row.id} is held: {row.reason}")
+            complain(f"p{row.id} is held: {row.explanation}")
             all_well = False
         elif not is_unfinished(row):
             say(f"p{row.id} {_result(row)}")
@@ -42,7 +42,7 @@ def report_publications(relay: Relay, rows: Iterable[Publication]) -> bool:
                 complain(f"p{row.id} warning: {warning}")
         elif row.lease_until > time.time():
             say(f"p{row.id} wordpress.deferred: another worker has it")
-        elif problem := (row.reason if row.failures else site_problem):
+        elif problem := (row.explanation if row.failures else site_problem):
             complain(f"p{row.id} is stored, and waits to be tried again: {problem}")
             all_well = False
         else:
@@ -54,7 +54,7 @@ def report_intention(relay: Relay, item: Snapshot) -> None:
     """What publishing would do, for a dry run."""
     name = f"{item.row.key} on {item.row.site}"
     if item.row.state == PublicationState.HELD:
-        say(f"would hold {name}: {item.row.reason}")
+        say(f"would hold {name}: {item.row.explanation}")
         return
     plan = plan_for(relay.settings, item, partial(zone_for_dry_run, relay, warn=complain))
     if plan.article is None:
@@ -85,4 +85,4 @@ def _result(row: Publication) -> str:
             f"staged: the album waits up to {seconds:.0f} s for more parts; "
             "then a running relay or `pressrelay flush` publishes it"
         )
-    return f"{row.state}: {row.reason or row.post_url}"
+    return f"{row.state}: {row.explanation or row.post_url}"

@@ -1,6 +1,7 @@
 """The Telegram chats behind the @names of the settings."""
 
-from shared.core.errors import DatabaseError, Fault, RemoteError
+from shared.core.errors import DatabaseError, RemoteError
+from shared.core.reasons import ReasonCode
 from shared.store.inbox.chat_names import note_owner, read_owners
 from shared.telegram.client import TELEGRAM
 from worker.engine.relay import Relay
@@ -21,7 +22,7 @@ def chat_id_of(relay: Relay, chat: int | str) -> int:
     found = relay.telegram.call("getChat", {"chat_id": chat})
     if not (isinstance(found, dict) and isinstance(found.get("id"), int)):
         message = f"Telegram answered with something other than the chat {chat}"
-        raise RemoteError(message, service=TELEGRAM, fault=Fault.PASSING)
+        raise RemoteError(message, ReasonCode.SERVER_ERROR, service=TELEGRAM)
     with relay.database.transaction() as session:
         owner = note_owner(session, chat, found["id"])
     return relay.chat_ids.setdefault(chat, owner)

@@ -63,19 +63,19 @@ def _troubles(
     paused = paused_routes(session)
     for site in dict.fromkeys(route.site for route in settings.announce):
         if site in watches:
-            yield f"New articles on {site} cannot be looked for", watches[site].problem
+            yield f"New articles on {site} cannot be looked for", watches[site].explanation
     for key, route in settings.announce_routes.items():
         feed = feeds.get(key)
         if unlisted_types(route, feed):
-            problem = (feed and feed.problem) or "a running relay does that at once"
+            problem = (feed and feed.explanation) or "a running relay does that at once"
             yield f"Route {key} has yet to list its site's older articles", problem
         elif key in paused:
             yield f"Route {key}", "it is paused"
         elif key in pending:
-            yield f"Route {key} cannot read its site", feeds[key].problem
+            yield f"Route {key} cannot read its site", feeds[key].explanation
             if channel := channels.get(route.channel):
                 cause = _SETUP if channel.needs_setup else "its messenger"
-                yield f"Route {key} waits for {cause}", channel.problem
+                yield f"Route {key} waits for {cause}", channel.explanation
 
 
 def _announcements(count: int) -> str:

@@ -113,17 +113,17 @@ def _site_problem(route: AnyRoute, survey: HealthSnapshot) -> str | None:
     has_work = route.key in survey.waiting
     if isinstance(route, MirrorRoute):
         site = survey.sites.get(route.site)
-        return site.problem if site and has_work else None
+        return site.explanation if site and has_work else None
     feed, watch = survey.feeds.get(route.key), survey.watches.get(route.site)
-    if feed and feed.problem and (has_work or set(route.post_types) - set(feed.listed_types)):
-        return feed.problem
-    return watch.problem if watch else None
+    if feed and feed.explanation and (has_work or set(route.post_types) - set(feed.listed_types)):
+        return feed.explanation
+    return watch.explanation if watch else None
 
 
 def _channels(settings: Settings, survey: HealthSnapshot) -> Iterator[Problem]:
     for key, channel in survey.channels.items():
         routes = [r.key for r in settings.announce if r.channel == key and r.key in survey.waiting]
-        if not (channel.problem and routes):
+        if not (channel.explanation and routes):
             continue
         messenger, _, chat = key.partition(":")
         name = f"{MESSENGERS[messenger]} {chat}"
@@ -131,7 +131,7 @@ def _channels(settings: Settings, survey: HealthSnapshot) -> Iterator[Problem]:
             cause=f"channel:{key}",
             level=Level.PASSING,
             headline=f"Announcements to {name} have to wait",
-            reason=channel.problem,
+            reason=channel.explanation,
             advice="They are tried again by themselves. If it lasts, run `pressrelay doctor`.",
             all_clear=f"Announcements to {name} no longer wait.",
             since=channel.failing_since,

@@ -53,7 +53,7 @@ def _is_removed(relay: Relay, chat: int | str, bot_id: int) -> bool:
         return relay.telegram.call("getChatMember", asked).get("status") in ("left", "kicked")
     except RemoteError as error:
         # Only an administrator may ask about a channel's members, and only one gets its posts.
-        if error.status == 403 or error.code == "member list is inaccessible":
+        if error.status == 403 or error.service_code == "member list is inaccessible":
             return True
         if error.status != 400:
             raise

@@ -79,7 +79,7 @@ def publication_item(row: Publication) -> Item:
         "telegram_url": (
             message_url(row.chat_id, row.chat_username, row.message_id) if row.chat_id else None
         ),
-        "reason": row.reason,
+        "reason": row.explanation,
         "warnings": (row.warnings or "").splitlines(),
         "due_at": timestamp(row.due_at),
         "updated_at": timestamp(row.updated_at),
@@ -101,7 +101,7 @@ def announcement_item(row: Delivery) -> Item:
         "message_id": row.message_id,
         "message_url": row.message_url,
         "outdated": row.is_outdated,
-        "reason": row.reason,
+        "reason": row.explanation,
         "warnings": [row.warning] if row.warning else [],
         "sent_at": timestamp(row.sent_at),
         "due_at": timestamp(row.due_at),
@@ -145,7 +145,7 @@ def _problems(relay: Relay, pending: dict[str, int]) -> Iterator[str]:
     for name in pending:
         if name not in relay.settings.sites:
             yield f"Site {name} has work waiting, but is no longer in the settings"
-        elif name in sites and (problem := sites[name].problem):
+        elif name in sites and (problem := sites[name].explanation):
             told.add(problem)
             yield f"Site {name}: {problem}"
     for reason, count in waiting_reasons(relay.database, _MOST_REASONS):

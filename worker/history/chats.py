@@ -114,7 +114,7 @@ class _Names:
             found, self.problem = None, str(error)
             if error.status is None:
                 self._telegram = None
-            elif error.code == "chat not found":
+            elif error.service_code == "chat not found":
                 self._holders[chat] = None
         if found:
             self._holders[chat] = found["id"]

@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 
 from shared.core.errors import DatabaseError, PressrelayError, RemoteError
-from shared.core.retry import backoff_seconds
+from shared.core.retry import rest_seconds
 from shared.store.inbox.album_waits import waiting_albums
 from shared.store.inbox.contact import note_contact
 from shared.store.key_values import TELEGRAM_PROBLEM, set_value
@@ -31,7 +31,6 @@ _REPEATED_POLL_SECONDS = 3
 _FULL_PAGE = 100
 _ALBUM_CHECK_SECONDS = 0.5
 _CONTACT_MARK_SECONDS = 60
-_LONGEST_PAUSE_SECONDS = 30
 _STOP_CHECK_SECONDS = 0.25
 _RIVAL = "other getUpdates"
 _RIVAL_RETRIES = 24
@@ -243,7 +242,7 @@ class TelegramLink:
     def _pause(self, error: Exception | None = None) -> None:
         self._failures += 1
         base = min(1, self._relay.settings.worker.retry_base_seconds)
-        pause = backoff_seconds(self._failures, base, base * _LONGEST_PAUSE_SECONDS)
+        pause = rest_seconds(self._failures, base)
         asked = error.retry_after if isinstance(error, RemoteError) else None
         self._stopped.wait(max(pause, asked or 0))
 

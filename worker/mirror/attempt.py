@@ -7,11 +7,11 @@ import structlog
 
 from shared.core.errors import (
     DatabaseUnavailableError,
-    Fault,
     LeaseLostError,
     PressrelayError,
     RemoteError,
 )
+from shared.core.reasons import Fault
 from shared.store.database import Session
 from shared.store.mirror.claims import PublicationBatch, Unanswered, WriteKind, ask_for_recheck
 from shared.wordpress.replies import WORDPRESS

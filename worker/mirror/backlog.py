@@ -49,7 +49,7 @@ def run_backlog(
     def is_settled(_waited: float = 0) -> bool:
         left = remaining(relay.database, backlog, most_failures=_FAILURES_TO_SET_ASIDE)
         sites = [site for name, site in site_states(relay.database).items() if name in left]
-        problems = {site.name: site.problem for site in sites if site.problem}
+        problems = {site.name: site.explanation for site in sites if site.explanation}
         on_progress(sum(counts.count for counts in left.values()), problems)
         refusing = {
             site.name

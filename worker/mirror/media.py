@@ -7,8 +7,9 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
 from shared.core.http import transfer_seconds
+from shared.core.reasons import Fault, ReasonCode
 from shared.document.files import FileRef
 from shared.store.database import Session
 from shared.store.mirror.claims import doubt_unanswered
@@ -181,7 +182,7 @@ def _shrink(source: IO[bytes], into: IO[bytes], side: int) -> None:
             upright.save(into, picture.format, quality=85, icc_profile=profile)
     except Exception:  # Each decoder has its own errors for a broken file.
         reason = "the site refuses it, and it is no picture that can be made smaller"
-        raise RemoteError(reason, service=TELEGRAM, fault=Fault.FILE) from None
+        raise RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM) from None
 
 
 def _open_exported(path: str | None) -> IO[bytes]:
@@ -191,7 +192,7 @@ def _open_exported(path: str | None) -> IO[bytes]:
         reason = "it was left out of the export"
     except OSError as error:
         reason = f"cannot read {path}: {error.strerror}"
-    raise RemoteError(reason, service=TELEGRAM, fault=Fault.FILE)
+    raise RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM)
 
 
 def _goes_on_after(attempt: Attempt, job: Job, file: FileRef, error: RemoteError) -> bool:
@@ -239,5 +240,5 @@ def _counts_against_file(error: RemoteError) -> bool:
     # A retry first looks this upload up, so a site that is simply down never gets this far again.
     crashed = error.maybe_done and error.status != 503
     # A firewall's page, unlike WordPress's own refusal, may be about this one file.
-    blocked = error.status in (403, 406, 415) and not error.code
+    blocked = error.status in (403, 406, 415) and not error.service_code
     return crashed or blocked or error.fault in (Fault.ITEM, Fault.FILE)

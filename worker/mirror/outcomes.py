@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import structlog
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError, as_failure
+from shared.core.reasons import Fault
 from shared.core.retry import backoff_seconds
-from shared.core.wording import explain
 from shared.document.files import FileRef
 from shared.store.database import Session, locked_row
 from shared.store.health.history import record_attempts, record_success
@@ -140,7 +140,7 @@ def _warnings(job: Job) -> Iterator[str]:
 def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site: bool) -> None:
     row = job.row
     row.updated_at = now
-    row.reason = explain(error)
+    row.set_reason(as_failure(error))
     # An item that gets further each time must not wait longer each time.
     row.failures = 1 if job.notes.wrote or job.notes.moved_files else row.failures + 1
     row.failing_since = row.failing_since or now
@@ -168,7 +168,7 @@ def _record(attempt: Attempt, job: Job, now: float) -> AttemptRecord:
     else:
         outcome, reply = (
             "failed" if row.state == PublicationState.FAILED else "error",
-            explain(job.error),
+            str(as_failure(job.error)),
         )
     return AttemptRecord(
         kind="publication",
@@ -188,7 +188,7 @@ def _log(job: Job) -> None:
         event = (
             "wordpress.failed" if row.state == PublicationState.FAILED else "wordpress.will_retry"
         )
-        log.warning(event, **names, reason=row.reason)
+        log.warning(event, **names, reason=row.explanation)
     elif job.deferred:
         log.info("wordpress.deferred", **names)
     elif job.outcome is PublicationState.MAPPED:
@@ -197,4 +197,4 @@ def _log(job: Job) -> None:
         if row.warnings and job.notes.wrote:
             log.warning("wordpress.incomplete", **names, reason=row.warnings)
     elif job.outcome is not None:
-        log.info(f"wordpress.{job.outcome}", **names, reason=row.reason)
+        log.info(f"wordpress.{job.outcome}", **names, reason=row.explanation)

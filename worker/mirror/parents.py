@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import structlog
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault
 from shared.store.mirror.ledger import save_upload
 from shared.store.mirror.ledger_tables import Upload
 from shared.wordpress.client import Resource, Write
@@ -58,7 +59,7 @@ def _attach(attempt: Attempt, job: Job, attachment: Resource | None) -> str:
             attempt.site.write(Write(route, {"post": job.row.post_id}, ["id"]))
         except RemoteError as error:
             # A refusal of this one file, such as another account's, must not hold up the rest.
-            if error.fault is not Fault.ITEM and (error.status, error.code) != _NOT_OURS:
+            if error.fault is not Fault.ITEM and (error.status, error.service_code) != _NOT_OURS:
                 raise
             log.warning("wordpress.not_attached", item=f"p{job.id}", reason=str(error))
             return f"left without a parent: {error}"

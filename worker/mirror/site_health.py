@@ -2,16 +2,15 @@
 
 from collections.abc import Collection
 
-from shared.core.errors import Fault, RemoteError
-from shared.core.retry import backoff_seconds
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault, ReasonCode
+from shared.core.retry import rest_seconds
 from shared.store.mirror.ledger import others_wait_with
 from shared.store.mirror.tables import FULL_LOAD, SiteState
-from shared.wordpress.replies import NO_ROOM_HINT
 from worker.mirror.attempt import Attempt, is_site_trouble
 from worker.mirror.job import Job
 
-# In units of retry_base_seconds: by default a probe a minute, and a try at a batch every five.
-_LONGEST_REST = 12
+# In units of retry_base_seconds: by default a try at a batch every five minutes.
 _BATCH_PAUSE = 60
 _SLOW_SHARE_OF_TIMEOUT = 0.25
 
@@ -36,18 +35,18 @@ def update_site(attempt: Attempt, site: SiteState, now: float) -> Collection[Job
         site.last_success_at = now
         site.failures, site.retry_at = 0, 0
         if not _is_still_full(attempt, site):
-            site.failing_since, site.problem, site.needs_setup = None, None, False
+            site.clear_failures()
     elif blamed:
         error = next(iter(blamed.values()))
-        site.problem, site.needs_setup = str(error), error.fault is Fault.SETUP
+        site.set_reason(error)
         site.failing_since = site.failing_since or now
         # Workers that fail together count once.
         if site.retry_at <= attempt.claim.claimed_at:
             site.failures += 1
-            site.retry_at = now + backoff_seconds(site.failures, base, base * _LONGEST_REST)
+            site.retry_at = now + rest_seconds(site.failures, base)
     # Posts with files then wait alone while the others pass, but a person is still needed.
-    if full := next((str(e) for e in troubles.values() if str(e).endswith(NO_ROOM_HINT)), None):
-        site.problem, site.needs_setup = full, True
+    if full := next((e for e in troubles.values() if e.code is ReasonCode.NO_ROOM), None):
+        site.set_reason(full)
         site.failing_since = site.failing_since or now
     _size_batches(attempt, site, now)
     return blamed
@@ -55,10 +54,10 @@ def update_site(attempt: Attempt, site: SiteState, now: float) -> Collection[Job
 
 def _is_still_full(attempt: Attempt, site: SiteState) -> bool:
     """That one post has passed does not show that there is room for another's files."""
-    if not (site.problem or "").endswith(NO_ROOM_HINT):
+    if site.reason_code != ReasonCode.NO_ROOM:
         return False
     done = [job.id for job in attempt.jobs if job.outcome]
-    return others_wait_with(attempt.database, site.name, NO_ROOM_HINT, done)
+    return others_wait_with(attempt.database, site.name, ReasonCode.NO_ROOM, done)
 
 
 def _is_suspect(job: Job, error: RemoteError, site: SiteState) -> bool:

@@ -8,7 +8,8 @@ from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import ReasonCode
 from shared.store.key_values import get_value, set_value
 from shared.wordpress.client import WordPressClient
 from shared.wordpress.replies import WORDPRESS
@@ -63,8 +64,8 @@ def _ask(client: WordPressClient) -> tuple[tzinfo, dict[str, Any]]:
     raise RemoteError(
         "this post shows a date, but the site's time zone is unknown: its REST index (/wp-json/) "
         "does not give it, and it has no post to tell it by",
+        ReasonCode.REFUSED,
         service=WORDPRESS,
-        fault=Fault.ITEM,
     )
 
 

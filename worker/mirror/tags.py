@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterable, Mapping, Sequence, Set
 from urllib.parse import unquote
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
 from shared.core.hashtags import fold, hashtag_key, hashtag_name
+from shared.core.reasons import Fault
 from shared.store.leases import named_lease
 from shared.store.mirror.tables import Tag
 from shared.store.mirror.tags import known_tags, remember_tags
@@ -80,7 +81,7 @@ def _look_up(attempt: Attempt, names: Mapping[str, str], synced: Set[str]) -> di
         tags = attempt.site.page(_ROUTE, _FIELDS, per_page=_PAGE_SIZE, orderby="id")
     except RemoteError as error:
         # The site has turned tags off, which matters only to a route that syncs them.
-        if error.code == "rest_no_route" and not synced:
+        if error.service_code == "rest_no_route" and not synced:
             return {}
         raise
     found = _matches(tags, names.keys())
@@ -146,9 +147,12 @@ def _create(attempt: Attempt, name: str) -> Resource | None:
     try:
         return attempt.site.write(Write(_ROUTE, {"name": name}, _FIELDS))
     except RemoteError as error:
-        if error.code == "term_exists" and isinstance(error.data, dict):
+        if error.service_code == "term_exists" and isinstance(error.data, dict):
             return attempt.site.get(f"{_ROUTE}/{error.data['term_id']}", _FIELDS)
-        if error.fault is Fault.ITEM or error.code in ("empty_term_name", "db_insert_error"):
+        if error.fault is Fault.ITEM or error.service_code in (
+            "empty_term_name",
+            "db_insert_error",
+        ):
             return None
         raise
 

@@ -94,7 +94,7 @@ def _trash(attempt: Attempt, job: Job, post: Resource) -> None:
         attempt.site.delete(route, force=False)
     except RemoteError as error:
         # It comes as a 501, which would be tried again for ever.
-        if error.code == "rest_trash_not_supported":
+        if error.service_code == "rest_trash_not_supported":
             raise BadInputError(
                 "the site has no trash (EMPTY_TRASH_DAYS is 0), and pressrelay deletes no post"
             ) from None

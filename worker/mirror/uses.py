@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault
 from shared.wordpress.client import Resource
 from shared.wordpress.replies import unexpected_answer
 from worker.mirror.attempt import Attempt

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault
 from shared.wordpress.client import Resource, Write
 from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble, land, take_off
 from worker.mirror.fields import REPLY_FIELDS, draft_reply_fields, note_answered, note_sending
@@ -102,7 +103,7 @@ def _send_batch(attempt: Attempt, writes: Mapping[Job, Write]) -> dict[Job, Answ
     allowed = {
         job: answer
         for job, answer in answers.items()
-        if not (isinstance(answer, RemoteError) and answer.code == "rest_batch_not_allowed")
+        if not (isinstance(answer, RemoteError) and answer.service_code == "rest_batch_not_allowed")
     }
     attempt.batch_refused = not allowed
     return allowed

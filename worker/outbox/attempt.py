@@ -8,9 +8,9 @@ from enum import StrEnum
 
 import structlog
 
-from shared.core import wording
-from shared.core.errors import Fault, PressrelayError, RemoteError
-from shared.core.retry import backoff_seconds
+from shared.core.errors import PressrelayError, RemoteError, as_failure
+from shared.core.reasons import Fault
+from shared.core.retry import backoff_seconds, rest_seconds
 from shared.store.database import Session, clock
 from shared.store.health.history import record_attempts, record_success
 from shared.store.leases import Lease
@@ -27,8 +27,6 @@ log = structlog.get_logger()
 
 TRIES_IN_ORDER = 3
 """How often an article's own trouble may hold up the ones after it."""
-# In units of retry_base_seconds: by default a try a minute.
-_LONGEST_REST = 12
 _SAME_SECOND = 2
 _JUST_SAVED = "its article was saved a moment ago"
 
@@ -123,7 +121,7 @@ class DeliveryAttempt:
             feed = lock_feeds(session, [self.route.key])[self.route.key]
             row = session.get_one(Delivery, self.claimed.id)
             if self._site_answered:
-                feed.failures, feed.problem, feed.retry_at = 0, None, 0
+                feed.clear_failures()
             yield Locked(session, channel, feed, row, clock(session))
 
     @contextmanager
@@ -154,19 +152,16 @@ class DeliveryAttempt:
             channel.interval_until = max(channel.interval_until, locked.now + interval)
 
     def note_channel_answered(self, locked: Locked) -> None:
-        channel = locked.channel
-        channel.failures, channel.failing_since, channel.problem = 0, None, None
-        channel.needs_setup = False
+        locked.channel.clear_failures()
 
     def rest_channel(self, locked: Locked, error: RemoteError) -> None:
         """Everything for this channel waits, so its order is kept."""
         channel, now = locked.channel, locked.now
         if channel.needs_setup != (error.fault is Fault.SETUP):
             # Days of waiting for a person must not count as days of an outage.
-            channel.needs_setup, channel.failing_since = not channel.needs_setup, None
-        channel.failures += 1
-        channel.failing_since, channel.problem = channel.failing_since or now, str(error)
-        rest = rest_seconds(self.relay, channel.failures)
+            channel.failing_since = None
+        channel.note_failure(error, now)
+        rest = rest_seconds(channel.failures, self.settings.worker.retry_base_seconds)
         if asks_to_wait(error):
             channel.not_before = max(channel.not_before, now + (error.retry_after or rest))
             self.outcome = Outcome.RATE_LIMITED
@@ -192,7 +187,7 @@ class DeliveryAttempt:
             row, feed, now = locked.row, locked.feed, locked.now
             self.outcome = Outcome.WILL_RETRY
             if not self._site_answered:
-                rest_feed(self.relay, feed, error, now)
+                feed.rest(error, now, self.settings.worker.retry_base_seconds)
             elif self.is_untouched(row):
                 due_at = row.due_at
                 self.back_off(locked, str(error))
@@ -222,7 +217,7 @@ class DeliveryAttempt:
             return
         if self.outcome in _SUCCESSES:
             record_success(locked.session, row.route, now)
-        trouble = locked.feed.problem or locked.channel.problem
+        trouble = locked.feed.explanation or locked.channel.explanation
         record = AttemptRecord(
             kind="announcement",
             item_id=row.id,
@@ -235,17 +230,7 @@ class DeliveryAttempt:
         record_attempts(locked.session, [record])
 
 
-def rest_seconds(relay: Relay, failures: int) -> float:
-    base = relay.settings.worker.retry_base_seconds
-    return backoff_seconds(failures, base, base * _LONGEST_REST)
-
-
-def rest_feed(relay: Relay, feed: Feed, error: RemoteError, now: float) -> None:
-    feed.failures, feed.problem = feed.failures + 1, str(error)
-    feed.retry_at = now + max(rest_seconds(relay, feed.failures), error.retry_after or 0)
-
-
 def explain(error: Exception) -> str:
     if not isinstance(error, PressrelayError):
         log.error("unexpected error", exc_info=error)
-    return wording.explain(error)
+    return str(as_failure(error))

@@ -1,6 +1,7 @@
 """Settles an uncertain send by finding its message in the MAX channel."""
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault
 from shared.store.outbox.deliveries import claimed_message_ids
 from shared.store.outbox.tables import DeliveryState
 from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome

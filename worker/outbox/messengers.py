@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault, ReasonCode
 from shared.destinations.max.client import MAX, rights_of
 from shared.settings.announce import AnnounceRoute
 from shared.telegram.client import TELEGRAM
@@ -66,7 +67,7 @@ class TelegramChat:
         try:
             self._client.call(method, params | {"message_id": int(message_id)})
         except RemoteError as error:
-            if not error.code.startswith("message is not modified"):
+            if not error.service_code.startswith("message is not modified"):
                 self._require_access(chat_id, error)
                 raise
 
@@ -75,17 +76,17 @@ class TelegramChat:
             self._client.call("deleteMessage", {"chat_id": chat_id, "message_id": int(message_id)})
         except RemoteError as error:
             self._require_access(chat_id, error)
-            if error.code.startswith("message can't be deleted"):
+            if error.service_code.startswith("message can't be deleted"):
                 raise RemoteError(
-                    _TOO_OLD, service=TELEGRAM, fault=Fault.ITEM, status=400
+                    _TOO_OLD, ReasonCode.REFUSED, service=TELEGRAM, status=400
                 ) from None
-            if error.code != "message to delete not found":
+            if error.service_code != "message to delete not found":
                 raise
 
     @staticmethod
     def blames_image(error: RemoteError) -> bool:
         return error.status == 413 or (
-            error.status == 400 and bool(_ABOUT_THE_PHOTO.search(error.code))
+            error.status == 400 and bool(_ABOUT_THE_PHOTO.search(error.service_code))
         )
 
     def _require_access(self, chat_id: int, refusal: RemoteError) -> None:
@@ -97,7 +98,7 @@ class TelegramChat:
         if member["status"] in ("left", "kicked") or (
             not member.get("can_post_messages") and call("getChat", chat)["type"] == "channel"
         ):
-            raise _may_not(TELEGRAM, "post", Fault.SETUP)
+            raise _may_not(TELEGRAM, "post", ReasonCode.SHUT_OUT)
 
     def _common(self, chat_id: int, draft: Outgoing, *, is_caption: bool) -> dict[str, Any]:
         button = {"text": self._route.button, "url": draft.link}
@@ -133,7 +134,7 @@ class MaxChat:
         body = {"text": draft.text.html, "format": "html"}
         if not self._change("PUT", "edit", message_id, body):
             reason = "the message is no longer in the channel"
-            raise RemoteError(reason, service=MAX, fault=Fault.ITEM, status=404)
+            raise RemoteError(reason, ReasonCode.REFUSED, service=MAX, status=404)
 
     def delete(self, chat_id: int, message_id: str) -> None:
         self._change("DELETE", "delete", message_id)
@@ -167,12 +168,12 @@ class MaxChat:
                 raise
             lacking = self._lacking_rights()
             if "write" in lacking:
-                raise _may_not(MAX, "post", Fault.SETUP) from None
+                raise _may_not(MAX, "post", ReasonCode.SHUT_OUT) from None
             if self._is_gone(message_id):
                 return False
             if right in lacking or error.status == 403:
                 # New messages can still go out, so this one waits alone.
-                raise _may_not(MAX, right, Fault.PASSING) from None
+                raise _may_not(MAX, right, ReasonCode.LACKS_RIGHT) from None
             raise
         return True
 
@@ -196,7 +197,7 @@ class MaxChat:
             self._client.call("GET", "/messages", {"chat_id": self.id(), "count": 1})
         except RemoteError as error:
             if error.status == 403:
-                raise _may_not(MAX, "read messages", Fault.PASSING) from None
+                raise _may_not(MAX, "read messages", ReasonCode.LACKS_RIGHT) from None
             raise
         return True
 
@@ -206,12 +207,12 @@ def chat_of(relay: Relay, route: AnnounceRoute) -> TelegramChat | MaxChat:
 
 
 def asks_to_wait(error: RemoteError) -> bool:
-    return error.status == 429 or error.code == "attachment.not.ready"
+    return error.code is ReasonCode.RATE_LIMITED
 
 
-def _may_not(service: str, deed: str, fault: Fault) -> RemoteError:
-    reason = f"the bot may not {deed} in this {service} chat; check its rights as an administrator"
-    return RemoteError(reason, service=service, fault=fault)
+def _may_not(service: str, deed: str, code: ReasonCode) -> RemoteError:
+    reason = f"the bot may not {deed} in this {service} chat"
+    return RemoteError(reason, code, service=service)
 
 
 def _max_receipt(message: dict[str, Any]) -> Receipt:
@@ -228,8 +229,8 @@ def _button_links(message: dict[str, Any]) -> Iterator[str]:
 def _no_message(service: str) -> RemoteError:
     return RemoteError(
         f"{service} answered with something other than a message",
+        ReasonCode.SERVER_ERROR,
         service=service,
-        fault=Fault.PASSING,
         maybe_done=True,
         status=200,
     )

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from shared.core.errors import DatabaseUnavailableError, Fault, LeaseLostError, RemoteError
+from shared.core.errors import DatabaseUnavailableError, LeaseLostError, RemoteError
+from shared.core.reasons import Fault
 from shared.destinations.max.client import MAX
 from shared.store.database import lock_name
 from shared.store.loop_guard import mirrored_posts, text_digest, twin_of

@@ -1,6 +1,7 @@
 """Keeps a sent announcement in step with its article, as far as its route asks."""
 
-from shared.core.errors import BadInputError, Fault, RemoteError
+from shared.core.errors import BadInputError, RemoteError
+from shared.core.reasons import Fault
 from shared.store.loop_guard import note_retracted
 from shared.store.outbox.tables import DeliveryState
 from worker.announce.articles import Article

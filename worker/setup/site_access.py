@@ -65,7 +65,7 @@ def read_index(client: WordPressClient) -> Index:
         index = read_reply(reply)
     except RemoteError as error:
         # The API is there, but is closed to visitors or has refused the login.
-        if error.code and error.status in (401, 403):
+        if error.service_code and error.status in (401, 403):
             return Index("", f"{client.url}/wp-admin/authorize-application.php")
         raise _no_api(client.url, reply) from None
     if not isinstance(index, dict) or "wp/v2" not in (index.get("namespaces") or ()):
@@ -127,13 +127,13 @@ def _login_refused(error: RemoteError, site: SiteSettings, index: Index) -> Chec
         return passwords_off(site.url)
     refused = f"the site does not accept the login of {site.username}"
     # WordPress names the cause only where a plugin makes it look at the login early.
-    if error.code == "incorrect_password":
+    if error.service_code == "incorrect_password":
         return CheckFailedError(refused, f"The application password is wrong: {_NEW_PASSWORD}.")
-    if error.code in ("invalid_username", "invalid_email"):
+    if error.service_code in ("invalid_username", "invalid_email"):
         return CheckFailedError(refused, "There is no such user: see the list under Users.")
     if error.status != 401:
         return CheckFailedError(
-            f"{refused}: it answered {error.status} {error.code}".strip(),
+            f"{refused}: it answered {error.status} {error.service_code}".strip(),
             "A firewall or a security plugin blocks the request: let this machine through.",
         )
     password = site.application_password.get_secret_value() if site.application_password else ""

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from shared.core.checks import CheckFailedError, CheckResult, ok
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
+from shared.core.reasons import Fault
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.wordpress.client import WordPressClient
@@ -70,13 +71,13 @@ def check_author(
     try:
         client.get(f"/wp/v2/users/{route.author_id}", ("id",))
     except RemoteError as error:
-        if error.code == "rest_user_invalid_id":
+        if error.service_code == "rest_user_invalid_id":
             raise CheckFailedError(
                 f"author_id {route.author_id} is no user of this site",
                 "Open the author under Users, and take user_id from the page's address.",
             ) from None
         # This refusal is given only for a user who exists.
-        if error.code != "rest_user_cannot_view":
+        if error.service_code != "rest_user_cannot_view":
             raise
     return ok(f"the author {route.author_id} exists")
 
@@ -126,7 +127,7 @@ def _post_type(client: WordPressClient, name: str, account: SiteUser | None) -> 
     try:
         return client.request("GET", f"/wp/v2/types/{name}", {"context": "edit"})
     except RemoteError as error:
-        if error.code != "rest_forbidden_context":
+        if error.service_code != "rest_forbidden_context":
             raise
         role = "Author or Editor" if name == "post" else "Editor"
         raise _too_weak(account, [f"write {_plural(name)}"], role) from None

@@ -184,7 +184,9 @@ def _look_up(bot: Bot, chat: int | str, purpose: Purpose) -> Any:
             hints.insert(0, "A bot cannot find a person by @name: give the id, which is a number.")
         if isinstance(error.data, dict) and (moved := error.data.get("migrate_to_chat_id")):
             hints = [f"The group has a new id: use {moved}."]
-        raise CheckFailedError(f"the bot cannot {purpose} {chat}: {error.code}", *hints) from None
+        raise CheckFailedError(
+            f"the bot cannot {purpose} {chat}: {error.service_code}", *hints
+        ) from None
 
 
 def _membership(bot: Bot, chat_id: int) -> Any:

@@ -63,7 +63,7 @@ def check_chat(bot: MaxBot, chat: int, *, edits: bool = False, deletes: bool = F
         if error.status not in (400, 403, 404):
             raise
         raise CheckFailedError(
-            f"the bot cannot announce in {chat}: {error.code or error.status}",
+            f"the bot cannot announce in {chat}: {error.service_code or error.status}",
             f"The bot may not be there: add {bot.name} to the channel, as an administrator.",
             "The id may be wrong. A channel's id is negative, and `pressrelay init` can find it.",
         ) from None

@@ -8,12 +8,12 @@ from typing import Any
 
 import httpx
 
-from shared.core.errors import Fault, RemoteError
+from shared.core.errors import RemoteError
 from shared.core.http import HttpService, Reply
+from shared.core.reasons import ReasonCode
 from shared.destinations.max.settings import MaxSettings, trust_roots_in
 
 MAX = "MAX"
-_ROOT_HINT = "MAX's certificate has a root that few systems trust; name its file in max.ca_file"
 # MAX may answer with either name of a right.
 _FORMER_RIGHTS = {
     "post_edit_delete_message": "write",
@@ -46,15 +46,16 @@ class MaxClient:
         for key in ("photos", "token"):
             if answer.get(key):
                 return {key: answer[key]}
-        raise RemoteError("MAX did not take the image", service=MAX, fault=Fault.FILE, status=200)
+        raise RemoteError(
+            "MAX did not take the image", ReasonCode.FILE_REFUSED, service=MAX, status=200
+        )
 
     def _send(self, method: str, url: str, **request: Any) -> dict[str, Any]:
         try:
             return _result(self._http.send(method, url, **request))
         except RemoteError as error:
-            if error.status is None and "CERTIFICATE_VERIFY_FAILED" in str(error):
-                hinted = f"{error}. {_ROOT_HINT}"
-                raise RemoteError(hinted, service=MAX, fault=Fault.SETUP) from None
+            if error.code is ReasonCode.BAD_CERTIFICATE:
+                raise RemoteError(error.detail, ReasonCode.UNTRUSTED_ROOT, service=MAX) from None
             raise
 
 
@@ -84,21 +85,24 @@ def _result(reply: Reply) -> dict[str, Any]:
 
 
 def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
-    status, code = reply.status, str(answer.get("code", ""))
+    status, name = reply.status, str(answer.get("code", ""))
     refused = 400 <= status < 500 or (status == 200 and answer.get("success") is False)
-    if status in (401, 403) or (refused and code == "chat.not.found"):
-        fault = Fault.SETUP
+    if status == 401:
+        code = ReasonCode.TOKEN_REFUSED
+    elif status == 403 or (refused and name == "chat.not.found"):
+        code = ReasonCode.SHUT_OUT
+    elif name == "attachment.not.ready":
+        code = ReasonCode.RATE_LIMITED
     else:
-        fault = Fault.ITEM if refused and status not in (408, 429) else Fault.PASSING
-    hints = {401: "; check max.token", 403: "; check the bot's rights as an administrator"}
-    named = f"{status} ({code})" if code else status
+        code = ReasonCode.REFUSED if refused and status == 200 else ReasonCode.of_status(status)
+    named = f"{status} ({name})" if name else status
     words = answer.get("message") or ("no reason" if answer else "not a Bot API reply")
     return RemoteError(
-        f"MAX answered {named}: {words}{hints.get(status, '')}",
+        f"MAX answered {named}: {words}{'; check max.token' if status == 401 else ''}",
+        code,
         service=MAX,
-        fault=fault,
         maybe_done=not refused,
         status=status,
-        code=code,
+        service_code=name,
         retry_after=reply.retry_after,
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
 
+from shared.core.reasons import explain
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.health.lists import TABLES
 from shared.store.inbox.contact import Gap, open_gap
@@ -150,7 +151,10 @@ def _last_sends(session: Session, *conditions: ColumnElement[bool]) -> dict[str,
 
 def _groups(session: Session, kind: str, *conditions: ColumnElement[bool]) -> list[Group]:
     table = TABLES[kind]
-    keys = table.route, table.state, table.reason
+    keys = table.route, table.state, table.reason_code, table.reason
     query = select(*keys, func.count()).where(*conditions).group_by(*keys)
     rows = session.execute(query.order_by(func.min(table.id)))
-    return [Group(kind, *row) for row in rows]
+    return [
+        Group(kind, route, state, text and explain(code, text), n)
+        for route, state, code, text, n in rows
+    ]

@@ -95,12 +95,12 @@ def claim_for_cleanup(
         return PublicationBatch(row.site, lease, snapshots(session, [row]), now)
 
 
-def others_wait_with(database: Database, site: str, words: str, ids: Collection[int]) -> bool:
-    """Whether a publication other than these waits for a reason that ends in these words."""
+def others_wait_with(database: Database, site: str, code: str, ids: Collection[int]) -> bool:
+    """Whether a publication other than these waits for a reason with this code."""
     waiting = select(Publication.id).where(
         Publication.site == site,
         Publication.due_at.is_not(None),
-        Publication.reason.endswith(words, autoescape=True),
+        Publication.reason_code == code,
         Publication.id.not_in(ids),
     )
     with database.reading() as session:

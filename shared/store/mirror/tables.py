@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from shared.store.tables import Json, Leased, Table, Words
+from shared.store.tables import Failing, Json, Leased, Resting, Table, Words
 
 FULL_LOAD = 25
 """The weight that one claim may hold: this many text posts, or fewer with files."""
@@ -48,7 +48,7 @@ def partial_index(name: str, *columns: str, where: str) -> Index:
     return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
 
 
-class Publication(Leased):
+class Publication(Leased, Failing):
     """One WordPress post on one site."""
 
     __tablename__ = "publications"
@@ -81,8 +81,6 @@ class Publication(Leased):
 
     state: Mapped[str]
     title: Mapped[str] = mapped_column(Words, default="")
-    reason: Mapped[str | None] = mapped_column(Words)
-    """Why it waits, failed or was skipped."""
     warnings: Mapped[str | None] = mapped_column(Words)
     """One to a line."""
     unread_update: Mapped[Any] = mapped_column(Json, nullable=True)
@@ -98,11 +96,8 @@ class Publication(Leased):
     is_backlog: Mapped[bool] = mapped_column(default=False)
     """Due for an import or another bulk job, which live posts overtake."""
     weight: Mapped[int] = mapped_column(default=1)
-    failures: Mapped[int] = mapped_column(default=0)
-    """Failed attempts in a row, of any kind."""
     strikes: Mapped[int] = mapped_column(default=0)
-    """Those among them that were this item's own fault."""
-    failing_since: Mapped[float | None]
+    """The failures in a row that were this item's own fault."""
     file_failures: Mapped[dict[str, int]] = mapped_column(Json, default=dict)
     """By file key. Also `slip:<key>`, `size:<key>` and `later:<key>`, for other kinds of try."""
     missing_files: Mapped[dict[str, str]] = mapped_column(Json, default=dict)
@@ -217,18 +212,12 @@ class Part(Table):
         return bool(self.version[2])
 
 
-class SiteState(Table):
+class SiteState(Resting):
     """How a site has been answering. Claims for a site take turns on its row."""
 
     __tablename__ = "sites"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    failures: Mapped[int] = mapped_column(default=0)
-    failing_since: Mapped[float | None]
-    problem: Mapped[str | None] = mapped_column(Words)
-    needs_setup: Mapped[bool] = mapped_column(default=False)
-    """The problem is one that a person must fix, such as a refused login."""
-    retry_at: Mapped[float] = mapped_column(default=0)
     not_before: Mapped[float] = mapped_column(default=0)
     """From the site's own Retry-After, which nothing overrides."""
     last_success_at: Mapped[float | None]

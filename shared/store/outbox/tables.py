@@ -10,7 +10,7 @@ from sqlalchemy import Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from shared.store.mirror.tables import partial_index
-from shared.store.tables import Json, Leased, RowId, Table, Words
+from shared.store.tables import Failing, Json, Leased, Resting, RowId, Table, Words
 
 
 class DeliveryState(StrEnum):
@@ -45,7 +45,7 @@ class CoverRefusal(StrEnum):
     IMAGE = "image"
 
 
-class Delivery(Table):
+class Delivery(Failing):
     """One article in one channel. It is worked on under its channel's lease."""
 
     __tablename__ = "announcements"
@@ -74,8 +74,6 @@ class Delivery(Table):
     state: Mapped[str]
     title: Mapped[str] = mapped_column(Words)
     url: Mapped[str] = mapped_column(Words)
-    reason: Mapped[str | None] = mapped_column(Words)
-    """Why it waits, failed or was skipped."""
     warning: Mapped[str | None] = mapped_column(Words)
     """Why it has no cover."""
     published_at: Mapped[float]
@@ -93,11 +91,8 @@ class Delivery(Table):
     """When it was found as new. None once a person has decided, so no flood holds it."""
     due_at: Mapped[float | None]
     """When to send it, or to look again at one that is sent or uncertain."""
-    failures: Mapped[int] = mapped_column(default=0)
-    """Failed attempts in a row, for a reason of its own."""
     rate_limits: Mapped[int] = mapped_column(default=0)
     """How often the messenger has put it off."""
-    failing_since: Mapped[float | None]
     cover_refusal: Mapped[str | None]
     uploaded_cover: Mapped[Any] = mapped_column(Json, nullable=True)
     """MAX's name for the upload, kept while MAX is still processing it."""
@@ -168,7 +163,7 @@ class RetractedMessage(Table):
     message_id: Mapped[str] = mapped_column(primary_key=True)
 
 
-class Channel(Leased):
+class Channel(Leased, Resting):
     """A chat that is announced in. Its lease keeps the order, and its times keep the pace."""
 
     __tablename__ = "channels"
@@ -178,18 +173,12 @@ class Channel(Leased):
     """From the pace or the messenger's rate limit, which nothing overrides."""
     interval_until: Mapped[float] = mapped_column(default=0)
     """From `interval_seconds`, which holds back new messages alone."""
-    retry_at: Mapped[float] = mapped_column(default=0)
-    failures: Mapped[int] = mapped_column(default=0)
-    failing_since: Mapped[float | None]
-    problem: Mapped[str | None] = mapped_column(Words)
-    needs_setup: Mapped[bool] = mapped_column(default=False)
-    """The problem is the bot's token or rights, which only a person can mend."""
 
     def free_at(self, *, for_new_message: bool) -> float:
         return max(self.not_before, self.interval_until if for_new_message else 0)
 
 
-class Feed(Table):
+class Feed(Resting):
     """What one route knows of its site."""
 
     __tablename__ = "feeds"
@@ -201,22 +190,15 @@ class Feed(Table):
     """By post type: when its first look began, and what it found."""
     flood_settled_at: Mapped[float] = mapped_column(default=0)
     """A person last released or dropped held articles, so the count starts here."""
-    retry_at: Mapped[float] = mapped_column(default=0)
-    failures: Mapped[int] = mapped_column(default=0)
-    problem: Mapped[str | None] = mapped_column(Words)
-    """Why the site cannot be read, for the first look or before a send."""
 
 
-class SitePoll(Table):
+class SitePoll(Resting):
     """The polling of one site."""
 
     __tablename__ = "watches"
 
     site: Mapped[str] = mapped_column(primary_key=True)
     polled_at: Mapped[float] = mapped_column(default=0)
-    retry_at: Mapped[float] = mapped_column(default=0)
-    failures: Mapped[int] = mapped_column(default=0)
-    problem: Mapped[str | None] = mapped_column(Words)
     cursors: Mapped[dict[str, float]] = mapped_column(Json, default=dict)
     """How far each kind of poll has come."""
     counts: Mapped[Any] = mapped_column(Json, nullable=True)

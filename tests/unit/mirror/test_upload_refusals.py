@@ -1,6 +1,6 @@
 import pytest
 
-from shared.core.errors import Fault
+from shared.core.reasons import Fault
 from shared.wordpress.replies import refusal_in
 
 

@@ -1,0 +1,78 @@
+"""Every failure has a code. This table says whose fault each is, and what a person can do.
+
+Code decides by the code or the fault, never by a message. The codes are stored, so they stay.
+"""
+
+from enum import StrEnum
+
+
+class Fault(StrEnum):
+    """Whose problem a failure is, which decides what happens next."""
+
+    PASSING = "passing"
+    SETUP = "setup"
+    FILE = "file"
+    ITEM = "item"
+
+
+_CHECK_ADDRESS = "Check the site's url, and that no firewall or plugin blocks the REST API"
+_CHECK_LOGIN = (
+    "Check the username and application password, that the site uses HTTPS, "
+    "and that its web server passes the Authorization header on"
+)
+_RAISE_ROLE = "The account needs the Author role; for pages, and for author_id, the Editor role"
+_FREE_SPACE = "Free some space or raise the site's quota, and see that it can write its uploads"
+_CHECK_RIGHTS = "Check the bot's rights as an administrator"
+_NAME_ROOT = "Few systems trust the root of its certificate; name that root's file in ca_file"
+
+
+class ReasonCode(StrEnum):
+    fault: Fault
+    advice: str
+
+    def __new__(cls, code: str, fault: Fault = Fault.ITEM, advice: str = "") -> "ReasonCode":
+        member = str.__new__(cls, code)
+        member._value_, member.fault, member.advice = code, fault, advice
+        return member
+
+    NO_CONNECTION = "no_connection", Fault.PASSING
+    BAD_CERTIFICATE = "bad_certificate", Fault.PASSING
+    NO_ANSWER = "no_answer", Fault.PASSING
+    SERVER_ERROR = "server_error", Fault.PASSING
+    RATE_LIMITED = "rate_limited", Fault.PASSING
+    LACKS_RIGHT = "lacks_right", Fault.PASSING, _CHECK_RIGHTS
+    """To edit, delete or read. New messages still go out, so one item waits alone."""
+    DATABASE = "database", Fault.PASSING
+
+    LOGIN_REFUSED = "login_refused", Fault.SETUP, _CHECK_LOGIN
+    ROLE_TOO_LOW = "role_too_low", Fault.SETUP, _RAISE_ROLE
+    UNKNOWN_AUTHOR = "unknown_author", Fault.SETUP, "Set author_id to the id of a user of the site"
+    NO_REST_API = "no_rest_api", Fault.SETUP, _CHECK_ADDRESS
+    REDIRECTED = "redirected", Fault.SETUP, "Put that address in its url"
+    NO_ROOM = "no_room", Fault.SETUP, _FREE_SPACE
+    TOKEN_REFUSED = "token_refused", Fault.SETUP
+    SHUT_OUT = "shut_out", Fault.SETUP, _CHECK_RIGHTS
+    RIVAL = "rival", Fault.SETUP
+    """Another program takes the bot's updates."""
+    UNTRUSTED_ROOT = "untrusted_root", Fault.SETUP, _NAME_ROOT
+    BAD_SETTINGS = "bad_settings", Fault.SETUP
+
+    FILE_REFUSED = "file_refused", Fault.FILE
+    FILE_UNAVAILABLE = "file_unavailable", Fault.FILE
+
+    REFUSED = "refused", Fault.ITEM
+    BAD_INPUT = "bad_input", Fault.ITEM
+    BUG = "bug", Fault.ITEM
+
+    @classmethod
+    def of_status(cls, status: int) -> "ReasonCode":
+        """For a failed request of which nothing more is known."""
+        if status == 429:
+            return cls.RATE_LIMITED
+        return cls.REFUSED if 400 <= status < 500 and status != 408 else cls.SERVER_ERROR
+
+
+def explain(code: str | None, detail: str) -> str:
+    """What a person reads: what happened, and then what to do about it."""
+    advice = ReasonCode(code).advice if code else ""
+    return f"{detail.removesuffix('.')}. {advice}" if advice else detail
