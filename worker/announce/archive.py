@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from threading import Event
 
+from shared.core.retry import rest_seconds
 from shared.settings.announce import AnnounceRoute
 from shared.store.outbox.claims import doubt_abandoned_sends
 from shared.store.outbox.deliveries import unfinished_archive
@@ -13,7 +14,7 @@ from worker.announce.filters import Terms, came_from
 from worker.announce.manual import Request, is_unlisted, require_first_look
 from worker.announce.record import known_rows, origins
 from worker.engine.relay import Relay
-from worker.outbox.attempt import TRIES_IN_ORDER, Outcome, rest_seconds
+from worker.outbox.attempt import TRIES_IN_ORDER, Outcome
 from worker.outbox.changes import change_each
 from worker.outbox.dispatch import deliver_in_order
 
@@ -74,9 +75,9 @@ def send_archive(
 def _send(relay: Relay, row: Delivery, stop: Event) -> tuple[Delivery, bool]:
     if row.state == DeliveryState.FAILED:
         row = next(iter(change_each(relay, [row.id], _back_to_archive)), row)
-    outcome = None
+    outcome, base = None, relay.settings.worker.retry_base_seconds
     for failures in range(TRIES_IN_ORDER):
-        if row.state not in _WORKABLE or (failures and stop.wait(rest_seconds(relay, failures))):
+        if row.state not in _WORKABLE or (failures and stop.wait(rest_seconds(failures, base))):
             break
         [(row, outcome)] = deliver_in_order(relay, [row], stop, patience=math.inf)
         if outcome is not Outcome.WILL_RETRY:

@@ -89,7 +89,7 @@ def test_an_answer_that_comes_after_the_lease_still_counts(
     announcer.discover()
     database, settings = announcer.relay.database, announcer.relay.settings
     with ThreadPoolExecutor(1) as pool:
-        turn = pool.submit(announcer.turn)
+        turn = pool.submit(announcer.attempt)
         held.wait_held()
         with database.transaction() as session:
             locked_channel(session, settings.announce[0].channel).lease_until = 1
@@ -140,14 +140,14 @@ def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_an
     insert_articles(wordpress, 3, title="New")
     announcer.discover()
     for _ in range(4):
-        assert wait_until(announcer.turn) == ["will_retry"]
+        assert wait_until(announcer.attempt) == ["will_retry"]
     assert "waits for its messenger: cannot connect" in announcer.status()["problems"][0]
     with announcer.relay.database.transaction() as session:
         key = announcer.relay.settings.announce[0].channel
         locked_channel(session, key).failing_since = time.time() - 25 * 3600
         session.get(Delivery, announcer.ids()[0]).failing_since = time.time() - 25 * 3600
-    assert wait_until(announcer.turn) == ["failed"]
-    assert wait_until(announcer.turn) == ["will_retry"]
+    assert wait_until(announcer.attempt) == ["failed"]
+    assert wait_until(announcer.attempt) == ["will_retry"]
 
     proxy.up()
     announcer.settle()
@@ -183,7 +183,7 @@ def test_a_site_that_is_down_keeps_the_order_and_one_broken_article_steps_aside(
     announcer.discover()
     proxy.down()
     for _ in range(5):
-        assert wait_until(announcer.turn) == ["will_retry"]
+        assert wait_until(announcer.attempt) == ["will_retry"]
     announcer.discover()
     assert [problem.partition(":")[0] for problem in announcer.status()["problems"]] == [
         "New articles on blog cannot be looked for",
@@ -267,7 +267,7 @@ def test_a_post_type_that_is_gone_does_not_stop_its_route(announcer, wordpress, 
     gone = {"code": "rest_no_route", "message": "No route.", "data": {"status": 404}}
     proxy.on("GET", "/wp/v2/pages", times=ALWAYS).answer(404, gone)
 
-    outcomes = [wait_until(announcer.turn) for _ in range(4)]
+    outcomes = [wait_until(announcer.attempt) for _ in range(4)]
 
     assert outcomes == [["will_retry"], ["will_retry"], ["failed"], ["sent"]]
     assert titles(channel) == ["News"]
