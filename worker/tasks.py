@@ -11,7 +11,6 @@ from celery.exceptions import Reject
 
 from shared.core.errors import DatabaseError, PressrelayError
 from worker.announce import discovery
-from worker.app import app
 from worker.engine.relay import Relay
 from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
@@ -29,6 +28,7 @@ from worker.ingest.updates import receive
 from worker.mirror import dispatch
 from worker.mirror.cleanup import clean_up
 from worker.outbox import dispatch as outbox
+from worker.runtime.celery_app import app
 from worker.runtime.process import current_relay
 
 log = structlog.get_logger()

@@ -1,5 +1,6 @@
 """What a check has to say."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ class CheckStatus(StrEnum):
 
 @dataclass(frozen=True)
 class CheckResult:
-    verdict: CheckStatus
+    status: CheckStatus
     text: str
     hints: tuple[str, ...] = ()
     """The likely causes, likeliest first, each with its fix."""
@@ -70,16 +71,20 @@ def is_untrusted(error: RemoteError) -> bool:
     return error.code in (ReasonCode.BAD_CERTIFICATE, ReasonCode.UNTRUSTED_ROOT)
 
 
+def version_numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"[0-9]+", version)))
+
+
 @dataclass
 class Report:
-    """The findings about one part of the set-up."""
+    """The results about one part of the set-up."""
 
     title: str
-    findings: list[CheckResult] = field(default_factory=list)
+    results: list[CheckResult] = field(default_factory=list)
 
-    def add(self, finding: CheckResult) -> None:
-        if finding not in self.findings:
-            self.findings.append(finding)
+    def add(self, result: CheckResult) -> None:
+        if result not in self.results:
+            self.results.append(result)
 
     @contextmanager
     def checking(self) -> Iterator[None]:
@@ -88,7 +93,7 @@ class Report:
             yield
         except PressrelayError as error:
             self.add(failure(error))
-        except Exception as error:  # One strange answer must not hide the other findings.
+        except Exception as error:  # One strange answer must not hide the other results.
             text = f"a check broke off: {type(error).__name__}: {error}"
             hint = "An address in the settings may lead to another program. If not, this is a bug."
             self.add(CheckResult(CheckStatus.FAILED, text, (hint,)))

@@ -22,6 +22,6 @@ def get_value(database: Database, name: str) -> KeyValue | None:
         return session.get(KeyValue, name)
 
 
-def presence_mark(role: str) -> str:
+def presence_key(role: str) -> str:
     """A running `worker` or `beat` renews this mark three times in a lease's length."""
     return f"alive.{role}"

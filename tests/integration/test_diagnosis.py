@@ -11,7 +11,7 @@ from sqlalchemy import delete, update
 
 from shared.core.checks import CheckFailedError, CheckStatus, Report
 from shared.settings.load import load_settings
-from shared.store.key_values import TELEGRAM_CONTACT, presence_mark
+from shared.store.key_values import TELEGRAM_CONTACT, presence_key
 from shared.store.outbox.tables import Delivery
 from shared.store.schema import migrate
 from shared.store.tables import KeyValue
@@ -23,7 +23,7 @@ from worker.setup.relay_checks import check_relay
 from worker.setup.telegram_checks import Purpose, check_chat, identify_bot
 from worker.web.server import web_app
 
-WORKER, BEAT = presence_mark("worker"), presence_mark("beat")
+WORKER, BEAT = presence_key("worker"), presence_key("beat")
 HOUR = 3600
 
 
@@ -121,7 +121,7 @@ def test_doctor_fails_workers_for_which_nothing_polls(relay):
         set_ages(relay, {WORKER: 0, BEAT: 0, TELEGRAM_CONTACT: silence})
         report = Report("The relay")
         assert check_relay(relay.settings, report)
-        failed = [finding for finding in report.findings if finding.verdict is CheckStatus.FAILED]
+        failed = [finding for finding in report.results if finding.status is CheckStatus.FAILED]
         return [finding.text.partition(" since")[0] for finding in failed]
 
     assert failures(0) == []

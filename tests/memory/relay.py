@@ -11,11 +11,11 @@ from tests.stand.processes import Process
 from tests.stand.relay import Relay, Result
 from tests.stand.waiting import PATIENCE
 from worker import tasks
-from worker.app import app, beat_schedule
 from worker.cli.main import main
 from worker.engine.lanes import count_lanes
 from worker.ingest.poller import TelegramLink
 from worker.runtime.beat import Ticks
+from worker.runtime.celery_app import app, beat_schedule
 from worker.runtime.process import begin_work
 
 _READY = "worker.ready"
@@ -116,7 +116,7 @@ def run_all(relay):
     def beat():
         ticks = Ticks(beat_schedule(relay.settings), enqueue)
         while True:
-            time.sleep(ticks.ring_due())
+            time.sleep(ticks.enqueue_due())
 
     relay.enqueue = enqueue
     threads = relay.settings.worker.concurrency + count_lanes(relay.settings)

@@ -18,9 +18,9 @@ from tests.helpers.announce import route_to, start_announcing, titles
 from tests.helpers.recovery import CREATE, the_only_post
 from tests.stand.proxy import ALWAYS
 from worker import tasks
-from worker.app import beat_schedule
 from worker.engine.relay import Relay
-from worker.runtime.beat import RingingScheduler
+from worker.runtime.beat import MonotonicScheduler
+from worker.runtime.celery_app import beat_schedule
 
 HOUR, DAY = 3600, 24 * 3600
 CALM = {"sweep_seconds": 1, "poll_site_seconds": 5, "retry_base_seconds": 1}
@@ -190,7 +190,7 @@ def test_beat_ignores_the_time_of_day_and_piled_up_ticks_are_dropped(clock, rela
     app.conf.beat_schedule = beat_schedule(product.settings)
     queue = SimpleNamespace(enqueue=lambda task, **options: enqueued.append((task, options)))
     monkeypatch.setattr("worker.runtime.beat.current_relay", lambda _: queue)
-    beat, began = RingingScheduler(app), time.monotonic()
+    beat, began = MonotonicScheduler(app), time.monotonic()
 
     for seconds, step in enumerate([-HOUR, DAY, -DAY], 1):
         clock.step_clock(step)

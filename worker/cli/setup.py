@@ -89,15 +89,15 @@ def doctor(config: Config = None) -> None:
     """Check every connection and permission. Changes nothing, and is safe beside a relay."""
     from shared.core.checks import CheckStatus
     from worker.setup.doctor import examine
-    from worker.setup.terminal import heading, show
+    from worker.setup.terminal import heading, show_report
 
-    failed = 0
-    for report in examine(read_settings(config)):
-        heading(report.title)
-        for finding in report.findings:
-            show(finding)
-            failed += finding.verdict is CheckStatus.FAILED
-    if failed:
+    settings = read_settings(config)
+    statuses = [status for report in examine(settings) for status in show_report(report)]
+    if settings.broker_url:
+        from worker.runtime.broker_checks import check_broker
+
+        statuses += show_report(check_broker(settings))
+    if failed := statuses.count(CheckStatus.FAILED):
         heading(f"{counted(failed, 'check')} failed. Follow the advice, then run doctor again.")
         raise typer.Exit(1)
     heading("No check failed.")

@@ -10,7 +10,7 @@ from shared.core.wording import counted
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.health.snapshot import Conflicts, Group, HealthSnapshot
-from shared.store.key_values import presence_mark
+from shared.store.key_values import presence_key
 from shared.store.mirror.tables import CONFLICT
 from worker.engine.routes import MESSENGERS, AnyRoute, all_routes, route_label
 from worker.health.problem import ALERT_PROBLEM, LAST_LOOK, Level, Problem, look_seconds
@@ -56,7 +56,7 @@ def find_concerns(settings: Settings, survey: HealthSnapshot) -> list[Problem]:
 
 def own_concerns(settings: Settings, survey: HealthSnapshot) -> Iterator[Problem]:
     """Trouble with the watch itself, of which no alert can tell."""
-    silences = {role: survey.age(presence_mark(role)) for role in ("worker", "beat")}
+    silences = {role: survey.age(presence_key(role)) for role in ("worker", "beat")}
     longest = 2 * settings.worker.publication_lease_seconds
     absent = [role for role, seconds in silences.items() if seconds is None or seconds > longest]
     for role in absent:

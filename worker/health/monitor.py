@@ -7,7 +7,7 @@ import structlog
 from shared.core.errors import RemoteError
 from shared.core.http import HttpService
 from shared.store.health.attempts import prune_attempts
-from shared.store.health.snapshot import HealthSnapshot, take_survey
+from shared.store.health.snapshot import HealthSnapshot, take_snapshot
 from shared.store.key_values import set_value
 from shared.store.leases import named_lease
 from worker.engine.chat_names import learn_names
@@ -34,7 +34,7 @@ def look(relay: Relay) -> None:
         set_value(database, LAST_LOOK)
         learn_names(relay)
         check_webhook(relay)
-        survey = take_survey(database)
+        survey = take_snapshot(database)
         check_membership(relay, survey)
         ripe = raise_alerts(relay, lease, survey, find_concerns(settings, survey))
         if all(concern.level is Level.NOTICE for concern in ripe):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from shared.store.health.snapshot import take_survey
+from shared.store.health.snapshot import take_snapshot
 from shared.store.mirror.ledger import uploads_for_review
 from shared.store.mirror.ledger_tables import Upload, UploadState
 from shared.store.mirror.publications import (
@@ -52,7 +52,7 @@ def status_report(relay: Relay) -> dict[str, Any]:
 
 def stoppage(relay: Relay) -> str | None:
     """Why no waiting work is being taken up, if none is."""
-    concerns = own_concerns(relay.settings, take_survey(relay.database))
+    concerns = own_concerns(relay.settings, take_snapshot(relay.database))
     return next((f"{c.headline}. {c.advice}" for c in concerns if c.stops_all), None)
 
 
@@ -133,7 +133,7 @@ def timestamp(seconds: float | None) -> str | None:
 
 def _problems(relay: Relay, pending: dict[str, int]) -> Iterator[str]:
     """Why work waits, in sentences."""
-    survey = take_survey(relay.database)
+    survey = take_snapshot(relay.database)
     yield from reception_problems(relay, survey)
     if relay.settings.broker_url and (sharing := shared_broker(survey)):
         yield f"{sharing}. {ADVICE}"

@@ -16,7 +16,7 @@ class Ticks:
         self._due = {task: time.monotonic() + period for task, period in self._periods.items()}
         self._enqueue = enqueue
 
-    def ring_due(self) -> float:
+    def enqueue_due(self) -> float:
         """Returns the seconds until the next."""
         now = time.monotonic()
         for task, period in self._periods.items():
@@ -26,7 +26,7 @@ class Ticks:
         return min(self._due.values()) - now
 
 
-class RingingScheduler(Scheduler):  # type: ignore[misc]
+class MonotonicScheduler(Scheduler):  # type: ignore[misc]
     """Celery's own stalls if the clock is set back, and logs tracebacks while Redis is down."""
 
     @cached_property
@@ -34,4 +34,4 @@ class RingingScheduler(Scheduler):  # type: ignore[misc]
         return Ticks(self.app.conf.beat_schedule, current_relay(self.app).enqueue)
 
     def tick(self) -> float:
-        return min(self._ticks.ring_due(), float(self.max_interval))
+        return min(self._ticks.enqueue_due(), float(self.max_interval))

@@ -15,7 +15,7 @@ from shared.core.errors import DatabaseError, UsageError
 from shared.core.logs import configure_logging
 from shared.settings.load import load_settings
 from shared.settings.root import Settings
-from shared.store.key_values import presence_mark, set_value
+from shared.store.key_values import presence_key, set_value
 from shared.store.mirror.publications import stop_resting
 from shared.store.outbox.feeds import start_afresh
 from shared.store.schema import require_current
@@ -121,7 +121,7 @@ def show_presence(relay: Relay, role: str) -> None:
     def renew() -> None:
         while True:
             with suppress(DatabaseError):
-                set_value(relay.database, presence_mark(role))
+                set_value(relay.database, presence_key(role))
             time.sleep(worker.publication_lease_seconds / 3)
 
     threading.Thread(target=renew, name=f"{role}-presence", daemon=True).start()

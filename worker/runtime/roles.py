@@ -18,9 +18,9 @@ from celery.worker import state as worker_state
 from shared.core.errors import UsageError
 from shared.settings.root import Settings
 from shared.store.schema import require_current
-from worker.app import app
 from worker.engine.relay import Relay
-from worker.runtime.beat import RingingScheduler
+from worker.runtime.beat import MonotonicScheduler
+from worker.runtime.celery_app import app
 from worker.runtime.process import install, require_broker, watch_database
 from worker.runtime.startup import wait_for_database
 
@@ -135,7 +135,7 @@ def _not_waiting_for_redis() -> Iterator[None]:
 @contextmanager
 def _beating() -> Iterator[None]:
     """Beat in a thread, since `worker -B` would fork."""
-    beat = Service(app, scheduler_cls=RingingScheduler)
+    beat = Service(app, scheduler_cls=MonotonicScheduler)
     threading.Thread(target=beat.start, name="beat", daemon=True).start()
     try:
         yield

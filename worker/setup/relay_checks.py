@@ -1,17 +1,24 @@
-"""Whether the relay's own parts work: the database, the broker and the processes."""
+"""Whether the relay's own parts work: the database and the processes."""
 
 import os
-import re
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
-from shared.core.checks import CheckFailedError, CheckResult, Report, failure, note, ok
+from shared.core.checks import (
+    CheckFailedError,
+    CheckResult,
+    Report,
+    failure,
+    note,
+    ok,
+    version_numbers,
+)
 from shared.core.errors import DatabaseError
 from shared.settings.root import Settings
 from shared.store.database import Database, clock
-from shared.store.health.snapshot import HealthSnapshot, take_survey
-from shared.store.key_values import TELEGRAM_PROBLEM, get_value, presence_mark
+from shared.store.health.snapshot import HealthSnapshot, take_snapshot
+from shared.store.key_values import TELEGRAM_PROBLEM, get_value, presence_key
 from shared.store.schema import SchemaError, is_current
 from worker.health.reception import polling_silence
 from worker.health.shared_broker import ADVICE, shared_broker
@@ -28,16 +35,13 @@ def check_relay(settings: Settings, report: Report) -> bool:
     with report.checking(), closing(Database(settings, dry_run=True)) as database:
         if _check_database(database, settings, report):
             silences = {role: _silence(database, role) for role in _ROLES}
-            survey = take_survey(database)
+            survey = take_snapshot(database)
         elif not _sqlite_file(settings).exists():
             silences = dict.fromkeys(_ROLES)
-    if _is_sqlite(settings) and (finding := sqlite_finding(sqlite3.sqlite_version)):
+    if _is_sqlite(settings) and (finding := check_sqlite_version(sqlite3.sqlite_version)):
         report.add(finding)
-    if settings.broker_url:
-        with report.checking():
-            report.add(_check_broker(settings))
-        if survey and (sharing := shared_broker(survey)):
-            report.add(note(sharing, ADVICE))
+    if settings.broker_url and survey and (sharing := shared_broker(survey)):
+        report.add(note(sharing, ADVICE))
     if silences is None:
         return False
     is_running = _check_processes(settings, silences, report)
@@ -107,39 +111,9 @@ def _require_writable(file: Path) -> None:
             )
 
 
-def _check_broker(settings: Settings) -> CheckResult:
-    from celery import Celery
-    from kombu.exceptions import OperationalError
-    from redis import RedisError, ResponseError
-
-    from worker.runtime.broker import broker_settings, redis_client
-
-    app = Celery(set_as_current=False)
-    app.conf.update(broker_settings(settings))
-    version = ""
-    try:
-        # A hosted Redis may forbid INFO.
-        with redis_client(app) as client, suppress(ResponseError):
-            version = str(client.info("server").get("redis_version", ""))
-    except (OperationalError, RedisError, OSError) as error:
-        raise CheckFailedError(
-            f"cannot use the broker: {error}",
-            "Start Redis, and check the host, port and password in broker_url.",
-        ) from None
-    return redis_finding(version)
-
-
-def redis_finding(version: str) -> CheckResult:
-    if version and _numbers(version) < (6, 2):
-        raise CheckFailedError(
-            f"the broker is Redis {version}, and the workers need 6.2 or later", "Upgrade Redis."
-        )
-    return ok("the broker answers")
-
-
-def sqlite_finding(version: str) -> CheckResult | None:
+def check_sqlite_version(version: str) -> CheckResult | None:
     """The versions are from sqlite.org/wal.html, "The WAL-Reset Bug"."""
-    numbers = _numbers(version)
+    numbers = version_numbers(version)
     backports = ((3, 44, 6), (3, 50, 7))
     if numbers >= (3, 51, 3) or any(numbers[:2] == b[:2] and numbers >= b for b in backports):
         return None
@@ -151,12 +125,8 @@ def sqlite_finding(version: str) -> CheckResult | None:
     )
 
 
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"[0-9]+", version)))
-
-
 def _silence(database: Database, role: str) -> float | None:
-    mark = get_value(database, presence_mark(role))
+    mark = get_value(database, presence_key(role))
     with database.reading() as session:
         return None if mark is None else max(clock(session) - mark.set_at, 0)
 

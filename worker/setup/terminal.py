@@ -1,4 +1,4 @@
-"""Prints findings, and asks a person."""
+"""Prints the results of checks, and asks a person."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ import textwrap
 
 import typer
 
-from shared.core.checks import CheckResult, CheckStatus
+from shared.core.checks import CheckResult, CheckStatus, Report
 from shared.core.wording import printable
 
 _COLOURS = {CheckStatus.OK: "green", CheckStatus.NOTE: "yellow", CheckStatus.FAILED: "red"}
@@ -27,11 +27,18 @@ def tell(text: str) -> None:
     _print(_wrapped(text, "", ""))
 
 
-def show(finding: CheckResult) -> None:
-    label = typer.style(f"{finding.verdict:<4}", fg=_COLOURS[finding.verdict], bold=True)
-    _print(f"  {label}  {_wrapped(finding.text, _MARGIN, _MARGIN).lstrip()}")
-    for hint in finding.hints:
+def show(result: CheckResult) -> None:
+    label = typer.style(f"{result.status:<4}", fg=_COLOURS[result.status], bold=True)
+    _print(f"  {label}  {_wrapped(result.text, _MARGIN, _MARGIN).lstrip()}")
+    for hint in result.hints:
         _print(_wrapped(hint, f"{_MARGIN}- ", f"{_MARGIN}  "))
+
+
+def show_report(report: Report) -> list[CheckStatus]:
+    heading(report.title)
+    for result in report.results:
+        show(result)
+    return [result.status for result in report.results]
 
 
 def ask(question: str, default: str | None = None, *, secret: bool = False) -> str:
@@ -49,7 +56,7 @@ def confirm(question: str, *, default: bool) -> bool:
 
 
 def _wrapped(text: str, first: str, rest: str) -> str:
-    """In a pipe a finding stays on one line, for grep. An address is never broken."""
+    """In a pipe a result stays on one line, for grep. An address is never broken."""
     width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else sys.maxsize
     return textwrap.fill(
         printable(text),

@@ -64,7 +64,7 @@ class HealthSnapshot:
         return self.now - self.marks[mark].set_at if mark in self.marks else None
 
 
-def take_survey(database: Database) -> HealthSnapshot:
+def take_snapshot(database: Database) -> HealthSnapshot:
     with database.reading() as session:
         now = clock(session)
         # MAX's channel is being read for these, so they may yet settle by themselves.

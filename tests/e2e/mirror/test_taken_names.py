@@ -117,7 +117,7 @@ def test_doctor_says_who_has_the_name_now(product, telegram, channel):
         return check_set_chat(identify_bot(product.telegram), NAME, Purpose.ALERT, product.settings)
 
     assert chat_id_of(product, NAME) == channel.id
-    assert check().verdict == "ok"
+    assert check().status == "ok"
     channel.username = None
     assert f"no longer {NAME}" in check().text
     stranger = take_name(telegram, channel)

@@ -299,7 +299,7 @@ def test_the_parts_of_a_cluster(make_relay, postgres, postgres_url, redis):
     relay.configure(worker={"publication_lease_seconds": 60})
     found = doctor(relay)
     assert found.has("The relay", "FAIL", "schema", "pressrelay migrate")
-    assert found.has("The relay", "ok", "the broker answers")
+    assert found.has("The broker", "ok", "the broker answers")
 
     relay.command("migrate")
     worker = relay.start("worker")
@@ -314,4 +314,4 @@ def test_the_parts_of_a_cluster(make_relay, postgres, postgres_url, redis):
     postgres.stop()
     found = doctor(relay)
     assert found.has("The relay", "FAIL", "cannot use the database", "Start PostgreSQL")
-    assert found.has("The relay", "FAIL", "cannot use the broker", "Start Redis")
+    assert found.has("The broker", "FAIL", "cannot use the broker", "Start Redis")

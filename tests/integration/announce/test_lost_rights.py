@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from shared.store.health.snapshot import take_survey
+from shared.store.health.snapshot import take_snapshot
 from tests.helpers.announce import insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.health.diagnosis import find_concerns
@@ -36,7 +36,7 @@ def trouble(request, telegram, channel, max_api, max_channel):
 
 def alerts(announcer):
     relay = announcer.relay
-    return [c.headline for c in find_concerns(relay.settings, take_survey(relay.database))]
+    return [c.headline for c in find_concerns(relay.settings, take_snapshot(relay.database))]
 
 
 def test_sends_edits_and_retractions_wait_over_a_day_and_then_go_on(

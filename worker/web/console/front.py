@@ -8,7 +8,7 @@ from starlette.responses import Response
 from shared.store.database import Session
 from shared.store.health.attempts import totals_by_period
 from shared.store.health.lists import TABLES, Filter, count_states
-from shared.store.health.snapshot import HealthSnapshot, take_survey
+from shared.store.health.snapshot import HealthSnapshot, take_snapshot
 from worker.engine.routes import all_routes
 from worker.health.diagnosis import find_concerns, own_concerns
 from worker.health.problem import Level, Problem
@@ -43,7 +43,7 @@ class Day:
 
 def front_page(visit: Visit) -> Response:
     relay = visit.relay
-    survey = take_survey(relay.database)
+    survey = take_snapshot(relay.database)
     concerns = [*own_concerns(relay.settings, survey), *find_concerns(relay.settings, survey)]
     routes = [_route_row(key, survey, concerns) for key in all_routes(relay.settings)]
     with relay.database.reading() as session:

@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from shared.store.health.attempts import DURATION_BOUNDS, Total, totals_by_duration
 from shared.store.health.lists import TABLES
-from shared.store.health.snapshot import oldest_due_times, take_survey
+from shared.store.health.snapshot import oldest_due_times, take_snapshot
 from shared.store.mirror.publications import count_by_state
 from shared.store.mirror.tables import PublicationState
 from shared.store.outbox.deliveries import count_announcements
@@ -42,7 +42,7 @@ class _Figures(Collector):
     def collect(self) -> Iterator[Metric]:
         with self.relay.database.reading() as session:
             totals, oldest = totals_by_duration(session), oldest_due_times(session)
-        survey, settings = take_survey(self.relay.database), self.relay.settings
+        survey, settings = take_snapshot(self.relay.database), self.relay.settings
         yield self._items()
         ages = {kind: max(0, survey.now - (at or survey.now)) for kind, at in oldest.items()}
         yield _gauge("oldest_due_age_seconds", "How long the oldest due item waits.", "kind", ages)
