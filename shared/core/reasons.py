@@ -23,6 +23,10 @@ _CHECK_LOGIN = (
 _RAISE_ROLE = "The account needs the Author role; for pages, and for author_id, the Editor role"
 _FREE_SPACE = "Free some space or raise the site's quota, and see that it can write its uploads"
 _CHECK_RIGHTS = "Check the bot's rights as an administrator"
+_USE_WEBHOOK = (
+    "Set the bot's webhook_secret to use the webhook. Or, if nothing else needs it, "
+    "open https://api.telegram.org/bot<token>/deleteWebhook"
+)
 _NAME_ROOT = "Few systems trust the root of its certificate; name that root's file in ca_file"
 
 
@@ -52,8 +56,9 @@ class ReasonCode(StrEnum):
     NO_ROOM = "no_room", Fault.SETUP, _FREE_SPACE
     TOKEN_REFUSED = "token_refused", Fault.SETUP
     SHUT_OUT = "shut_out", Fault.SETUP, _CHECK_RIGHTS
-    RIVAL = "rival", Fault.SETUP
-    """Another program takes the bot's updates."""
+    NO_SUCH_CHAT = "no_such_chat", Fault.SETUP, _CHECK_RIGHTS
+    RIVAL = "rival", Fault.SETUP, "Another program polls with this token; give each its own bot"
+    WEBHOOK_IS_SET = "webhook_is_set", Fault.SETUP, _USE_WEBHOOK
     UNTRUSTED_ROOT = "untrusted_root", Fault.SETUP, _NAME_ROOT
     BAD_SETTINGS = "bad_settings", Fault.SETUP
 

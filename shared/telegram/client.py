@@ -19,10 +19,9 @@ TELEGRAM = "Telegram"
 _TELEGRAMS_OWN_HOST = "api.telegram.org"
 _MOST_FILE_BYTES = 4000 * 2**20
 _FINAL_FILE_ERRORS = ("file is too big", "invalid file_id", "file_id not specified")
-_SETUP_CODES = {401: ReasonCode.TOKEN_REFUSED, 403: ReasonCode.SHUT_OUT, 409: ReasonCode.RIVAL}
 # These come with status 400. A group that forbids only photos still takes the text.
 _SHUT_OUT = re.compile(
-    "chat not found|need administrator rights|have no (rights to send|write access)"
+    "need administrator rights|have no (rights to send|write access)"
     "|not enough rights to send text|chat was upgraded"
     "|CHAT_(WRITE_FORBIDDEN|ADMIN_REQUIRED|RESTRICTED)|CHANNEL_PRIVATE"
 )
@@ -127,15 +126,24 @@ def _result(reply: Reply) -> Any:
     return answer["result"]
 
 
+def _code_of(status: int, description: str) -> ReasonCode:
+    if status == 400 and "chat not found" in description:
+        return ReasonCode.NO_SUCH_CHAT
+    if status == 403 or (status == 400 and _SHUT_OUT.search(description)):
+        return ReasonCode.SHUT_OUT
+    if status == 409:
+        return ReasonCode.WEBHOOK_IS_SET if "webhook" in description.lower() else ReasonCode.RIVAL
+    return ReasonCode.TOKEN_REFUSED if status == 401 else ReasonCode.of_status(status)
+
+
 def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
     description = str(answer.get("description", "not a Bot API reply"))
     parameters = answer.get("parameters") or {}
-    is_shut_out = reply.status == 400 and _SHUT_OUT.search(description)
-    code = _SETUP_CODES.get(403 if is_shut_out else reply.status)
+    code = _code_of(reply.status, description)
     setting = "; check telegram.token" if code is ReasonCode.TOKEN_REFUSED else ""
     return RemoteError(
         f"Telegram answered {reply.status}: {description}{setting}",
-        code or ReasonCode.of_status(reply.status),
+        code,
         service=TELEGRAM,
         maybe_done=not 400 <= reply.status < 500,
         status=reply.status,

@@ -87,12 +87,10 @@ def resolve(relay: Relay, ids: Collection[int], choice: RequestedAction) -> list
 
 def _read_again(relay: Relay, session: Session, row: Publication) -> list[Publication]:
     try:
-        stored = store_update(session, relay.settings, row.unread_update)
+        if not (stored := store_update(session, relay.settings, row.unread_update)):
+            raise BadInputError("its chat has no [[mirror]] route")
     except BadInputError as error:
-        row.reason = str(error)
-        return [row]
-    if not stored:
-        row.reason = "its chat has no [[mirror]] route"
+        row.set_reason(error)
         return [row]
     drop_publication(session, row)
     return [item.publication for item in stored]

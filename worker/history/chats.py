@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from shared.core.errors import RemoteError, UsageError
+from shared.core.reasons import ReasonCode
 from shared.settings.mirror import MirrorRoute
 from shared.store.inbox.chat_names import accept_routed, note_owner, read_owners, routes_of
 from shared.store.mirror.imports import known_usernames
@@ -114,7 +115,7 @@ class _Names:
             found, self.problem = None, str(error)
             if error.status is None:
                 self._telegram = None
-            elif error.service_code == "chat not found":
+            elif error.code is ReasonCode.NO_SUCH_CHAT:
                 self._holders[chat] = None
         if found:
             self._holders[chat] = found["id"]

@@ -10,6 +10,7 @@ from typing import Any
 import structlog
 
 from shared.core.errors import DatabaseError, PressrelayError, RemoteError
+from shared.core.reasons import ReasonCode
 from shared.core.retry import rest_seconds
 from shared.store.inbox.album_waits import waiting_albums
 from shared.store.inbox.contact import note_contact
@@ -32,15 +33,7 @@ _FULL_PAGE = 100
 _ALBUM_CHECK_SECONDS = 0.5
 _CONTACT_MARK_SECONDS = 60
 _STOP_CHECK_SECONDS = 0.25
-_RIVAL = "other getUpdates"
 _RIVAL_RETRIES = 24
-_CONFLICT_HINTS = {
-    "webhook is active": (
-        "Set telegram.webhook_secret to use the webhook. Or, if nothing else needs it, "
-        "open https://api.telegram.org/bot<token>/deleteWebhook"
-    ),
-    _RIVAL: "Another program polls with this token; give each its own bot",
-}
 
 
 class TelegramLink:
@@ -226,15 +219,14 @@ class TelegramLink:
     def _back_off(self, error: Exception) -> None:
         if not isinstance(error, PressrelayError):
             log.exception("unexpected error")
-        hints = (hint for words, hint in _CONFLICT_HINTS.items() if words in str(error))
-        problem = ". ".join([str(error), *hints])
+        problem = str(error)
         self._catch_up.fell_behind(problem)
         if problem != self._problem:
             log.warning("telegram.not_receiving", reason=problem)
             self._mark(TELEGRAM_PROBLEM, problem)
         self._problem = problem
         retry_base = self._relay.settings.worker.retry_base_seconds
-        if _RIVAL in problem:
+        if isinstance(error, RemoteError) and error.code is ReasonCode.RIVAL:
             # Two pollers take turns, so one answered poll does not show that the other has gone.
             self._rival_until = time.monotonic() + retry_base * _RIVAL_RETRIES
         self._pause(error)

@@ -8,9 +8,9 @@ from typing import Any
 
 import structlog
 
-from shared.core.errors import BadInputError, DatabaseUnavailableError
+from shared.core.errors import BadInputError, DatabaseUnavailableError, PressrelayError
+from shared.core.reasons import ReasonCode
 from shared.core.wording import name_bug
-from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.database import Session
 from shared.store.inbox.bulk_insert import store_first_arrivals
@@ -141,14 +141,11 @@ def _mention_ignored(chat_id: int, username: str | None) -> None:
 
 
 def _keep_unread(relay: Relay, update: Mapping[str, Any], error: Exception) -> Stored:
-    reason = str(error)
     if not isinstance(error, BadInputError):
         log.exception("unexpected error")
-        reason = name_bug(error)
-    routes: list[MirrorRoute] = [
-        *relay.settings.mirror_routes(*chat_of(message_in(update))).values()
-    ]
+        error = PressrelayError(name_bug(error), ReasonCode.BUG)
+    routes = relay.settings.mirror_routes(*chat_of(message_in(update))).values()
     with relay.database.transaction() as session:
-        stored = store_unread(session, update, routes[0] if routes else None, reason)
-    log.warning("telegram.not_understood", item=f"p{stored.publication.id}", reason=reason)
+        stored = store_unread(session, update, next(iter(routes), None), error)
+    log.warning("telegram.not_understood", item=f"p{stored.publication.id}", reason=str(error))
     return stored

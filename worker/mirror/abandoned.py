@@ -53,11 +53,7 @@ def discard_draft(attempt: Attempt, job: Job) -> str:
     attempt.lease.check()
     attempt.site.delete(route, force=True)
     with attempt.saving([job]):
-        _forget_post(job.row)
+        job.row.forget_post()
+        if job.row.state == PublicationState.PENDING and job.row.due_at is None:
+            job.row.state = PublicationState.SKIPPED
     return "deleted"
-
-
-def _forget_post(row: Publication) -> None:
-    row.forget_post()
-    if row.state != PublicationState.FAILED:
-        row.state = PublicationState.SKIPPED if row.due_at is None else PublicationState.PENDING

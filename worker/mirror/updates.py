@@ -43,7 +43,7 @@ def update_posts(attempt: Attempt) -> None:
         attempt.each(check_page)
     finally:
         for job in attempt.jobs:
-            if isinstance(job.error, RemoteError) and is_gone(job.error):
+            if job.row.post_id and isinstance(job.error, RemoteError) and is_gone(job.error):
                 job.error, job.outcome = None, PublicationState.REMOVED
             elif job.is_open and changed_fields(job).keys() <= job.notes.conflicts:
                 job.outcome = (

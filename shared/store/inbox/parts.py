@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from shared.core.errors import PressrelayError
 from shared.settings.mirror import MirrorRoute
 from shared.store.database import Session, clock, lock_name
 from shared.store.inbox.album_waits import is_behind, is_waiting, wait_for_ingest
@@ -109,7 +110,7 @@ def store_arrival(
 
 
 def store_unread(
-    session: Session, update: Mapping[str, Any], route: MirrorRoute | None, reason: str
+    session: Session, update: Mapping[str, Any], route: MirrorRoute | None, error: PressrelayError
 ) -> Stored:
     """Keep an update that cannot be understood, for a later release or a person."""
     site = route.site if route else ""
@@ -128,9 +129,9 @@ def store_unread(
         updated_at=now,
         state=PublicationState.FAILED,
         title="An update that could not be understood",
-        reason=reason,
         unread_update=update,
     )
+    publication.set_reason(error)
     session.add(publication)
     return Stored(publication, changed=True)
 

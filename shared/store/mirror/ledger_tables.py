@@ -6,7 +6,7 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from shared.store.mirror.tables import partial_index
-from shared.store.tables import RowId, Table, Words
+from shared.store.tables import RowId, Stateful, Words
 
 
 class UploadState(StrEnum):
@@ -21,9 +21,19 @@ class UploadState(StrEnum):
     """Its post does not show it, but only a person may delete it."""
 
 
-class Upload(Table):
+_FOUND = {UploadState.UPLOADED, UploadState.ATTACHED, UploadState.REVIEW}
+
+
+class Upload(Stateful):
     """The media ledger: a row is written before its file is sent."""
 
+    # A file that a post may have named is never deleted.
+    transitions = {
+        UploadState.SENDING: _FOUND | {UploadState.LOST, UploadState.DOOMED},
+        UploadState.LOST: _FOUND | {UploadState.DOOMED},
+        **dict.fromkeys(_FOUND, _FOUND),
+        UploadState.DOOMED: set(),
+    }
     __tablename__ = "uploads"
     __table_args__ = (
         Index(None, "state", "created_at"),
@@ -37,7 +47,6 @@ class Upload(Table):
     """Unique to this upload, and the stem of its file name."""
     parent_id: Mapped[int | None]
     """The post that it was offered to as a child. A person may have moved it since."""
-    state: Mapped[str]
     created_at: Mapped[float]
     attachment_id: Mapped[int | None]
     url: Mapped[str | None] = mapped_column(Words)

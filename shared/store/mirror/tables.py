@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from shared.store.tables import Failing, Json, Leased, Resting, Table, Words
+from shared.store.tables import Failing, Json, Leased, Resting, Stateful, Table, Words
 
 FULL_LOAD = 25
 """The weight that one claim may hold: this many text posts, or fewer with files."""
@@ -33,6 +33,29 @@ class PublicationState(StrEnum):
     FAILED = "failed"
 
 
+def _states(names: str) -> set[PublicationState]:
+    return set(map(PublicationState, names.split()))
+
+
+_WITH_POST = _states("remote_created mapped retracted removed")
+_STOPPED = _states("retired undone held failed")
+# A post comes only by way of `remote_created`, and is forgotten only by way of `pending`.
+_TRANSITIONS = {
+    PublicationState.STAGED: _states("pending remote_created skipped") | _STOPPED,
+    PublicationState.PENDING: _states("staged remote_created skipped") | _STOPPED,
+    PublicationState.SKIPPED: _states("staged pending remote_created") | _STOPPED,
+    PublicationState.REMOTE_CREATED: _states("pending mapped retracted removed") | _STOPPED,
+    PublicationState.MAPPED: _states("pending remote_created retracted removed") | _STOPPED,
+    PublicationState.RETRACTED: _states("pending remote_created mapped removed") | _STOPPED,
+    PublicationState.REMOVED: _states("pending mapped retracted") | _STOPPED,
+    # Only a recheck moves it: that may find a late draft, or fail to trash the post again.
+    PublicationState.RETIRED: _states("remote_created removed failed"),
+    PublicationState.UNDONE: _states("pending skipped retired failed") | _WITH_POST,
+    PublicationState.HELD: _states("pending remote_created mapped removed retired undone failed"),
+    PublicationState.FAILED: _states("pending skipped retired undone held") | _WITH_POST,
+}
+
+
 class RequestedAction(StrEnum):
     """What an operator asked for, beyond following the message."""
 
@@ -48,9 +71,10 @@ def partial_index(name: str, *columns: str, where: str) -> Index:
     return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
 
 
-class Publication(Leased, Failing):
+class Publication(Leased, Stateful, Failing):
     """One WordPress post on one site."""
 
+    transitions = _TRANSITIONS
     __tablename__ = "publications"
     __table_args__ = (
         UniqueConstraint("site", "key"),
@@ -79,7 +103,6 @@ class Publication(Leased, Failing):
     created_at: Mapped[float]
     updated_at: Mapped[float]
 
-    state: Mapped[str]
     title: Mapped[str] = mapped_column(Words, default="")
     warnings: Mapped[str | None] = mapped_column(Words)
     """One to a line."""
@@ -170,6 +193,8 @@ class Publication(Leased, Failing):
         self.post_id = self.post_url = self.post_status = self.post_modified = self.mapped_at = None
         self.written, self.own_values, self.own_bodies = {}, {}, []
         self.edited_on_site = False
+        if self.state in _WITH_POST:
+            self.state = PublicationState.PENDING
 
     def doubt(self, sent_at: float, recheck_at: float, *, is_update: bool) -> None:
         """Note a write that may land later than the ones after it."""
