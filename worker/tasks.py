@@ -11,6 +11,7 @@ from celery.exceptions import Reject
 
 from shared.core.errors import DatabaseError, PressrelayError
 from worker.announce import discovery
+from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
 from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
@@ -131,7 +132,7 @@ def discover(relay: Relay, site: str) -> None:
 
 @task(DELIVER_TASK)
 def deliver(relay: Relay, channel: str) -> None:
-    outbox.deliver_next(relay, channel)
+    article_outbox(relay).deliver_next(channel)
 
 
 @task(MONITOR_TASK)

@@ -18,6 +18,10 @@ class PressrelayError(Exception):
     def fault(self) -> Fault:
         return self.code.fault
 
+    def within(self, sentence: str) -> "PressrelayError":
+        """The same failure, with its detail in place of the sentence's `{}`."""
+        return PressrelayError(sentence.replace("{}", self.detail, 1), self.code)
+
 
 class UsageError(PressrelayError):
     """Wrong usage or settings: exit code 2."""
@@ -75,6 +79,13 @@ class RemoteError(PressrelayError):
         self.service_code = service_code
         self.retry_after = retry_after
         self.data = data
+
+    def meaning(self, code: ReasonCode, detail: str | None = None) -> "RemoteError":
+        """The same failure, as its caller understands it."""
+        facts = {
+            name: value for name, value in vars(self).items() if name not in ("code", "detail")
+        }
+        return RemoteError(detail or self.detail, code, **facts)
 
 
 def as_failure(error: Exception) -> PressrelayError:

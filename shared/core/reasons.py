@@ -46,6 +46,8 @@ class ReasonCode(StrEnum):
     RATE_LIMITED = "rate_limited", Fault.PASSING
     LACKS_RIGHT = "lacks_right", Fault.PASSING, _CHECK_RIGHTS
     """To edit, delete or read. New messages still go out, so one item waits alone."""
+    UPLOAD_FAILED = "upload_failed", Fault.PASSING
+    """It may be the file's fault, so the message soon goes without it."""
     DATABASE = "database", Fault.PASSING
 
     LOGIN_REFUSED = "login_refused", Fault.SETUP, _CHECK_LOGIN
@@ -63,9 +65,13 @@ class ReasonCode(StrEnum):
     BAD_SETTINGS = "bad_settings", Fault.SETUP
 
     FILE_REFUSED = "file_refused", Fault.FILE
+    ADDRESS_REFUSED = "address_refused", Fault.FILE
+    """The service would not fetch a file from its address, and may take it as an upload."""
     FILE_UNAVAILABLE = "file_unavailable", Fault.FILE
 
     REFUSED = "refused", Fault.ITEM
+    PUT_OFF = "put_off", Fault.ITEM
+    """A refusal that does not say whether it is final, and so gets a few more tries."""
     BAD_INPUT = "bad_input", Fault.ITEM
     BUG = "bug", Fault.ITEM
 

@@ -2,8 +2,9 @@
 
 import os
 import re
+from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Self, TypeGuard
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -22,6 +23,8 @@ from shared.core.redaction import hide, keep
 
 # Thirty years. A far longer time would overflow the system's timers.
 _MOST_SECONDS = 10**9
+
+Name = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
 
 
 def beside_settings(path: Path, info: ValidationInfo) -> Path:
@@ -62,6 +65,32 @@ class Section(BaseModel):
             except UnicodeDecodeError as error:
                 raise ValueError(f"{name}_file: save {path} as UTF-8") from error
         return values
+
+
+class Account(Section):
+    """A service's table, which is its default account. Further accounts take the same keys."""
+
+    credential: ClassVar[str] = "token"
+    """The secret that it cannot work without."""
+
+    accounts: dict[Name, Self] = {}
+
+    @model_validator(mode="after")
+    def _is_one_level_deep(self) -> Self:
+        for name, account in self.accounts.items():
+            if account.accounts:
+                raise ValueError(f"accounts.{name} cannot have accounts of its own")
+        return self
+
+    @property
+    def is_set(self) -> bool:
+        return getattr(self, self.credential) is not None
+
+    @property
+    def login(self) -> str:
+        """Who the service takes it for, in a form that is safe to store."""
+        secret: SecretStr | None = getattr(self, self.credential)
+        return sha256(secret.get_secret_value().encode()).hexdigest()[:16] if secret else ""
 
 
 def _secret(value: SecretStr) -> SecretStr:
@@ -119,7 +148,7 @@ def _web_address(value: str) -> str:
     return address.geturl().rstrip("/")
 
 
-def _chat(value: object) -> int | str:
+def parse_chat(value: object) -> int | str:
     text = str(value).strip()
     if re.fullmatch(r"-?[0-9]{1,18}", text):
         return int(text)
@@ -127,6 +156,11 @@ def _chat(value: object) -> int | str:
         keep(chat := f"@{name[1].lower()}")
         return chat
     raise ValueError('must be a chat id such as -1001234567890, or a public name such as "@name"')
+
+
+def is_chat_name(chat: object) -> TypeGuard[str]:
+    """A name can change hands, which an id cannot."""
+    return isinstance(chat, str) and chat.startswith("@")
 
 
 def _not_boolean(value: object) -> object:
@@ -137,7 +171,7 @@ def _not_boolean(value: object) -> object:
 
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
-Chat = Annotated[int | str, PlainValidator(_chat)]
+Chat = Annotated[int | str, PlainValidator(parse_chat)]
 NearbyPath = Annotated[Path, AfterValidator(beside_settings)]
 Seconds = Annotated[float, Field(gt=0, le=_MOST_SECONDS), BeforeValidator(_not_boolean)]
 SecondsOrZero = Annotated[float, Field(ge=0, le=_MOST_SECONDS), BeforeValidator(_not_boolean)]

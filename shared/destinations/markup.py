@@ -4,17 +4,10 @@ import re
 from dataclasses import dataclass
 from html import escape
 from html.parser import HTMLParser
-from typing import Literal
 
 from shared.core.errors import BadInputError
 
-Messenger = Literal["telegram", "max"]
-
-_COMMON_TAGS = ("a", "b", "blockquote", "code", "del", "em", "i", "ins", "pre", "s", "strong", "u")
-_TAGS = {
-    "telegram": (*_COMMON_TAGS, "strike", "tg-emoji", "tg-spoiler"),
-    "max": (*_COMMON_TAGS, "mark", "h1", "h2", "h3", "h4", "h5", "h6"),
-}
+COMMON_TAGS = ("a", "b", "blockquote", "code", "del", "em", "i", "ins", "pre", "s", "strong", "u")
 
 
 @dataclass(frozen=True)
@@ -23,9 +16,9 @@ class MessageText:
     plain: str
 
 
-def message_text(source: str, messenger: Messenger) -> MessageText:
+def message_text(source: str, tags: tuple[str, ...]) -> MessageText:
     """Raises `BadInputError` for a tag that the messenger lacks, or that is left open."""
-    parser = _Rewriter(_TAGS[messenger])
+    parser = _Rewriter(tags)
     lines = "\n".join(line.rstrip() for line in source.strip().splitlines())
     parser.feed(re.sub(r"\n{3,}", "\n\n", lines))
     parser.close()

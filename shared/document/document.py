@@ -13,6 +13,9 @@ class Document:
     title: str
     """Plain text, as is the excerpt."""
     excerpt: str = ""
+    url: str = ""
+    """Where readers find it at its source."""
+    cover: FileRef | None = None
     blocks: tuple[Block, ...] = ()
     hashtags: tuple[str, ...] = ()
     """Their names, without the sign."""

@@ -1,6 +1,6 @@
 """A file that a document shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -23,3 +23,18 @@ class FileRef:
     """A photo's other sizes, largest first. One that the site takes is kept under this key."""
     longest_side: int | None = None
     """Shrink the picture to this before it is sent."""
+
+
+@dataclass(frozen=True)
+class File:
+    """What a source gives for a `FileRef`."""
+
+    name: str
+    data: bytes = field(repr=False)
+    mime_type: str
+    public_url: str | None = None
+    """Where anyone can get these very bytes."""
+
+    @property
+    def as_upload(self) -> tuple[str, bytes, str]:
+        return self.name, self.data, self.mime_type

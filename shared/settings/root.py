@@ -5,16 +5,23 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    SecretStr,
+    ValidationInfo,
+    create_model,
+    field_validator,
+    model_validator,
+)
 
-from shared.core.settings import Section, beside_settings, service_url
-from shared.destinations.max.settings import MaxSettings
+from shared.core.settings import Name, Section, beside_settings, is_chat_name, service_url
+from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.sections import HttpSettings, WatchSettings, WorkerSettings
-from shared.telegram.settings import TelegramSettings
+from shared.telegram.settings import SERVICE, TelegramSettings
 from shared.wordpress.settings import SiteSettings
 
 _SQLITE = "sqlite:///"
@@ -23,17 +30,24 @@ DatabaseUrl = Annotated[
     SecretStr, service_url("sqlite", "postgresql", "postgres", "postgresql+psycopg")
 ]
 BrokerUrl = Annotated[SecretStr, service_url("redis", "rediss")]
-SiteName = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
+
+if TYPE_CHECKING:
+    _Services = Section
+else:
+    _tables = {name: kind.account_type for name, kind in DESTINATIONS.items()}
+    _fields = {name: (table, table()) for name, table in _tables.items()}
+    _Services = create_model("Services", __base__=Section, **_fields)
 
 
-class Settings(Section):
+class Settings(_Services):
+    """Each destination has a table here too, under its name."""
+
     database_url: DatabaseUrl = Field(SecretStr(f"{_SQLITE}pressrelay.db"), validate_default=True)
     broker_url: BrokerUrl | None = None
     log_format: Literal["text", "json"] = "text"
     http: HttpSettings = HttpSettings()
     telegram: TelegramSettings = TelegramSettings()
-    max: MaxSettings = MaxSettings()
-    sites: dict[SiteName, SiteSettings] = {}
+    sites: dict[Name, SiteSettings] = {}
     mirror: tuple[MirrorRoute, ...] = ()
     announce: tuple[AnnounceRoute, ...] = ()
     watch: WatchSettings = WatchSettings()
@@ -52,7 +66,7 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        if problems := [*self._route_problems(), *self._messenger_problems()]:
+        if problems := [*self._route_problems(), *self._account_problems()]:
             raise ValueError("\n".join(problems))
         return self
 
@@ -74,16 +88,22 @@ class Settings(Section):
                 if uses.pop(route.key, 0) > 1:
                     yield f"{where}: this chat and site are joined by more than one route"
 
-    def _messenger_problems(self) -> Iterator[str]:
-        telegram = self.telegram
-        if self.mirror and not (telegram.token or telegram.webhook_secret):
-            yield "telegram.token: is required to mirror a chat"
-        if telegram.alert_chat is not None and not telegram.token:
+    def _account_problems(self) -> Iterator[str]:
+        if self.telegram.alert_chat is not None and not self.telegram.token:
             yield "telegram.token: is required to write to alert_chat"
-        tokens = {"telegram": telegram.token, "max": self.max.token}
-        for messenger in sorted({route.messenger for route in self.announce}):
-            if tokens[messenger] is None:
-                yield f"{messenger}.token: is required to announce there"
+        if self.mirror and not (self.telegram.token or self.telegram.webhook_secret):
+            yield "telegram.token: is required to mirror a chat"
+        for service, name in dict.fromkeys((r.messenger, r.account) for r in self.announce):
+            table, account = account_table(service, name), self.accounts(service).get(name)
+            if account is None:
+                yield f"a route has account = {name!r}, but there is no [{table}]"
+            elif not account.is_set:
+                yield f"{table}.{account.credential}: is required to announce there"
+
+    def accounts(self, service: str) -> dict[str | None, Any]:
+        """By name. The default account has none."""
+        default = getattr(self, service)
+        return {None: default, **default.accounts}
 
     @cached_property
     def _mirrors_by_chat(self) -> dict[int | str, dict[str, MirrorRoute]]:
@@ -102,11 +122,12 @@ class Settings(Section):
         return [chat for chat in self._mirrors_by_chat if isinstance(chat, str)]
 
     @cached_property
-    def telegram_names(self) -> list[str]:
-        """Each @name that stands for a Telegram chat, in a route or as `alert_chat`."""
-        announced = [route.chat for route in self.announce if route.messenger == "telegram"]
-        chats = dict.fromkeys([*self.mirrored_names, *announced, self.telegram.alert_chat])
-        return [chat for chat in chats if isinstance(chat, str)]
+    def chat_names(self) -> dict[str, tuple[str, str | None]]:
+        """Each @name in a route or as `alert_chat`, with a service and account to ask about it."""
+        users: dict[object, tuple[str, str | None]]
+        users = dict.fromkeys([*self.mirrored_names, self.telegram.alert_chat], (SERVICE, None))
+        users |= {route.chat: (route.messenger, route.account) for route in self.announce}
+        return {chat: user for chat, user in users.items() if is_chat_name(chat)}
 
     def names_of_site(self, site: str) -> list[str]:
         """One site may stand in the settings twice, say with a login and without."""
@@ -120,3 +141,7 @@ class Settings(Section):
         by_name = self._mirrors_by_chat.get(f"@{username.lower()}", {}) if username else {}
         by_id = self._mirrors_by_chat.get(chat_id, {}) if chat_id is not None else {}
         return by_name | by_id
+
+
+def account_table(service: str, name: str | None) -> str:
+    return f"{service}.accounts.{name}" if name else service

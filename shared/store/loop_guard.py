@@ -3,61 +3,53 @@
 from collections.abc import Collection
 from functools import cache
 from hashlib import sha256
+from typing import Any
 
-from sqlalchemy import (
-    BindParameter,
-    ColumnElement,
-    Executable,
-    Select,
-    and_,
-    bindparam,
-    select,
-    union_all,
-)
+from sqlalchemy import Executable, Select, bindparam, select, union_all
 
-from shared.store.database import Session
+from shared.destinations.channel import channel_key
+from shared.settings.root import Settings
+from shared.store.database import Session, lock_name
 from shared.store.mirror.tables import Publication
-from shared.store.outbox.tables import MAYBE_SEEN, Delivery, RetractedMessage
+from shared.store.outbox.pieces import Piece, PieceState, StoredReceipt
+from shared.store.outbox.tables import MAYBE_SEEN, Delivery
+from shared.telegram.settings import SERVICE
+
+CAME_FROM_HERE = "it was mirrored from this channel"
 
 
 def announced_message_ids(session: Session, chat_id: int, username: str | None) -> set[int]:
-    """The messages of a Telegram chat that are known to be our own announcements."""
-    in_chat = Delivery.chat_id == chat_id
+    """The messages of a Telegram chat that are known to be our own, deleted ones included."""
+    in_chat = Piece.chat_id == str(chat_id)
     if username:
         in_chat |= Delivery.chat == f"@{username.lower()}"
-    ids = select(Delivery.message_id).where(_sent_to_telegram(), in_chat)
-    found = [*session.scalars(ids), *session.scalars(_retracted_from(chat_id))]
-    return {int(message_id) for message_id in found if message_id}
+    ids = select(StoredReceipt.message_id).join(Piece).join(Delivery)
+    return set(map(int, session.scalars(ids.where(Piece.messenger == SERVICE, in_chat))))
+
+
+def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:
+    """The text digests of what was sent to a Telegram chat without a message id coming back."""
+    return set(session.scalars(_without_receipt(str(chat_id))))
 
 
 def is_announcement(session: Session, chat_id: int, message_id: int, text: str) -> bool:
     """Known by its id, or by its text while Telegram's answer is under way or lost."""
-    by_id = Delivery.message_id == str(message_id)
-    by_text = Delivery.message_id.is_(None) & (Delivery.text_digest == text_digest(text))
-    ours = select(Delivery.message_id).where(_sent_to_telegram(), Delivery.chat_id == chat_id)
-    retracted = _retracted_from(chat_id).filter_by(message_id=str(message_id))
-    # With OR, SQLite would read every announcement of the chat.
-    found = union_all(ours.where(by_id), ours.where(by_text), retracted).exists()
+    by_text = _without_receipt(str(chat_id)).where(Piece.text_digest == text_digest(text))
+    found = union_all(_with_receipt(str(chat_id), [str(message_id)]), by_text).exists()
     return bool(session.scalar(select(found)))
 
 
 def may_hold_announcement(session: Session, chat_id: int, message_ids: Collection[int]) -> bool:
     """False if `is_announcement` is false for all of these messages."""
-    asked = {"chat_id": chat_id, "message_ids": [str(number) for number in message_ids]}
+    asked = {"chat_id": str(chat_id), "message_ids": [str(number) for number in message_ids]}
     return session.connection().execute(_possible_announcement(), asked).first() is not None
 
 
 @cache
 def _possible_announcement() -> Executable:
-    chat_id: BindParameter[int] = bindparam("chat_id")
-    ids: BindParameter[str] = bindparam("message_ids", expanding=True)
-    here, by_id = Delivery.chat_id == chat_id, Delivery.message_id.in_(ids)
-    unanswered = Delivery.message_id.is_(None)
-    ours = select(Delivery.message_id).where(
-        _sent_to_telegram(), (here & by_id) | (here & unanswered)
-    )
-    retracted = _retracted_from(chat_id).where(RetractedMessage.message_id.in_(ids))
-    return union_all(ours, retracted).limit(1)
+    chat_id: Any = bindparam("chat_id")
+    by_id = _with_receipt(chat_id, bindparam("message_ids", expanding=True))
+    return union_all(by_id, _without_receipt(chat_id)).limit(1)
 
 
 def text_digest(text: str) -> str:
@@ -75,29 +67,43 @@ def mirrored_posts(
     return {row.post_id: row for row in session.scalars(query) if row.post_id}
 
 
-def twin_of(
-    session: Session, row: Delivery, sites: Collection[str], chat_id: int
-) -> Delivery | None:
-    """The same article in the same chat, sent by a route that spells either differently."""
-    twins = select(Delivery).where(
+def came_from(publication: Publication | None, *channels: str) -> bool:
+    if publication is None:
+        return False
+    names = publication.chat_id, f"@{(publication.chat_username or '').lower()}"
+    return any(channel_key(SERVICE, str(name)) in channels for name in names)
+
+
+def reason_not_here(
+    session: Session, settings: Settings, row: Delivery, chat_id: str
+) -> str | None:
+    """Why the chat must not get it. It locks the chat, so that of two twins one goes first."""
+    sites = settings.names_of_site(row.site)
+    origin = mirrored_posts(session, sites, [row.post_id]).get(row.post_id)
+    resolved = channel_key(row.messenger, chat_id)
+    if came_from(origin, row.channel, resolved):
+        return CAME_FROM_HERE
+    lock_name(session, f"announce:{resolved}")
+    # The same article in the same chat, sent by a route that spells either differently.
+    twins = select(Delivery.id).where(
         Delivery.site.in_(sites),
         Delivery.post_id == row.post_id,
         Delivery.messenger == row.messenger,
-        Delivery.chat_id == chat_id,
-        Delivery.state.in_(MAYBE_SEEN),
         Delivery.id != row.id,
+        Delivery.pieces.any(
+            (Piece.chat_id == chat_id)
+            & (Delivery.state.in_(MAYBE_SEEN) | (Piece.state == PieceState.SENT))
+        ),
     )
-    return session.scalar(twins.limit(1))
+    twin = session.scalar(twins.limit(1))
+    return f"it is in this chat already, as a{twin}" if twin else None
 
 
-def note_retracted(session: Session, row: Delivery) -> None:
-    names = {"messenger": row.messenger, "chat_id": row.chat_id, "message_id": row.message_id}
-    session.merge(RetractedMessage(**names))
+def _with_receipt(chat_id: Any, message_ids: Any) -> Select[str]:
+    ours = select(StoredReceipt.message_id).where(StoredReceipt.message_id.in_(message_ids))
+    return ours.where(StoredReceipt.piece.has(messenger=SERVICE, chat_id=chat_id))
 
 
-def _retracted_from(chat_id: object) -> Select[str]:
-    return select(RetractedMessage.message_id).filter_by(messenger="telegram", chat_id=chat_id)
-
-
-def _sent_to_telegram() -> ColumnElement[bool]:
-    return and_(Delivery.messenger == "telegram", Delivery.sent_at.is_not(None))
+def _without_receipt(chat_id: Any) -> Select[str | None]:
+    ours = select(Piece.text_digest).filter_by(messenger=SERVICE, chat_id=chat_id)
+    return ours.where((Piece.state == PieceState.UNANSWERED) | (Piece.state == PieceState.ASSUMED))

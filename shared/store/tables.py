@@ -131,6 +131,11 @@ class Failing(Table):
         return self.reason and explain(self.reason_code, self.reason)
 
     @property
+    def failure(self) -> PressrelayError | None:
+        code = self.reason_code
+        return PressrelayError(self.reason or "", ReasonCode(code)) if code else None
+
+    @property
     def needs_setup(self) -> bool:
         """Only a person can fix it, as with a refused login."""
         return self.reason_code is not None and ReasonCode(self.reason_code).fault is Fault.SETUP

@@ -1,10 +1,13 @@
 """The `[telegram]` table."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import SecretStr
+from pydantic import SecretStr, model_validator
 
-from shared.core.settings import Chat, Secret, Section, WebAddress, service_url, shaped
+from shared.core.settings import Account, Chat, Secret, WebAddress, service_url, shaped
+
+SERVICE = "telegram"
+"""Its name in the settings and the database."""
 
 BotToken = Annotated[
     Secret, shaped(r"\d+:[\w-]+", "must look like 123456:ABC, as @BotFather gives")
@@ -15,9 +18,21 @@ TelegramSecret = Annotated[
 ProxyUrl = Annotated[SecretStr, service_url("http", "https", "socks5", "socks5h")]
 
 
-class TelegramSettings(Section):
+class TelegramSettings(Account):
     token: BotToken | None = None
     webhook_secret: TelegramSecret | None = None
     api_url: WebAddress = "https://api.telegram.org"
     proxy_url: ProxyUrl | None = None
     alert_chat: Chat | None = None
+
+    @model_validator(mode="after")
+    def _has_one_alert_chat(self) -> Self:
+        for name, account in self.accounts.items():
+            if account.alert_chat is not None:
+                raise ValueError(f"accounts.{name}.alert_chat belongs in [telegram]")
+        return self
+
+    @property
+    def login(self) -> str:
+        """The bot's id, which a new token keeps."""
+        return self.token.get_secret_value().partition(":")[0] if self.token else ""

@@ -15,9 +15,9 @@ from tests.stand.relay import FAST_TIMINGS
 from tests.stand.settings_file import merged
 from tests.stand.waiting import wait_until
 from worker.announce.discovery import discover
+from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
 from worker.health import status
-from worker.outbox.dispatch import deliver
 
 LONG_AGO = "2020-01-01T00:00:00"
 
@@ -141,7 +141,11 @@ class Announcer:
         relay = self.relay
         channels = dict.fromkeys(route.channel for route in relay.settings.announce)
         found = (claim_next(relay.database, relay.settings, channel) for channel in channels)
-        return [deliver(relay, claim) for claim in found if isinstance(claim, DeliveryClaim)]
+        return [
+            article_outbox(relay).deliver(claim)
+            for claim in found
+            if isinstance(claim, DeliveryClaim)
+        ]
 
     def settle(self):
         """Poll the site, then work until nothing is pending."""

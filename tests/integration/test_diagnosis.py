@@ -15,12 +15,12 @@ from shared.store.key_values import TELEGRAM_CONTACT, presence_key
 from shared.store.outbox.tables import Delivery
 from shared.store.schema import migrate
 from shared.store.tables import KeyValue
+from shared.telegram.checks import Purpose, check_chat, identify_bot
 from tests.helpers.health import LOGIN, PASSWORD, store_announcements, store_publications
 from worker.engine.relay import Relay
 from worker.health.monitor import look
 from worker.health.problem import LAST_LOOK
 from worker.setup.relay_checks import check_relay
-from worker.setup.telegram_checks import Purpose, check_chat, identify_bot
 from worker.web.server import web_app
 
 WORKER, BEAT = presence_key("worker"), presence_key("beat")

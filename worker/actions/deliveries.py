@@ -58,7 +58,7 @@ def resolve(relay: Relay, ids: Collection[int], resolution: Resolution) -> list[
         if resolution is Resolution.RESEND:
             queue(row, now)
         elif resolution is Resolution.SENT:
-            row.become(DeliveryState.SENT, now, "an operator marked it as sent")
+            row.note_sent(now, reason="an operator marked it as sent")
         else:
             row.become(DeliveryState.DROPPED, now, "an operator dropped it")
         return True
@@ -73,7 +73,7 @@ def send_again(relay: Relay, ids: Collection[int]) -> list[Delivery]:
     def change(row: Delivery, now: float) -> bool:
         if row.state != DeliveryState.RETRACTED:
             return False
-        row.forget_message()
+        row.start_generation()
         queue(row, now)
         return True
 

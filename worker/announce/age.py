@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from shared.store.outbox.tables import Feed
-from worker.announce.articles import Article
+from shared.wordpress.articles import Article
 
 _CLOCK_ERROR_SECONDS = 3600
 _WEEK = 7 * 24 * 3600

@@ -6,17 +6,17 @@ from threading import Event
 
 from shared.core.retry import rest_seconds
 from shared.settings.announce import AnnounceRoute
+from shared.store.loop_guard import came_from
 from shared.store.outbox.claims import doubt_abandoned_sends
 from shared.store.outbox.deliveries import unfinished_archive
 from shared.store.outbox.tables import Delivery, DeliveryState
-from worker.announce.articles import site_reader
-from worker.announce.filters import Terms, came_from
+from worker.announce.filters import Terms
 from worker.announce.manual import Request, is_unlisted, require_first_look
 from worker.announce.record import known_rows, origins
+from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
 from worker.outbox.attempt import TRIES_IN_ORDER, Outcome
 from worker.outbox.changes import change_each
-from worker.outbox.dispatch import deliver_in_order
 
 _WORKABLE = (
     DeliveryState.ARCHIVE,
@@ -32,7 +32,7 @@ def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> 
     if not relay.database.dry_run:
         require_first_look(relay, route)
     doubt_abandoned_sends(relay.database, relay.settings)
-    reader = site_reader(relay, route.site)
+    reader = relay.site_reader(route.site)
     articles = [
         article
         for post_type in route.post_types
@@ -51,7 +51,7 @@ def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> 
     return [
         Request(route, article, rows.get(article.id), None)
         for article in sorted(left, key=lambda article: (article.published_at, article.id))
-        if not came_from(mirrored.get(article.id), route, None)
+        if not came_from(mirrored.get(article.id), route.channel)
         and terms.reason_to_skip(route, article) is None
     ]
 
@@ -79,7 +79,7 @@ def _send(relay: Relay, row: Delivery, stop: Event) -> tuple[Delivery, bool]:
     for failures in range(TRIES_IN_ORDER):
         if row.state not in _WORKABLE or (failures and stop.wait(rest_seconds(failures, base))):
             break
-        [(row, outcome)] = deliver_in_order(relay, [row], stop, patience=math.inf)
+        [(row, outcome)] = article_outbox(relay).deliver_in_order([row], stop, patience=math.inf)
         if outcome is not Outcome.WILL_RETRY:
             break
     is_over = row.state in (DeliveryState.SENT, DeliveryState.DROPPED, DeliveryState.RETRACTED)
@@ -90,5 +90,5 @@ def _back_to_archive(row: Delivery, now: float) -> bool:
     if row.state != DeliveryState.FAILED:
         return False
     row.become(DeliveryState.ARCHIVE, now)
-    row.cover_refusal = row.uploaded_cover = None
+    row.cover_refusal = row.saved = None
     return True

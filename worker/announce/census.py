@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 from shared.settings.announce import AnnounceRoute
 from shared.store.leases import Lease
-from shared.store.outbox.feeds import MOST_IDS_PER_REQUEST
 from shared.store.tables import NamedLease
-from worker.announce.articles import Article, Listing, site_reader
+from shared.wordpress.articles import MOST_IDS_PER_REQUEST, Article, Listing
 from worker.announce.record import Sightings, unrecorded
 from worker.engine.relay import Relay
 
@@ -43,7 +42,7 @@ class Census:
     ) -> None:
         self._relay, self._routes, self._type = relay, routes, post_type
         self._lease, self._seen = lease, seen
-        self._reader = site_reader(relay, routes[0].site)
+        self._reader = relay.site_reader(routes[0].site)
         self._keys = sorted(route.key for route in routes)
         # A route that took no part in earlier counts may lack what they found.
         if saved is None or not set(self._keys) <= set(saved["routes"]):

@@ -19,7 +19,6 @@ from shared.settings.announce import AnnounceRoute
 from shared.store.database import clock, locked_row
 from shared.store.leases import Lease, named_lease
 from shared.store.outbox.feeds import (
-    MOST_IDS_PER_REQUEST,
     drop_notices,
     feed_states,
     is_poll_due,
@@ -33,8 +32,8 @@ from shared.store.outbox.feeds import (
 )
 from shared.store.outbox.tables import Notice, SitePoll
 from shared.store.tables import NamedLease
+from shared.wordpress.articles import MOST_IDS_PER_REQUEST, Article
 from worker.announce.age import FirstLook, saw_all
-from worker.announce.articles import Article, site_reader
 from worker.announce.census import Census
 from worker.announce.filters import Terms
 from worker.announce.record import Sightings, add_to_archive, record, unrecorded
@@ -100,7 +99,7 @@ def _list_archive(
     keys, found = [route.key for route in routes], set[int]()
     with relay.database.reading() as session:
         began = clock(session)
-    reader, categories = site_reader(relay, routes[0].site), dict[int, Sequence[int]]()
+    reader, categories = relay.site_reader(routes[0].site), dict[int, Sequence[int]]()
     with_login = False
     for page in reader.every_known(post_type):
         lease.check()
@@ -147,7 +146,7 @@ class Look:
 
     def __init__(self, relay: Relay, site: str, lease: Lease[NamedLease]) -> None:
         self._relay, self._site, self._lease = relay, site, lease
-        self._reader = site_reader(relay, site)
+        self._reader = relay.site_reader(site)
         self._terms = Terms(self._reader)
         self._errors: list[RemoteError] = []
         self._cursors: dict[str, float] = {}

@@ -3,11 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from shared.settings.announce import AnnounceRoute
-from shared.store.mirror.tables import Publication
-from worker.announce.articles import Article, SiteReader, Term
-
-NOT_PUBLIC = "the article is not public"
-CAME_FROM_HERE = "it was mirrored from this channel"
+from shared.wordpress.articles import Article, SiteReader, Term
 
 
 class Terms:
@@ -57,14 +53,6 @@ class Terms:
             found = self._reader.terms(taxonomy, missing)
             known.update(dict.fromkeys(missing) | found)
             ids = [term.parent for term in found.values()]
-
-
-def came_from(publication: Publication | None, route: AnnounceRoute, chat_id: int | None) -> bool:
-    """`chat_id` is the id behind a route's @name, where that is known."""
-    if publication is None or route.messenger != "telegram":
-        return False
-    name = f"@{(publication.chat_username or '').lower()}"
-    return publication.chat_id == chat_id or route.chat in (publication.chat_id, name)
 
 
 def _filters(route: AnnounceRoute) -> dict[str, tuple[int | str, ...]]:

@@ -3,24 +3,27 @@
 import time
 from dataclasses import dataclass
 
+from shared.core.errors import BadInputError
 from shared.settings.announce import AnnounceRoute
 from shared.store.database import clock
+from shared.store.loop_guard import CAME_FROM_HERE, came_from
 from shared.store.outbox.claims import (
-    channel_of,
     channel_states,
     doubt_abandoned_sends,
 )
 from shared.store.outbox.feeds import add_announcements, feed_states, lock_feeds, unlisted_types
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
-from worker.announce.articles import Article, site_reader
+from shared.wordpress.articles import Article
 from worker.announce.discovery import take_first_look
-from worker.announce.filters import CAME_FROM_HERE, Terms, came_from
+from worker.announce.filters import Terms
 from worker.announce.record import known_rows, new_row, origins
+from worker.announce.source import ArticleSource
 from worker.engine.relay import Relay
 from worker.engine.runner import POLL_SECONDS
 from worker.outbox.changes import queue
 from worker.outbox.dispatch import is_paused
-from worker.outbox.parcels import Prepared, pack, story_of
+from worker.outbox.render import Rendered, render
+from worker.outbox.source import NOT_PUBLIC
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Request:
 
 def find_request(relay: Relay, route: AnnounceRoute, post_id: int) -> Request | None:
     """None if the site shows no such article of the route's types."""
-    reader = site_reader(relay, route.site)
+    reader = relay.site_reader(route.site)
     article = next(filter(None, (reader.read(name, post_id) for name in route.post_types)), None)
     if article is None:
         return None
@@ -43,7 +46,7 @@ def find_request(relay: Relay, route: AnnounceRoute, post_id: int) -> Request | 
     with relay.database.reading() as session:
         row = known_rows(session, route, [post_id]).get(post_id)
         origin = origins(relay, session, route.site, [post_id]).get(post_id)
-    if came_from(origin, route, None):
+    if came_from(origin, route.channel):
         return Request(route, article, row, CAME_FROM_HERE)
     return Request(route, article, row, Terms(reader).reason_to_skip(route, article))
 
@@ -85,7 +88,7 @@ def why_waiting(relay: Relay, row: Delivery) -> str:
     with relay.database.reading() as session:
         feed, channel = (
             feed_states(session)[row.route],
-            channel_states(session).get(channel_of(row)),
+            channel_states(session).get(row.channel),
         )
     return (
         feed.explanation
@@ -95,8 +98,8 @@ def why_waiting(relay: Relay, row: Delivery) -> str:
     )
 
 
-def preview(relay: Relay, request: Request) -> Prepared:
-    route, article = request.route, request.article
-    reader = site_reader(relay, route.site)
-    story = story_of(route, article, reader, Terms(reader))
-    return pack(route, story, reader, article.cover_id, is_last_try=True)
+def preview(relay: Relay, request: Request) -> Rendered:
+    source = ArticleSource(relay, request.route, request.article.type, request.article.id)
+    if source.modified_at() is None:
+        raise BadInputError(NOT_PUBLIC)
+    return render(source, relay.destination(request.route), None, is_last_try=True)

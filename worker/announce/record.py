@@ -8,14 +8,14 @@ import structlog
 
 from shared.settings.announce import AnnounceRoute
 from shared.store.database import Session, clock
-from shared.store.loop_guard import mirrored_posts
+from shared.store.loop_guard import CAME_FROM_HERE, came_from, mirrored_posts
 from shared.store.mirror.tables import Publication
 from shared.store.outbox.deliveries import id_pages
 from shared.store.outbox.feeds import add_announcements, announcements_of, hold_flood, lock_feeds
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState, Feed
+from shared.wordpress.articles import Article
 from worker.announce.age import FirstLook
-from worker.announce.articles import Article
-from worker.announce.filters import CAME_FROM_HERE, Terms, came_from
+from worker.announce.filters import Terms
 from worker.engine.relay import Relay
 from worker.engine.task_names import DELIVER_TASK
 
@@ -161,7 +161,7 @@ def _add(
     for article in sorted(articles, key=lambda article: (article.published_at, article.id)):
         origin, row = mirrored.get(article.id), rows.get(article.id)
         values = new_row(route, article, now) | {"terms": article.terms}
-        if came_from(origin, route, None):
+        if came_from(origin, route.channel):
             values |= {"state": DeliveryState.SKIPPED, "reason": CAME_FROM_HERE}
         elif origin and origin.is_archive and not (row and row.may_return):
             values |= {"state": DeliveryState.ARCHIVE, "reason": None, "is_archive": True}
@@ -176,7 +176,7 @@ def _add(
             )
         if row:
             if row.may_return:
-                row.forget_message()
+                row.start_generation()
             for name, value in values.items():
                 setattr(row, name, value)
         else:

@@ -14,11 +14,11 @@ from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
 from worker.actions import deliveries
 from worker.announce.archive import plan_archive, send_archive
 from worker.announce.manual import Request, find_request, preview, queue_request, why_waiting
+from worker.announce.source import article_outbox
 from worker.cli.common import complain, say
 from worker.cli.import_progress import progress_bar
 from worker.engine.relay import Relay
 from worker.engine.runner import run_in_order
-from worker.outbox.dispatch import deliver_now
 
 _IN_DOUBT = (DeliveryState.UNCERTAIN, DeliveryState.SENDING)
 
@@ -39,9 +39,10 @@ def announce_article(relay: Relay, routes: Sequence[AnnounceRoute], post_id: int
         elif request.reason_to_skip:
             say(f"skipped in {channel}: {request.reason_to_skip}")
         elif relay.database.dry_run:
-            parcel = preview(relay, request)
-            cover = "with its cover" if parcel.cover else parcel.warning or "without a cover"
-            say(f"would send to {channel}, {cover}:\n{indent(parcel.draft.text.html, '  ')}")
+            rendered = preview(relay, request)
+            cover = "with its cover" if rendered.cover else rendered.warning or "without a cover"
+            text = "\n\n".join(message.html for message in rendered.messages)
+            say(f"would send to {channel}, {cover}:\n{indent(text, '  ')}")
         elif row and (again := deliveries.send_again(relay, [row.id])):
             queued += again
         elif (row := queue_request(relay, request)).state == DeliveryState.PENDING:
@@ -55,7 +56,7 @@ def deliver_and_report(relay: Relay, rows: Collection[Delivery]) -> bool:
     advice = "A running relay sends the rest."
     reports: list[bool] = []
     with _stoppable(advice):
-        deliver_now(relay, rows, lambda row: reports.append(report(relay, row)))
+        article_outbox(relay).deliver_now(rows, lambda row: reports.append(report(relay, row)))
     return all(reports)
 
 

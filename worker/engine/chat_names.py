@@ -1,16 +1,18 @@
-"""The Telegram chats behind the @names of the settings."""
+"""The chats behind the @names of the settings."""
 
 from shared.core.errors import DatabaseError, RemoteError
-from shared.core.reasons import ReasonCode
+from shared.destinations.registry import DESTINATIONS
 from shared.store.inbox.chat_names import note_owner, read_owners
-from shared.telegram.client import TELEGRAM
+from shared.telegram.settings import SERVICE
 from worker.engine.relay import Relay
 
 
-def chat_id_of(relay: Relay, chat: int | str) -> int:
+def chat_id_of(
+    relay: Relay, chat: int | str, service: str = SERVICE, account: str | None = None
+) -> int:
     """Where to send: for a @name, the chat that first had it, whoever has it today.
 
-    Telegram is asked only about a name that is new, which may raise `RemoteError`.
+    The service is asked only about a name that is new, which may raise `RemoteError`.
     """
     if isinstance(chat, int):
         return chat
@@ -19,24 +21,22 @@ def chat_id_of(relay: Relay, chat: int | str) -> int:
         relay.chat_ids |= read_owners(relay.database)
     if chat in relay.chat_ids:
         return relay.chat_ids[chat]
-    found = relay.telegram.call("getChat", {"chat_id": chat})
-    if not (isinstance(found, dict) and isinstance(found.get("id"), int)):
-        message = f"Telegram answered with something other than the chat {chat}"
-        raise RemoteError(message, ReasonCode.SERVER_ERROR, service=TELEGRAM)
+    found = DESTINATIONS[service].look_up(relay.client(service, account), chat)
     with relay.database.transaction() as session:
-        owner = note_owner(session, chat, found["id"])
+        owner = note_owner(session, chat, found.id)
     return relay.chat_ids.setdefault(chat, owner)
 
 
 def learn_names(relay: Relay) -> bool:
     """Tie each name to its chat before it can change hands. False if that should be tried again."""
-    for name in relay.settings.telegram_names if relay.settings.telegram.token else ():
+    for name, (service, account) in relay.settings.chat_names.items():
         try:
-            chat_id_of(relay, name)
+            if relay.settings.accounts(service)[account].is_set:
+                chat_id_of(relay, name, service, account)
         except DatabaseError:
             return False
         except RemoteError as error:
-            # A name that Telegram does not know is learnt at its first use.
+            # A name that the service does not know is learnt at its first use.
             if error.status not in (400, 403):
                 return False
     return True

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property
+from typing import Any
 
-from shared.destinations.max.client import MaxClient
+from shared.destinations.interface import Destination
+from shared.destinations.registry import DESTINATIONS
+from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
 from shared.store.clock_steps import SteadyDatabase
 from shared.telegram.client import TelegramClient
+from shared.telegram.settings import SERVICE
+from shared.wordpress.articles import SiteReader
 from shared.wordpress.client import WordPressClient
 from worker.engine.lanes import Lanes
 
@@ -31,22 +35,38 @@ class Relay:
         """When each of beat's tasks last began here."""
         self.timers: dict[tuple[str, str], float] = {}
         """When a timer will next enqueue each task, by its name and argument."""
+        self._clients: dict[tuple[str, str | None], Any] = {}
+        self._readers: dict[str, SiteReader] = {}
         self._sites: dict[str, WordPressClient] = {}
 
-    @cached_property
-    def telegram(self) -> TelegramClient:
-        timeout = self.settings.worker.request_timeout_seconds
-        return TelegramClient(self.settings.telegram, timeout=timeout)
+    def client(self, service: str, account: str | None = None) -> Any:
+        """An account's client, of its destination's own type."""
+        if (service, account) not in self._clients:
+            timeout = self.settings.worker.request_timeout_seconds
+            table = self.settings.accounts(service)[account]
+            self._clients[service, account] = DESTINATIONS[service].connect(table, timeout)
+        return self._clients[service, account]
 
-    @cached_property
-    def max(self) -> MaxClient:
-        return MaxClient(self.settings.max, timeout=self.settings.worker.request_timeout_seconds)
+    @property
+    def telegram(self) -> TelegramClient:
+        """The default account's."""
+        client: TelegramClient = self.client(SERVICE)
+        return client
 
     def wordpress(self, site: str) -> WordPressClient:
         if site not in self._sites:
             timeout = self.settings.worker.request_timeout_seconds
             self._sites[site] = WordPressClient(self.settings.sites[site], timeout=timeout)
         return self._sites[site]
+
+    def destination(self, route: AnnounceRoute) -> Destination[Any]:
+        return route.destination(self.client(route.messenger, route.account), route)
+
+    def site_reader(self, site: str) -> SiteReader:
+        if site not in self._readers:
+            timeout = self.settings.worker.request_timeout_seconds
+            self._readers[site] = SiteReader(self.settings.sites[site], timeout)
+        return self._readers[site]
 
     @contextmanager
     def rehearsing(self, dry_run: bool) -> Iterator["Relay"]:

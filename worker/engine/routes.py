@@ -6,6 +6,7 @@ from typing import TypeVar
 import structlog
 
 from shared.core.errors import UsageError
+from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
@@ -18,7 +19,7 @@ log = structlog.get_logger()
 AnyRoute = MirrorRoute | AnnounceRoute
 Route = TypeVar("Route", bound=AnyRoute)
 
-MESSENGERS = {"telegram": "Telegram", "max": "MAX"}
+MESSENGERS = {name: destination.title for name, destination in DESTINATIONS.items()}
 
 
 def all_routes(settings: Settings) -> dict[str, AnyRoute]:

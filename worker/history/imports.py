@@ -8,8 +8,8 @@ from typing import Any
 
 from shared.core.errors import BadInputError
 from shared.store.database import Database
-from shared.store.loop_guard import announced_message_ids, text_digest
-from shared.store.mirror.imports import begin_import, unanswered_announcements
+from shared.store.loop_guard import announced_message_ids, text_digest, unanswered_announcements
+from shared.store.mirror.imports import begin_import
 from shared.telegram.export.messages import Converted, Converter
 from shared.telegram.export.reader import Export
 from shared.telegram.messages import Message

@@ -1,16 +1,19 @@
-"""One worker's turn at a channel: one announcement, and at most one message."""
+"""The work under one lease on a channel: one delivery, and at most one request that readers see."""
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import structlog
 
 from shared.core.errors import PressrelayError, RemoteError, as_failure
-from shared.core.reasons import Fault
+from shared.core.reasons import Fault, ReasonCode
 from shared.core.retry import backoff_seconds, rest_seconds
+from shared.core.settings import is_chat_name
+from shared.destinations.interface import Destination
 from shared.store.database import Session, clock
 from shared.store.health.history import record_attempts, record_success
 from shared.store.leases import Lease
@@ -18,15 +21,15 @@ from shared.store.outbox.claims import DeliveryClaim, locked_channel
 from shared.store.outbox.feeds import last_notice_at, lock_feeds
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState, Feed
 from shared.store.tables import AttemptRecord
-from worker.announce.articles import Article, site_reader
-from worker.announce.filters import Terms
+from worker.engine.chat_names import chat_id_of
 from worker.engine.relay import Relay
-from worker.outbox.messengers import asks_to_wait, chat_of
+from worker.outbox.decide import Step, decide
+from worker.outbox.source import Source
 
 log = structlog.get_logger()
 
 TRIES_IN_ORDER = 3
-"""How often an article's own trouble may hold up the ones after it."""
+"""How often a document's own trouble may hold up the ones after it."""
 _SAME_SECOND = 2
 _JUST_SAVED = "its article was saved a moment ago"
 
@@ -35,6 +38,8 @@ class Outcome(StrEnum):
     SENT = "sent"
     EDITED = "edited"
     RETRACTED = "retracted"
+    PIECE_DONE = "piece_done"
+    """One of several messages was sent, edited or deleted, and the next is due."""
     OUTDATED = "outdated"
     UNCHANGED = "unchanged"
     TOO_FRESH = "too_fresh"
@@ -61,41 +66,53 @@ class Locked:
 
 
 class DeliveryAttempt:
-    def __init__(self, relay: Relay, claim: DeliveryClaim) -> None:
-        self.relay, self.settings = relay, relay.settings
+    def __init__(self, relay: Relay, claim: DeliveryClaim, source: Source) -> None:
+        self.relay, self.settings, self.source = relay, relay.settings, source
         self.lease, self.route, self.claimed = claim.lease, claim.route, claim.row
         self.claimed_at = claim.claimed_at
-        self.chat = chat_of(relay, claim.route)
-        self.reader = site_reader(relay, claim.route.site)
-        self.terms = Terms(self.reader)
+        self.destination: Destination[Any] = relay.destination(claim.route)
+        self.login: str = self.settings.accounts(self.route.messenger)[self.route.account].login
         self.outcome = Outcome.UNCHANGED
         self.modified_at: float | None = None
-        """What to store as the article's version."""
+        """What to store as the document's time of change."""
         self._channel = claim.channel
         free_at = claim.channel.free_at(for_new_message=claim.row.is_to_send)
         self._allowed_at = time.monotonic() + free_at - claim.claimed_at
-        self._site_answered = False
+        self._source_answered = False
 
-    def read_article(self) -> Article | None:
+    def next_step(self, row: Delivery, now: float) -> Step:
+        lands_by = now + 2 * self.settings.worker.request_timeout_seconds
+        return decide(row, self.route, login=self.login, lands_by=lands_by)
+
+    def resolve_chat(self) -> str:
+        """Point the destination at the chat's id, if the route gives a name."""
+        route = self.route
+        if is_chat_name(route.chat):
+            chat_id = chat_id_of(self.relay, route.chat, route.messenger, route.account)
+            self.destination = self.relay.destination(route.model_copy(update={"chat": chat_id}))
+        return str(self.destination.channel.chat)
+
+    def ask_source(self) -> float | None:
+        """When the document last changed. None if it is not public."""
         began = time.time()
-        article = self.reader.read(self.claimed.post_type, self.claimed.post_id)
-        self._site_answered = True
+        modified_at = self.source.modified_at()
         # WordPress counts whole seconds, so another save in this one would look like no change.
-        if article and abs(began - article.modified_at) > _SAME_SECOND:
-            self.modified_at = article.modified_at
-        return article
+        if modified_at and not self._source_answered and abs(began - modified_at) > _SAME_SECOND:
+            self.modified_at = modified_at
+        self._source_answered = True
+        return modified_at
 
-    def end_if_too_fresh(self, article: Article) -> bool:
+    def end_if_too_fresh(self, modified_at: float) -> bool:
         """Plugins save their boxes after Publish, so a text counts only once it has lain still.
 
-        The article then waits alone, and the others pass it.
+        The delivery then waits alone, and the others pass it.
         """
         wait = self.settings.worker.article_wait_seconds
         if not wait:
             return False
         with self.saving() as locked:
             row = locked.row
-            row.see(article.modified_at, locked.now)
+            row.see(modified_at, locked.now)
             noticed_at = last_notice_at(locked.session, row.site, row.post_id)
             ready_at = max(row.seen_at or 0, noticed_at) + wait
         if ready_at <= self.claimed_at:
@@ -120,13 +137,13 @@ class DeliveryAttempt:
                 self.lease.locked(session, [channel.id])
             feed = lock_feeds(session, [self.route.key])[self.route.key]
             row = session.get_one(Delivery, self.claimed.id)
-            if self._site_answered:
+            if self._source_answered:
                 feed.clear_failures()
             yield Locked(session, channel, feed, row, clock(session))
 
     @contextmanager
     def ending(self, *, even_late: bool = False) -> Iterator[Locked]:
-        """The turn's last transaction. The block sets `outcome`."""
+        """The attempt's last transaction. The block sets `outcome`."""
         with self.saving(even_late=even_late) as locked:
             yield locked
             if locked.channel.lease_token == self.lease.token:
@@ -135,7 +152,7 @@ class DeliveryAttempt:
         row = locked.row
         if self.outcome not in _UNREMARKABLE:
             say = log.warning if self.outcome in _TROUBLES else log.info
-            facts = {"reason": row.reason, "warning": row.warning}
+            facts = {"reason": row.explanation, "warning": row.warning}
             given = {name: value for name, value in facts.items() if value}
             say(f"announce.{self.outcome}", item=f"a{row.id}", route=row.route, **given)
 
@@ -143,16 +160,18 @@ class DeliveryAttempt:
         """No person and no flood has decided otherwise since the claim."""
         return row.state == self.claimed.state
 
-    def note_message(self, locked: Locked) -> None:
+    def note_request(self, locked: Locked, *, ends_document: bool = False) -> None:
         """A message was sent or changed, or may have been, so the next keeps its distance."""
         channel, interval = locked.channel, self.route.interval_seconds
-        pace = self.chat.interval if interval is None else min(interval, self.chat.interval)
+        pace = self.destination.interval_seconds
+        pace = pace if interval is None else min(interval, pace)
         channel.not_before = max(channel.not_before, locked.now + pace)
-        if interval and self.claimed.is_to_send:
+        if interval and ends_document:
             channel.interval_until = max(channel.interval_until, locked.now + interval)
 
-    def note_channel_answered(self, locked: Locked) -> None:
-        locked.channel.clear_failures()
+    def note_sent(self, locked: Locked) -> None:
+        is_whole = locked.row.state == DeliveryState.SENT
+        self.outcome = Outcome.SENT if is_whole else Outcome.PIECE_DONE
 
     def rest_channel(self, locked: Locked, error: RemoteError) -> None:
         """Everything for this channel waits, so its order is kept."""
@@ -162,54 +181,44 @@ class DeliveryAttempt:
             channel.failing_since = None
         channel.note_failure(error, now)
         rest = rest_seconds(channel.failures, self.settings.worker.retry_base_seconds)
-        if asks_to_wait(error):
+        if error.code is ReasonCode.RATE_LIMITED:
             channel.not_before = max(channel.not_before, now + (error.retry_after or rest))
             self.outcome = Outcome.RATE_LIMITED
         else:
             channel.retry_at = now + rest
             self.outcome = Outcome.WILL_RETRY
 
-    def back_off(self, locked: Locked, reason: str) -> None:
-        """This announcement alone waits."""
+    def back_off(self, locked: Locked, error: PressrelayError) -> None:
+        """This delivery alone waits."""
         row, now = locked.row, locked.now
-        row.failures += 1
-        row.failing_since, row.reason, row.updated_at = row.failing_since or now, reason, now
+        row.note_failure(error, now)
+        row.updated_at = now
         if row.due_at is not None:
-            row.due_at = now + backoff_seconds(
-                row.failures, self.settings.worker.retry_base_seconds
-            )
+            base = self.settings.worker.retry_base_seconds
+            row.due_at = now + backoff_seconds(row.failures, base)
         self.outcome = Outcome.WILL_RETRY
 
-    def end_on_site_trouble(self, error: RemoteError) -> None:
-        """While the site is down its route waits as a whole, however long that takes."""
-        self._site_answered = error.status != 429 and self._site_answers()
+    def end_on_source_trouble(self, error: RemoteError) -> None:
+        """While the source is down its route waits as a whole, however long that takes."""
+        self._source_answered = error.code is not ReasonCode.RATE_LIMITED and self.source.is_up()
         with self.ending() as locked:
             row, feed, now = locked.row, locked.feed, locked.now
             self.outcome = Outcome.WILL_RETRY
-            if not self._site_answered:
+            if not self._source_answered:
                 feed.rest(error, now, self.settings.worker.retry_base_seconds)
             elif self.is_untouched(row):
                 due_at = row.due_at
-                self.back_off(locked, str(error))
-                if row.state == DeliveryState.SENT:
+                self.back_off(locked, error)
+                if not row.is_to_send:
                     return
                 if row.failures < TRIES_IN_ORDER:
                     row.due_at, feed.retry_at = due_at, row.due_at or 0
                 elif row.failures >= self.settings.worker.announce_max_attempts:
-                    self.fail(locked, str(error))
+                    self.fail(locked, error)
 
-    def fail(self, locked: Locked, reason: str) -> None:
-        locked.row.become(DeliveryState.FAILED, locked.now, reason)
+    def fail(self, locked: Locked, error: PressrelayError) -> None:
+        locked.row.become(DeliveryState.FAILED, locked.now, error)
         self.outcome = Outcome.FAILED
-
-    def _site_answers(self) -> bool:
-        """For any of the route's post types, since the article's own may be gone."""
-        for post_type in self.route.post_types:
-            self.lease.check()
-            with suppress(RemoteError):
-                self.reader.listing(post_type, 0, 1, orderby="id")
-                return True
-        return False
 
     def _record(self, locked: Locked) -> None:
         row, now = locked.row, locked.now
@@ -217,7 +226,7 @@ class DeliveryAttempt:
             return
         if self.outcome in _SUCCESSES:
             record_success(locked.session, row.route, now)
-        trouble = locked.feed.explanation or locked.channel.explanation
+        trouble = row.explanation or locked.feed.explanation or locked.channel.explanation
         record = AttemptRecord(
             kind="announcement",
             item_id=row.id,
@@ -225,12 +234,12 @@ class DeliveryAttempt:
             ended_at=now,
             seconds=now - self.claimed_at,
             outcome="error" if self.outcome is Outcome.WILL_RETRY else self.outcome,
-            reply=row.reason or trouble or f"message {row.message_id}",
+            reply=trouble or f"message {row.message_id}",
         )
         record_attempts(locked.session, [record])
 
 
-def explain(error: Exception) -> str:
+def logged_failure(error: Exception) -> PressrelayError:
     if not isinstance(error, PressrelayError):
         log.error("unexpected error", exc_info=error)
-    return str(as_failure(error))
+    return as_failure(error)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 
 from shared.store.database import clock
-from shared.store.outbox.claims import channel_of, locked_channel
+from shared.store.outbox.claims import locked_channel
 from shared.store.outbox.deliveries import id_pages, locked_announcements
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.engine.relay import Relay
@@ -13,7 +13,7 @@ from worker.engine.task_names import DELIVER_TASK
 def queue(row: Delivery, now: float) -> None:
     """A person asks for it, so it waits for no delay and no flood holds it."""
     row.become(DeliveryState.PENDING, now, due_at=now)
-    row.new_at = row.cover_refusal = row.uploaded_cover = row.warning = None
+    row.new_at = row.cover_refusal = row.saved = row.warning = None
 
 
 def change_each(
@@ -30,7 +30,7 @@ def change_each(
                     feeds[row.route].retry_at = 0
                     if was_held:
                         feeds[row.route].flood_settled_at = now
-    for key in {channel_of(row) for row in changed if row.due_at is not None}:
+    for key in {row.channel for row in changed if row.due_at is not None}:
         with relay.database.transaction() as session:
             locked_channel(session, key).retry_at = 0
         relay.enqueue(DELIVER_TASK, key)

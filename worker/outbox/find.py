@@ -1,67 +1,110 @@
-"""Settles an uncertain send by finding its message in the MAX channel."""
+"""Settles an uncertain send: by a repeat that the service recognises, or by finding its message."""
 
-from shared.core.errors import RemoteError
-from shared.core.reasons import Fault
-from shared.store.outbox.deliveries import claimed_message_ids
-from shared.store.outbox.tables import DeliveryState
-from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome
-from worker.outbox.messengers import MaxChat, Receipt
+from shared.core.errors import PressrelayError, RemoteError
+from shared.core.reasons import Fault, ReasonCode
+from shared.destinations.interface import Findable
+from shared.destinations.messages import Prepared, Receipt
+from shared.store.outbox.deliveries import known_message_ids
+from shared.store.outbox.tables import Delivery, DeliveryState
+from worker.outbox.attempt import DeliveryAttempt, Locked
+from worker.outbox.decide import Step
 
 _CLOCK_SKEW_SECONDS = 600
-_LOOKING_SECONDS = 3600
-_NOT_FOUND = "; it is not in the channel"
-_UNREADABLE = "; the channel cannot be read: "
+_SEARCH_SECONDS = 3600
 
 
-def read_back(turn: DeliveryAttempt) -> None:
+def repeat(attempt: DeliveryAttempt) -> None:
+    """The first request may have been lost, so this one too must show nothing that is hidden."""
+    piece = attempt.claimed.pieces[-1]
+    try:
+        is_public = attempt.ask_source() is not None
+    except RemoteError as error:
+        attempt.end_on_source_trouble(error)
+        return
+    if not is_public:
+        find(attempt)
+        return
+    attempt.resolve_chat()
+    attempt.keep_pace()
+    with attempt.saving() as locked:
+        may_repeat = attempt.next_step(locked.row, locked.now) is Step.REPEAT
+    receipts, failure = None, None
+    try:
+        if may_repeat:
+            receipts = attempt.destination.send(Prepared(piece.body), key=piece.key)
+    except RemoteError as error:
+        failure = error
+    with attempt.ending() as locked:
+        row = locked.row
+        attempt.note_request(locked)
+        if receipts is not None and not row.pieces[-1].receipts:
+            row.note_sent(locked.now, receipts)
+            attempt.note_sent(locked)
+        elif failure and attempt.is_untouched(row):
+            attempt.back_off(locked, _after_cause(row, "a repeat failed too", failure))
+            if failure.code is ReasonCode.RATE_LIMITED:
+                attempt.rest_channel(locked, failure)
+            if failure.fault in (Fault.ITEM, Fault.FILE):
+                row.repeat_until = None
+
+
+def find(attempt: DeliveryAttempt) -> None:
     """Not finding it proves nothing, since the request may still land. So it stays uncertain."""
     receipt, error = None, None
     try:
-        receipt = find_in_channel(turn)
+        receipt = find_in_channel(attempt)
     except RemoteError as refusal:
         error = refusal
-    with turn.ending() as locked:
+    with attempt.ending() as locked:
         row, now = locked.row, locked.now
-        if not turn.is_untouched(row):
+        if not attempt.is_untouched(row):
             return
-        cause = (row.reason or "").removesuffix(_NOT_FOUND).partition(_UNREADABLE)[0]
+        row.repeat_until = None
         if receipt:
-            note_sent(turn, locked, receipt)
-        elif error and error.fault in (Fault.PASSING, Fault.SETUP):
-            turn.back_off(locked, f"{cause}{_UNREADABLE}{error}")
+            row.note_sent(now, [receipt])
+            attempt.note_sent(locked)
+        elif not isinstance(attempt.destination, Findable):
+            row.due_at = None
         elif error:
-            row.become(DeliveryState.UNCERTAIN, now, f"{cause}{_UNREADABLE}{error}")
+            reason = _after_cause(row, "the channel cannot be read", error)
+            if error.fault in (Fault.PASSING, Fault.SETUP):
+                attempt.back_off(locked, reason)
+            else:
+                row.become(DeliveryState.UNCERTAIN, now, reason)
         else:
-            if turn.claimed_at >= (row.doubt_until or 0):
+            if attempt.claimed_at >= (row.doubt_until or 0):
                 row.doubt_until = None
-            row.become(
-                DeliveryState.UNCERTAIN, now, cause + _NOT_FOUND, due_at=_next_look(turn, locked)
-            )
+            reason = _after_cause(row, "it is not in the channel")
+            row.become(DeliveryState.UNCERTAIN, now, reason, due_at=_next_search(attempt, locked))
 
 
-def find_in_channel(turn: DeliveryAttempt) -> Receipt | None:
-    chat, row = turn.chat, turn.claimed
-    if not (isinstance(chat, MaxChat) and row.link and row.sent_at):
+def find_in_channel(attempt: DeliveryAttempt) -> Receipt | None:
+    row, piece = attempt.claimed, attempt.claimed.unanswered
+    if not (piece and piece.link and row.sent_at):
         return None
-    found = list(chat.messages_with_button(row.link, since=row.sent_at - _CLOCK_SKEW_SECONDS))
-    with turn.relay.database.reading() as session:
-        taken = claimed_message_ids(session, chat.id(), [receipt.message_id for receipt in found])
+    attempt.resolve_chat()
+    if not isinstance(attempt.destination, Findable):
+        return None
+    found = list(attempt.destination.find(piece.link, since=row.sent_at - _CLOCK_SKEW_SECONDS))
+    with attempt.relay.database.reading() as session:
+        ids = [receipt.message_id for receipt in found]
+        taken = known_message_ids(session, piece.messenger, piece.chat_id, ids)
     return next((receipt for receipt in found if receipt.message_id not in taken), None)
 
 
-def note_sent(turn: DeliveryAttempt, locked: Locked, receipt: Receipt) -> None:
-    row = locked.row
-    row.become(DeliveryState.SENT, locked.now)
-    row.message_id, row.message_url = receipt.message_id, receipt.url
-    row.doubt_until = row.uploaded_cover = None
-    turn.outcome = Outcome.SENT
+def _after_cause(row: Delivery, news: str, error: RemoteError | None = None) -> PressrelayError:
+    """Why it became uncertain, and what has been learnt since."""
+    detail = "; ".join(filter(None, [row.pieces[-1].reason if row.pieces else None, news]))
+    if error is None:
+        return PressrelayError(detail, ReasonCode.NO_ANSWER)
+    return PressrelayError(f"{detail}: {error.detail}", error.code)
 
 
-def _next_look(turn: DeliveryAttempt, locked: Locked) -> float | None:
+def _next_search(attempt: DeliveryAttempt, locked: Locked) -> float | None:
     """Each wait is as long as all before it."""
     row, now = locked.row, locked.now
     age = now - (row.sent_at or 0)
-    if row.doubt_until is None and age > _LOOKING_SECONDS:
+    if row.doubt_until is None and age > _SEARCH_SECONDS:
         return None
-    moment = now + max(age, turn.settings.worker.retry_base_seconds)
+    moment = now + max(age, attempt.settings.worker.retry_base_seconds)
     return min(moment, row.doubt_until or moment)

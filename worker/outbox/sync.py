@@ -1,145 +1,162 @@
-"""Keeps a sent announcement in step with its article, as far as its route asks."""
+"""Keeps sent messages in step with their document, as far as the route asks."""
 
-from shared.core.errors import BadInputError, RemoteError
-from shared.core.reasons import Fault
-from shared.store.loop_guard import note_retracted
-from shared.store.outbox.tables import DeliveryState
-from worker.announce.articles import Article
+from shared.core.errors import BadInputError, PressrelayError, RemoteError
+from shared.core.reasons import Fault, ReasonCode
+from shared.destinations.interface import Deletable, Editable
+from shared.destinations.messages import Outgoing
+from shared.document.document import Document
+from shared.store.outbox.pieces import Piece, PieceState
+from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome
-from worker.outbox.compose import Story, compose
-from worker.outbox.messengers import asks_to_wait
-from worker.outbox.parcels import story_for_edit, story_of
+from worker.outbox.source import version_of
 
 _NO_MESSAGE_ID = "its message's id is not known"
+_OUTDATED = "outdated: its title or description has changed"
+_NOT_EDITED = _OUTDATED + ", and it could not be edited: {}"
 
 
-def follow(turn: DeliveryAttempt) -> None:
-    row = turn.claimed
-    if row.is_delete_unanswered and turn.route.retract:
-        _retract(turn)
-        return
+def sync(attempt: DeliveryAttempt) -> None:
+    route, source = attempt.route, attempt.source
     try:
-        article = turn.read_article()
-        if article and turn.route.sync_edits and turn.end_if_too_fresh(article):
+        modified_at = attempt.ask_source()
+        if modified_at and route.sync_edits and attempt.end_if_too_fresh(modified_at):
             return
-        story = story_of(turn.route, article, turn.reader, turn.terms) if article else None
-        edited = story_for_edit(story, row.title, row.words_digest) if story else None
-        must_go = (
-            article is None
-            and turn.route.retract
-            and turn.reader.is_surely_hidden(row.post_type, row.post_id)
-        )
+        document = source.read_for_edit(attempt.claimed) if modified_at else None
+        must_go = document is None and route.retract and source.is_gone()
     except RemoteError as error:
-        turn.end_on_site_trouble(error)
+        attempt.end_on_source_trouble(error)
         return
-    if article and edited:
-        _bring_up_to_date(turn, article, edited)
+    if document:
+        _bring_up_to_date(attempt, document)
     elif must_go:
-        _retract(turn)
+        retract(attempt)
     else:
-        with turn.ending() as locked:
-            _finish(turn, locked, locked.row.reason)
+        with attempt.ending() as locked:
+            _finish(attempt, locked, locked.row.failure or locked.row.reason)
 
 
-def _bring_up_to_date(turn: DeliveryAttempt, article: Article, story: Story) -> None:
-    differs = story.digest != turn.claimed.words_digest
-    edits = differs and turn.route.sync_edits
-    error = _edit(turn, story) if edits else None
-    with turn.ending() as locked:
+def retract(attempt: DeliveryAttempt) -> None:
+    """A message in each attempt, from the last. One without an id is left to the end."""
+    claimed = attempt.claimed
+    piece = max(claimed.shown, key=lambda piece: (bool(piece.receipts), piece.position))
+    error = _change(attempt, piece, None, is_retraction=True)
+    with attempt.ending() as locked:
         row = locked.row
-        if edits and _must_wait(turn, locked, error):
-            return
-        reason = None
-        if edits and error is None:
-            row.words_digest, differs, turn.outcome = story.digest, False, Outcome.EDITED
-        elif differs:
-            reason = "outdated: its title or description has changed"
-            reason += f", and it could not be edited: {error}" if error else ""
-            turn.outcome = Outcome.UNCHANGED if reason == row.reason else Outcome.OUTDATED
-        row.is_outdated, row.is_stranded = differs, False
-        row.url, row.modified_at = article.url, turn.modified_at
-        if not differs:
-            row.title = article.title
-        _finish(turn, locked, reason)
-
-
-def _edit(turn: DeliveryAttempt, story: Story) -> BadInputError | RemoteError | None:
-    row = turn.claimed
-    if row.chat_id is None or row.message_id is None:
-        return BadInputError(_NO_MESSAGE_ID)
-    try:
-        draft = compose(turn.route, story, has_cover=row.has_cover)
-        turn.keep_pace()
-        with turn.saving() as locked:
-            # If the answer is lost and the article is changed back, it still needs an edit.
-            locked.row.words_digest = ""
-        turn.chat.edit(row.chat_id, row.message_id, draft, has_cover=row.has_cover)
-    except (BadInputError, RemoteError) as error:
-        return error
-    return None
-
-
-def _retract(turn: DeliveryAttempt) -> None:
-    error = _delete(turn)
-    with turn.ending() as locked:
-        row = locked.row
-        if _must_wait(turn, locked, error):
+        if _must_wait(attempt, locked, error):
             maybe_done = isinstance(error, RemoteError) and error.maybe_done
-            row.is_delete_unanswered = turn.claimed.is_delete_unanswered or maybe_done
-            return
-        row.is_delete_unanswered = False
-        if error is None:
-            note_retracted(locked.session, row)
-            row.retractions += 1
-            row.become(DeliveryState.RETRACTED, locked.now, "its article is no longer public")
-            row.is_outdated, row.is_stranded, turn.outcome = False, False, Outcome.RETRACTED
-            return
-        row.is_outdated, row.is_stranded, row.modified_at = True, True, None
-        turn.outcome = Outcome.OUTDATED
-        _finish(turn, locked, f"its article is no longer public; delete it by hand: {error}")
+            row.is_retracting = claimed.is_retracting or maybe_done
+        elif error:
+            row.is_retracting, row.is_outdated, row.is_stranded = False, True, True
+            row.modified_at, attempt.outcome = None, Outcome.OUTDATED
+            reason = error.within("its article is no longer public; delete it by hand: {}")
+            _finish(attempt, locked, reason)
+        else:
+            _same(row, piece).state = PieceState.DELETED
+            attempt.outcome = Outcome.PIECE_DONE if row.shown else Outcome.RETRACTED
+            if not row.shown:
+                row.retractions += 1
+                row.become(DeliveryState.RETRACTED, locked.now, "its article is no longer public")
+                row.is_retracting = row.is_outdated = row.is_stranded = False
 
 
-def _delete(turn: DeliveryAttempt) -> BadInputError | RemoteError | None:
-    row = turn.claimed
-    if row.chat_id is None or row.message_id is None:
+def _bring_up_to_date(attempt: DeliveryAttempt, document: Document) -> None:
+    version = version_of(document.title, document.excerpt)
+    shown = attempt.claimed.shown
+    stale = [piece for piece in shown if piece.version != version]
+    edits = bool(stale) and attempt.route.sync_edits
+    error: PressrelayError | None = None
+    if edits:
+        try:
+            messages = attempt.destination.render(document)
+        except BadInputError as too_long:
+            error = too_long
+        else:
+            # Sent pieces keep their places. Those past the document's new end are deleted.
+            place = shown.index(stale[0])
+            message = messages[place] if place < len(messages) else None
+            error = _change(attempt, stale[0], message)
+    with attempt.ending() as locked:
+        row, now = locked.row, locked.now
+        if edits and _must_wait(attempt, locked, error):
+            return
+        if edits and error is None:
+            piece = _same(row, stale.pop(0))
+            piece.version, piece.state = version, piece.state if message else PieceState.DELETED
+            attempt.outcome = Outcome.PIECE_DONE if stale else Outcome.EDITED
+            if stale:
+                return
+        row.is_outdated, row.is_stranded = bool(stale), False
+        row.url, row.modified_at = document.url, attempt.modified_at
+        if stale:
+            before = row.reason
+            _finish(attempt, locked, error.within(_NOT_EDITED) if error else _OUTDATED)
+            attempt.outcome = Outcome.UNCHANGED if row.reason == before else Outcome.OUTDATED
+        elif edits and len(messages) > len(row.shown):
+            row.become(DeliveryState.PENDING, now, due_at=now)
+            row.title, row.new_at = document.title, None
+        else:
+            row.title = document.title
+            _finish(attempt, locked, None)
+
+
+def _change(
+    attempt: DeliveryAttempt, piece: Piece, message: Outgoing | None, *, is_retraction: bool = False
+) -> PressrelayError | None:
+    """Edits the piece into the message, or deletes it if there is none."""
+    destination, receipts = attempt.destination, piece.remote_messages
+    if not receipts:
         return BadInputError(_NO_MESSAGE_ID)
-    turn.keep_pace()
-    with turn.saving() as locked:
-        locked.row.is_delete_unanswered = True
+    attempt.keep_pace()
+    # If the answer is lost and the document is changed back, the work must still be finished.
+    with attempt.saving() as locked:
+        if is_retraction:
+            locked.row.is_retracting = True
+        else:
+            _same(locked.row, piece).version = ""
     try:
-        turn.chat.delete(row.chat_id, row.message_id)
+        if message and isinstance(destination, Editable):
+            destination.edit(receipts, message)
+        elif not message and isinstance(destination, Deletable):
+            for receipt in receipts:
+                destination.delete(receipt)
+        else:
+            return BadInputError(f"{destination.title} cannot delete a message")
     except RemoteError as error:
         return error
     return None
 
 
-def _must_wait(turn: DeliveryAttempt, locked: Locked, error: Exception | None) -> bool:
+def _same(row: Delivery, claimed: Piece) -> Piece:
+    return next(piece for piece in row.pieces if piece.id == claimed.id)
+
+
+def _must_wait(attempt: DeliveryAttempt, locked: Locked, error: Exception | None) -> bool:
     """An edit or a delete may be repeated, so a passing failure only delays it."""
-    turn.note_message(locked)
+    attempt.note_request(locked)
     row = locked.row
     if isinstance(error, RemoteError):
-        if asks_to_wait(error) or error.fault is Fault.SETUP:
-            turn.rest_channel(locked, error)
-            row.reason, row.failing_since = str(error), row.failing_since or locked.now
+        if error.code is ReasonCode.RATE_LIMITED or error.fault is Fault.SETUP:
+            attempt.rest_channel(locked, error)
+            row.set_reason(error)
+            row.failing_since = row.failing_since or locked.now
             return True
-        # MAX's `success: false` does not say whether it will pass.
-        row.rate_limits += error.status == 200
-        may_pass = error.status == 200 and (
-            row.rate_limits < turn.settings.worker.announce_max_attempts
-        )
+        is_put_off = error.code is ReasonCode.PUT_OFF
+        row.rate_limits += is_put_off
+        may_pass = is_put_off and row.rate_limits < attempt.settings.worker.announce_max_attempts
         if may_pass or error.fault is Fault.PASSING:
             # The bot's earlier trouble may be over, and the next request will tell.
             if locked.channel.needs_setup:
-                turn.note_channel_answered(locked)
-            turn.back_off(locked, str(error))
+                locked.channel.clear_failures()
+            attempt.back_off(locked, error)
             return True
-    turn.note_channel_answered(locked)
+    locked.channel.clear_failures()
     return False
 
 
-def _finish(turn: DeliveryAttempt, locked: Locked, reason: str | None) -> None:
-    row = locked.row
-    # A change that was noticed during this turn leaves it due.
-    due_at = None if row.due_at == turn.claimed.due_at else row.due_at
-    changed = reason != row.reason or turn.outcome is not Outcome.UNCHANGED
-    row.become(DeliveryState.SENT, locked.now if changed else row.updated_at, reason, due_at=due_at)
+def _finish(attempt: DeliveryAttempt, locked: Locked, reason: PressrelayError | str | None) -> None:
+    row, before = locked.row, locked.row.reason
+    # A change that was noticed during this attempt leaves it due.
+    due_at = None if row.due_at == attempt.claimed.due_at else row.due_at
+    row.become(DeliveryState.SENT, row.updated_at, reason, due_at=due_at)
+    if row.reason != before or attempt.outcome is not Outcome.UNCHANGED:
+        row.updated_at = locked.now

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from shared.core.checks import CHECK_SECONDS, CheckResult, Report, note
-from shared.destinations.max import checks
-from shared.destinations.max.client import MaxClient
+from shared.destinations.registry import DESTINATIONS
+from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
-from shared.telegram.client import TelegramClient
+from shared.telegram import checks as telegram_checks
+from shared.telegram.checks import Bot, Purpose
+from shared.telegram.settings import SERVICE
 from shared.wordpress.client import WordPressClient
 from worker.ingest.poller import WEBHOOK_PATH
-from worker.setup import site_access, site_rights, telegram_checks
+from worker.setup import site_access, site_rights
+from worker.setup.chat_checks import check_chat
 from worker.setup.relay_checks import check_relay
-from worker.setup.telegram_checks import Bot, Purpose
 
 _PARTS_AT_ONCE = 8
 
@@ -25,10 +28,12 @@ def examine(settings: Settings) -> Iterator[Report]:
     with ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
         is_running = pool.submit(check_relay, settings, relay)
         parts = [pool.submit(_examine_site, settings, name) for name in settings.sites]
-        if settings.telegram.token or settings.mirror:
-            parts.append(pool.submit(_examine_telegram, settings, is_running.result()))
-        if settings.max.token:
-            parts.append(pool.submit(_examine_max, settings))
+        parts += [
+            pool.submit(_examine_account, settings, service, name, is_running.result())
+            for service in DESTINATIONS
+            for name, account in settings.accounts(service).items()
+            if account.is_set or _receives(settings, service, name)
+        ]
         for part in parts:
             yield part.result()
     yield relay
@@ -64,25 +69,49 @@ def _examine_site(settings: Settings, name: str) -> Report:
     return report
 
 
-def _examine_telegram(settings: Settings, is_running: bool) -> Report:
-    report = Report("Telegram")
-    if settings.telegram.token is None:
+def _examine_account(
+    settings: Settings, service: str, name: str | None, is_running: bool
+) -> Report:
+    kind, account = DESTINATIONS[service], settings.accounts(service)[name]
+    report = Report(f"{kind.title}, account {name}" if name else kind.title)
+    if not account.is_set:
         report.add(note("there is no token, so posts come without their files"))
         return report
+    with report.checking():
+        client = kind.connect(account, _timeout(settings))
+        report.add(kind.check_account(client))
+        for route in settings.announce:
+            if (route.messenger, route.account) == (service, name):
+                with report.checking():
+                    check = partial(_check_route, client, route)
+                    report.add(
+                        check_chat(settings, route.chat, partial(kind.look_up, client), check)
+                    )
+        if _receives(settings, service, name):
+            _examine_receiver(settings, telegram_checks.identify_bot(client), report, is_running)
+    return report
+
+
+def _receives(settings: Settings, service: str, name: str | None) -> bool:
+    """Besides being a destination, Telegram is the mirror's source and takes the alerts."""
+    has_work = settings.mirror or settings.telegram.alert_chat is not None
+    return bool(has_work) and (service, name) == (SERVICE, None)
+
+
+def _check_route(client: object, route: AnnounceRoute, chat: int | str) -> CheckResult:
+    return route.destination(client, route.model_copy(update={"chat": chat})).check()
+
+
+def _examine_receiver(settings: Settings, bot: Bot, report: Report, is_running: bool) -> None:
     chats = [(route.chat, Purpose.MIRROR) for route in settings.mirror]
-    chats += [(r.chat, Purpose.ANNOUNCE) for r in settings.announce if r.messenger == "telegram"]
     if settings.telegram.alert_chat is not None:
         chats.append((settings.telegram.alert_chat, Purpose.ALERT))
-    with report.checking():
-        client = TelegramClient(settings.telegram, timeout=_timeout(settings))
-        bot = telegram_checks.identify_bot(client)
-        report.add(bot.finding)
-        for chat, purpose in dict.fromkeys(chats):
-            with report.checking():
-                report.add(telegram_checks.check_set_chat(bot, chat, purpose, settings))
-        if settings.mirror:
-            report.add(_check_delivery(bot, settings, is_running))
-    return report
+    look_up = partial(telegram_checks.look_up, bot.client)
+    for chat, purpose in dict.fromkeys(chats):
+        with report.checking():
+            report.add(check_chat(settings, chat, look_up, partial(bot.check, purpose)))
+    if settings.mirror:
+        report.add(_check_delivery(bot, settings, is_running))
 
 
 def _check_delivery(bot: Bot, settings: Settings, is_running: bool) -> CheckResult:
@@ -92,17 +121,3 @@ def _check_delivery(bot: Bot, settings: Settings, is_running: bool) -> CheckResu
         return telegram_checks.check_polling(webhook)
     wanted = settings.http.public_url and f"{settings.http.public_url}{WEBHOOK_PATH}"
     return telegram_checks.check_webhook(webhook, wanted, is_running=is_running)
-
-
-def _examine_max(settings: Settings) -> Report:
-    report = Report("MAX")
-    with report.checking():
-        bot = checks.identify_bot(MaxClient(settings.max, timeout=_timeout(settings)))
-        report.add(bot.finding)
-        for route in (route for route in settings.announce if route.messenger == "max"):
-            with report.checking():
-                found = checks.check_chat(
-                    bot, int(route.chat), edits=route.sync_edits, deletes=route.retract
-                )
-                report.add(checks.chat_finding(found))
-    return report

@@ -8,7 +8,7 @@ from typing import Any
 from shared.core.checks import CHECK_SECONDS, CheckFailedError, FoundChat
 from shared.core.errors import RemoteError
 from shared.destinations.max.checks import MaxBot
-from worker.setup.telegram_checks import Bot, chat_named, webhook_host
+from shared.telegram.checks import Bot, chat_named, webhook_host
 from worker.setup.terminal import confirm, tell
 
 FIND = "find"

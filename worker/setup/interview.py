@@ -1,13 +1,13 @@
 """The course of `init`'s questions."""
 
 from shared.destinations.max.settings import MaxSettings
+from shared.telegram.checks import Purpose
 from shared.telegram.settings import TelegramSettings
 from worker.setup import max_questions, telegram_questions
 from worker.setup.given import Given
 from worker.setup.questions import validated
 from worker.setup.settings_file import Answers
 from worker.setup.site_questions import ask_site
-from worker.setup.telegram_checks import Purpose
 from worker.setup.terminal import confirm, heading, tell
 
 

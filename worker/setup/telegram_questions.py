@@ -8,14 +8,14 @@ from shared.core.checks import (
     note,
     ok,
 )
+from shared.telegram import checks as telegram_checks
+from shared.telegram.checks import Bot, Purpose
 from shared.telegram.client import TelegramClient
 from shared.telegram.settings import TelegramSettings
-from worker.setup import telegram_checks
 from worker.setup.addresses import telegram_chat
 from worker.setup.find_chat import FIND, find_telegram_chat
 from worker.setup.given import Given
 from worker.setup.questions import Question, until_it_works, validated
-from worker.setup.telegram_checks import Bot, Purpose
 from worker.setup.terminal import confirm, has_terminal, show
 
 _NO_PROXY = "none"

@@ -1,0 +1,1 @@
+"""A MAX channel or group."""

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from shared.core.settings import NearbyPath, Secret, Section, WebAddress, shaped
+from shared.core.settings import Account, NearbyPath, Secret, WebAddress, shaped
 
 HeaderToken = Annotated[Secret, shaped(r"[!-~]+", "must be the token alone, without spaces")]
 
@@ -30,7 +30,7 @@ def _certificates(path: Path) -> Path:
     return path
 
 
-class MaxSettings(Section):
+class MaxSettings(Account):
     token: HeaderToken | None = None
     api_url: WebAddress = "https://platform-api2.max.ru"
     ca_file: Annotated[NearbyPath, AfterValidator(_certificates)] | None = None

@@ -10,6 +10,7 @@ from shared.store.database import Session
 from shared.store.mirror.ledger_tables import Upload, UploadState
 from shared.store.mirror.tables import CONFLICT, Publication
 from shared.store.outbox.deliveries import OUTDATED
+from shared.store.outbox.pieces import Piece
 from shared.store.outbox.tables import Delivery
 
 Item = Publication | Delivery
@@ -125,7 +126,7 @@ def _holds(session: Session, kind: str, word: str) -> ColumnElement[bool]:
     if number := re.fullmatch(f"({kind[0]}?)([0-9]{{1,18}})", word.lower()):
         found.append((table.id if number[1] else table.post_id) == int(number[2]))
     elif table is Delivery:
-        found.append(Delivery.message_url == word)
+        found.append(Delivery.pieces.any(Piece.receipts.any(url=word)))
     elif link := re.search(r"t\.me/.+/([0-9]{1,18})\b", word):
         found.append(Publication.message_id == int(link[1]))
     return or_(*found)

@@ -10,7 +10,6 @@ from shared.store.inbox.parts import lock_chat
 from shared.store.mirror.import_tables import Import
 from shared.store.mirror.publications import locked_publications
 from shared.store.mirror.tables import Part, Publication, PublicationState
-from shared.store.outbox.tables import Delivery
 from shared.telegram.export.copies import DATE_IS_ASSUMED
 
 NOT_ON_SITE = (
@@ -89,17 +88,6 @@ def assumed_dates(database: Database, chat_id: int) -> dict[int, int]:
     )
     with database.reading() as session:
         return {message_id: payload["date"] for message_id, payload in session.execute(last)}
-
-
-def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:
-    """The text digests of what was sent to a Telegram chat without a message id coming back."""
-    digests = select(Delivery.text_digest).where(
-        Delivery.messenger == "telegram",
-        Delivery.chat_id == chat_id,
-        Delivery.sent_at.is_not(None),
-        Delivery.message_id.is_(None),
-    )
-    return set(session.scalars(digests))
 
 
 def known_usernames(database: Database) -> dict[int, str]:

@@ -1,10 +1,13 @@
-"""Decides what a channel gets next. One worker at a time has its turn at a channel."""
+"""Decides what a channel gets next. One worker at a time works on a channel."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Select, select
 
+from shared.core.errors import PressrelayError
+from shared.core.reasons import ReasonCode
+from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
 from shared.store.database import Database, Session, clock, lock_name
@@ -14,7 +17,7 @@ from shared.store.outbox.tables import Channel, Delivery, DeliveryState
 from shared.store.tables import RouteState
 
 MOMENT_SECONDS = 0.25
-"""A turn may begin this long before the pace allows a request, to get ready meanwhile."""
+"""An attempt may begin this long before the pace allows a request, to get ready meanwhile."""
 
 _IS_SEND = Delivery.state == DeliveryState.PENDING
 _ABANDONED = "its worker stopped before the messenger's answer came"
@@ -35,7 +38,7 @@ class Wait:
 
     seconds: float
     is_busy: bool = False
-    """Another worker has its turn."""
+    """Another worker has the channel."""
 
 
 def locked_channel(session: Session, key: str) -> Channel:
@@ -58,7 +61,7 @@ def paused_routes(session: Session) -> set[str]:
 
 
 def claim_next(database: Database, settings: Settings, key: str) -> DeliveryClaim | Wait | None:
-    """The oldest article that is due, else a look at one that is uncertain or sent."""
+    """The oldest article that is due, else one that is uncertain or sent."""
     with database.transaction() as session:
         channel = locked_channel(session, key)
         now = clock(session)
@@ -84,9 +87,9 @@ def claim_next(database: Database, settings: Settings, key: str) -> DeliveryClai
 def claim_one(
     database: Database, settings: Settings, row: Delivery, states: Collection[str]
 ) -> DeliveryClaim | Wait | None:
-    """A turn for this announcement, whatever its backoff. None if it has left these states."""
+    """This delivery, whatever its backoff. None if it has left these states."""
     with database.transaction() as session:
-        channel = locked_channel(session, channel_of(row))
+        channel = locked_channel(session, row.channel)
         now = clock(session)
         if channel.lease_until > now:
             return Wait(channel.lease_until - now, is_busy=True)
@@ -125,7 +128,7 @@ def doubt_abandoned_sends(database: Database, settings: Settings) -> None:
     with database.reading() as session:
         sending = session.scalars(select(Delivery).filter_by(state=DeliveryState.SENDING))
         live = session.scalars(select(Channel.key).where(Channel.lease_until > clock(session)))
-        keys = {channel_of(row) for row in sending} - set(live)
+        keys = {row.channel for row in sending} - set(live)
     for key in keys:
         with database.transaction() as session:
             channel = locked_channel(session, key)
@@ -133,14 +136,13 @@ def doubt_abandoned_sends(database: Database, settings: Settings) -> None:
                 _doubt_abandoned(session, channel, settings, now)
 
 
-def make_uncertain(row: Delivery, settings: Settings, now: float, reason: str) -> None:
-    """MAX lets a bot read its channel, so there it is looked for."""
-    row.become(DeliveryState.UNCERTAIN, now, reason, due_at=now if row.messenger == "max" else None)
+def make_uncertain(row: Delivery, settings: Settings, now: float, error: PressrelayError) -> None:
+    destination = DESTINATIONS.get(row.messenger)
+    due_at = now if destination and destination.settles_by_itself() else None
+    row.become(DeliveryState.UNCERTAIN, now, error, due_at=due_at)
     row.doubt_until = now + 2 * settings.worker.request_timeout_seconds
-
-
-def channel_of(row: Delivery) -> str:
-    return f"{row.messenger}:{row.chat}"
+    if piece := row.unanswered:
+        piece.reason = error.detail
 
 
 def _claim(
@@ -163,7 +165,7 @@ def _doubt_abandoned(session: Session, channel: Channel, settings: Settings, now
     )
     for row in session.scalars(sending).all():
         lock_feeds(session, [row.route])
-        make_uncertain(row, settings, now, _ABANDONED)
+        make_uncertain(row, settings, now, PressrelayError(_ABANDONED, ReasonCode.NO_ANSWER))
     Lease.release(channel)
 
 

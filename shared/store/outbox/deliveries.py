@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import func, select, union_all
 
+from shared.core.reasons import explain
 from shared.store.database import Database, Session
 from shared.store.outbox.feeds import lock_feeds
+from shared.store.outbox.pieces import StoredReceipt
 from shared.store.outbox.tables import Delivery, DeliveryState, Feed, Notice
 from shared.store.tables import RouteState
 
@@ -42,12 +44,13 @@ def count_notices(session: Session, sites: Collection[str]) -> int:
 def reasons_to_wait(session: Session, most: int) -> list[tuple[str, int]]:
     """Why due announcements have failed so far, commonest first."""
     reasons = (
-        select(Delivery.reason, func.count())
+        select(Delivery.reason_code, Delivery.reason, func.count())
         .where(Delivery.due_at.is_not(None), Delivery.failing_since.is_not(None))
-        .group_by(Delivery.reason)
+        .group_by(Delivery.reason_code, Delivery.reason)
         .order_by(func.count().desc())
     )
-    return [(why, count) for why, count in session.execute(reasons.limit(most)) if why]
+    found = session.execute(reasons.limit(most))
+    return [(explain(code, detail), count) for code, detail, count in found if detail]
 
 
 def each_announcement(
@@ -107,14 +110,13 @@ def unfinished_archive(database: Database, route: str) -> list[Delivery]:
         return list(session.scalars(query))
 
 
-def claimed_message_ids(session: Session, chat_id: int, message_ids: Collection[str]) -> set[str]:
-    """Those of a MAX chat's messages that belong to some announcement already."""
-    claimed = select(Delivery.message_id).where(
-        Delivery.sent_at.is_not(None),
-        Delivery.chat_id == chat_id,
-        Delivery.message_id.in_(message_ids),
-    )
-    return {message_id for message_id in session.scalars(claimed) if message_id}
+def known_message_ids(
+    session: Session, messenger: str, chat_id: str, message_ids: Collection[str]
+) -> set[str]:
+    """Those of a chat's messages that belong to some delivery already."""
+    known = select(StoredReceipt.message_id).where(StoredReceipt.message_id.in_(message_ids))
+    in_chat = StoredReceipt.piece.has(messenger=messenger, chat_id=chat_id)
+    return set(session.scalars(known.where(in_chat)))
 
 
 def _with_ids(session: Session, ids: Collection[int]) -> list[Delivery]:

@@ -9,8 +9,7 @@ from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState, Feed, Notice, SitePoll
-
-MOST_IDS_PER_REQUEST = 100
+from shared.wordpress.articles import MOST_IDS_PER_REQUEST
 
 
 def lock_feeds(session: Session, routes: Iterable[str]) -> dict[str, Feed]:

@@ -3,14 +3,20 @@
 Whoever changes a route's announcements locks its `Feed` first, and a `Channel` before that.
 """
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
+from uuid import uuid4
 
 from sqlalchemy import Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from shared.core.errors import PressrelayError
+from shared.destinations.channel import channel_key
+from shared.destinations.messages import Receipt
 from shared.store.mirror.tables import partial_index
-from shared.store.tables import Failing, Json, Leased, Resting, RowId, Table, Words
+from shared.store.outbox.pieces import Piece, PieceState, StoredReceipt
+from shared.store.tables import Failing, Json, Leased, Resting, RowId, Stateful, Table, Words
 
 
 class DeliveryState(StrEnum):
@@ -29,6 +35,20 @@ class DeliveryState(StrEnum):
     RETRACTED = "retracted"
 
 
+# An answer counts however late it comes, so nearly every state may become `sent`.
+_TRANSITIONS = {
+    "archive": "pending sending sent failed dropped",
+    "pending": "archive held sending sent failed skipped dropped",
+    "held": "pending sent dropped",
+    "sending": "archive pending sent uncertain",
+    "sent": "pending retracted",
+    "uncertain": "archive pending sent dropped",
+    "failed": "archive pending sent dropped",
+    "skipped": "archive pending held sent",
+    "dropped": "pending sent",
+    "retracted": "archive pending held skipped",
+}
+
 MAYBE_SEEN = (
     DeliveryState.SENDING,
     DeliveryState.SENT,
@@ -45,8 +65,8 @@ class CoverRefusal(StrEnum):
     IMAGE = "image"
 
 
-class Delivery(Failing):
-    """One article in one channel. It is worked on under its channel's lease."""
+class Delivery(Stateful, Failing):
+    """One document in one channel. It is worked on under its channel's lease."""
 
     __tablename__ = "announcements"
     __table_args__ = (
@@ -55,10 +75,8 @@ class Delivery(Failing):
         Index(None, "route", "state", "published_at"),
         partial_index("announcements_due", "route", "due_at", where="due_at IS NOT NULL"),
         partial_index("announcements_new", "route", "new_at", where="new_at IS NOT NULL"),
-        partial_index(
-            "announcements_by_message", "chat_id", "message_id", where="sent_at IS NOT NULL"
-        ),
     )
+    transitions: ClassVar = {state: after.split() for state, after in _TRANSITIONS.items()}
 
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
     site: Mapped[str]
@@ -71,7 +89,6 @@ class Delivery(Failing):
     created_at: Mapped[float]
     updated_at: Mapped[float]
 
-    state: Mapped[str]
     title: Mapped[str] = mapped_column(Words)
     url: Mapped[str] = mapped_column(Words)
     warning: Mapped[str | None] = mapped_column(Words)
@@ -94,73 +111,111 @@ class Delivery(Failing):
     rate_limits: Mapped[int] = mapped_column(default=0)
     """How often the messenger has put it off."""
     cover_refusal: Mapped[str | None]
-    uploaded_cover: Mapped[Any] = mapped_column(Json, nullable=True)
-    """MAX's name for the upload, kept while MAX is still processing it."""
+    saved: Mapped[Any] = mapped_column(Json, nullable=True)
+    """What the destination had uploaded when the service put the message off."""
 
+    generation: Mapped[int] = mapped_column(default=0)
+    """How often it has begun anew after a retraction."""
+    pieces: Mapped[list[Piece]] = relationship(
+        lazy="selectin", order_by=(Piece.generation, Piece.position), cascade="all, delete-orphan"
+    )
     send_token: Mapped[str | None]
     """The lease under which the last send began. Its answer counts however late it comes."""
     sent_at: Mapped[float | None]
     """When the last send began."""
-    chat_id: Mapped[int | None]
-    message_id: Mapped[str | None] = mapped_column(Words)
-    message_url: Mapped[str | None] = mapped_column(Words)
-    link: Mapped[str | None] = mapped_column(Words)
-    """The address in the message, by which it is found in MAX."""
-    text_digest: Mapped[str | None]
-    """Of the message's text, by which the mirror knows it without its id."""
-    has_cover: Mapped[bool] = mapped_column(default=False)
+    repeat_until: Mapped[float | None]
+    """Until then the service knows the last send's key."""
     doubt_until: Mapped[float | None]
     """Set until the channel has been read after this time, when a late send would have landed."""
 
-    words_digest: Mapped[str | None]
-    """Of the title and description that the message shows. Empty while that is unknown."""
     is_outdated: Mapped[bool] = mapped_column(default=False)
     is_stranded: Mapped[bool] = mapped_column(default=False)
     """Its article is no longer public, and the messenger refused to delete it."""
-    is_delete_unanswered: Mapped[bool] = mapped_column(default=False)
-    """Its message may be gone, so the retraction is finished even if the article is back."""
+    is_retracting: Mapped[bool] = mapped_column(default=False)
+    """A message may be gone, so the retraction is finished even if the article is back."""
     retractions: Mapped[int] = mapped_column(default=0)
-    """How often its message was surely deleted. Format 1 could not be sure, and counted none."""
+    """How often its messages were surely deleted. Format 1 could not be sure, and counted none."""
+
+    @property
+    def channel(self) -> str:
+        return channel_key(self.messenger, self.chat)
+
+    @property
+    def shown(self) -> list[Piece]:
+        """The pieces that readers have."""
+        return [p for p in self._generation if p.state in (PieceState.SENT, PieceState.ASSUMED)]
+
+    @property
+    def unanswered(self) -> Piece | None:
+        return next((p for p in self._generation if p.state == PieceState.UNANSWERED), None)
+
+    @property
+    def message_id(self) -> str | None:
+        return next((r.message_id for piece in self._generation for r in piece.receipts), None)
+
+    @property
+    def message_url(self) -> str | None:
+        return next((r.url for piece in self._generation for r in piece.receipts), None)
+
+    @property
+    def _generation(self) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.generation == self.generation]
 
     @property
     def may_return(self) -> bool:
         """It is announced again by itself when its article is back."""
         return self.state == DeliveryState.RETRACTED and self.retractions == 1
 
-    def forget_message(self) -> None:
-        """Make room for another, after a retraction."""
-        self.send_token = self.sent_at = self.message_id = self.message_url = None
-        self.link = self.text_digest = self.cover_refusal = self.warning = None
-
     @property
     def is_to_send(self) -> bool:
-        """A turn for it brings a new message, and not a look at an earlier one."""
+        """An attempt brings a new message, and does not settle or change an earlier one."""
         return self.state not in (DeliveryState.SENT, DeliveryState.UNCERTAIN)
+
+    def add_piece(self) -> Piece:
+        place = {"generation": self.generation, "position": len(self._generation)}
+        self.pieces.append(
+            Piece(**place, state=PieceState.UNANSWERED, key=uuid4().hex, receipts=[])
+        )
+        return self.pieces[-1]
+
+    def note_sent(
+        self, now: float, receipts: Sequence[Receipt] = (), reason: str | None = None
+    ) -> None:
+        """Its last send has arrived. With no receipt, that is a person's word."""
+        piece = self.pieces[-1] if receipts else self.unanswered
+        if piece:
+            piece.state = PieceState.SENT if receipts else PieceState.ASSUMED
+            piece.receipts = [StoredReceipt(message_id=r.message_id, url=r.url) for r in receipts]
+            piece.body = piece.reason = None
+        self.doubt_until = self.repeat_until = self.saved = None
+        if piece and not piece.is_last and self.state != DeliveryState.DROPPED:
+            self.become(DeliveryState.PENDING, now, reason, due_at=now)
+        else:
+            self.become(DeliveryState.SENT, now, reason)
+
+    def start_generation(self) -> None:
+        """Make room for new messages, after a retraction."""
+        self.generation += 1
+        self.send_token = self.sent_at = self.cover_refusal = self.warning = None
 
     def become(
         self,
         state: DeliveryState,
         now: float,
-        reason: str | None = None,
+        reason: PressrelayError | str | None = None,
         *,
         due_at: float | None = None,
     ) -> None:
-        self.state, self.reason, self.due_at, self.updated_at = state, reason, due_at, now
-        self.failures, self.rate_limits, self.failing_since = 0, 0, None
+        self.clear_failures()
+        self.state, self.due_at, self.updated_at, self.rate_limits = state, due_at, now, 0
+        if isinstance(reason, PressrelayError):
+            self.set_reason(reason)
+        else:
+            self.reason = reason
 
     def see(self, version: float, now: float) -> None:
         if version != self.seen_version:
             self.seen_version, self.seen_at = version, now
-
-
-class RetractedMessage(Table):
-    """An export or a discussion group may still hold a copy, which must not be mirrored."""
-
-    __tablename__ = "retracted_messages"
-
-    messenger: Mapped[str] = mapped_column(primary_key=True)
-    chat_id: Mapped[int] = mapped_column(primary_key=True)
-    message_id: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Channel(Leased, Resting):

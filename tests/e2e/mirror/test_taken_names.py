@@ -1,11 +1,13 @@
 """A @name stands for the chat that first had it, whoever takes it later."""
 
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from shared.core.checks import CheckFailedError
 from shared.settings.load import load_settings
+from shared.telegram.checks import Purpose, identify_bot, look_up
 from tests.helpers.announce import route_to, titles
 from tests.helpers.mirror import by_title, items, wait_for_problem
 from tests.stand.exports import History
@@ -13,7 +15,7 @@ from tests.stand.waiting import wait_until
 from worker.engine.chat_names import chat_id_of
 from worker.engine.relay import Relay
 from worker.ingest.updates import receive
-from worker.setup.telegram_checks import Purpose, check_set_chat, identify_bot
+from worker.setup.chat_checks import check_chat
 
 NAME = "@the_channel"
 
@@ -114,7 +116,8 @@ def test_announcements_go_to_the_first_owner_also_after_a_restart(
 @pytest.mark.quick
 def test_doctor_says_who_has_the_name_now(product, telegram, channel):
     def check():
-        return check_set_chat(identify_bot(product.telegram), NAME, Purpose.ALERT, product.settings)
+        bot, ask = identify_bot(product.telegram), partial(look_up, product.telegram)
+        return check_chat(product.settings, NAME, ask, partial(bot.check, Purpose.ALERT))
 
     assert chat_id_of(product, NAME) == channel.id
     assert check().status == "ok"

@@ -9,8 +9,8 @@ from tests.helpers.announce import insert_articles, route_to, titles
 from worker.actions import deliveries
 from worker.actions.deliveries import Resolution
 from worker.announce.manual import find_request, queue_request
+from worker.announce.source import article_outbox
 from worker.outbox.attempt import Outcome
-from worker.outbox.dispatch import deliver_now
 
 WAIT = {"worker": {"article_wait_seconds": 1000}}
 
@@ -104,7 +104,7 @@ def test_a_command_waits_too_even_for_an_article_of_the_first_look(
     proxy.on(where=lambda e: "include" in e.query).after(lambda _: save_box(wordpress, post.id))
 
     states = []
-    deliver_now(relay, [row], lambda result: states.append(result.state))
+    article_outbox(relay).deliver_now([row], lambda result: states.append(result.state))
     assert states == ["sent"]
     assert "Secret" not in texts(channel)
 

@@ -8,11 +8,11 @@ from PIL import Image
 
 from shared.core.errors import RemoteError, UsageError
 from shared.settings.load import check_settings
+from shared.wordpress.covers import MOST_COVER_BYTES
 from tests.helpers.announce import route_to
 from tests.stand import media
 from tests.stand.max import Max
 from tests.stand.proxy import ALWAYS, FaultProxy
-from worker.announce.covers import MOST_COVER_BYTES
 from worker.engine.relay import Relay
 
 FILES = "/wp-content/uploads/.*"

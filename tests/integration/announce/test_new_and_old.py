@@ -11,7 +11,6 @@ from sqlalchemy import text
 from shared.store.schema import migrate
 from tests.helpers.announce import LONG_AGO, hide_paid_articles, insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
-from worker.announce.articles import site_reader
 
 DAY = 24 * 3600
 
@@ -121,7 +120,7 @@ def test_pages_that_a_plugin_empties_are_no_end(announcer, wordpress, proxy, cha
         free += insert_articles(wordpress, 6)
     insert_articles(wordpress, 12, title="Paid", date="2021-01-01")
     announcer.start(route_to(channel))
-    client = site_reader(announcer.relay, "blog").visitor
+    client = announcer.relay.site_reader("blog").visitor
 
     assert [post["id"] for post in client.find("/wp/v2/posts", ["id"], orderby="id")] == free[::-1]
     assert list(client.find("/wp/v2/posts", ["id"], slug="nothing")) == []

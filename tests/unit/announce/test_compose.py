@@ -1,14 +1,18 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.core.errors import UsageError
+from shared.destinations.compose import TooLongError
+from shared.document.document import Document
+from shared.document.files import FileRef
 from shared.document.text import utf16_length
 from shared.settings.announce import AnnounceRoute
 from shared.settings.load import check_settings
 from tests.stand.max_messages import read_body
 from tests.stand.telegram_text import parse_html
-from worker.outbox.compose import Story, TooLongError, compose
 
 URL = "https://example.org/?p=1"
 words = st.lists(st.sampled_from(["<b>", "&amp;", "&", "😀", '"', "'", "{{ 7 }}", "да", " ", ". "]))
@@ -18,15 +22,26 @@ def route(messenger="telegram", **settings):
     return AnnounceRoute(site="blog", messenger=messenger, chat=-1, **settings)
 
 
+def article(title, excerpt, url, tags=()):
+    values = {"tags": tags}
+    return Document(title=title, excerpt=excerpt, url=url, hashtags=tags, template_values=values)
+
+
+def compose(route, document, *, has_cover):
+    cover = FileRef("1", "cover", "image/jpeg") if has_cover else None
+    [message] = route.destination(None, route).render(replace(document, cover=cover))
+    return message
+
+
 @given(words, words, st.integers(1, 400), st.booleans())
 def test_any_text_fits_telegram_with_its_title_and_link_whole(title, text, repeats, has_cover):
     title = f"T{''.join(title)}T"
-    story = Story(title, f"D{''.join(text)}D" * repeats, URL)
+    document = article(title, f"D{''.join(text)}D" * repeats, URL)
 
-    draft = compose(route(), story, has_cover=has_cover)
+    message = compose(route(), document, has_cover=has_cover)
 
-    plain, entities = parse_html(draft.text.html)
-    assert plain == draft.text.plain
+    plain, entities = parse_html(message.html)
+    assert plain == message.plain
     assert utf16_length(plain) <= (1024 if has_cover else 4096)
     assert plain.startswith(f"{title}\n\nD")
     assert plain.endswith(f"\n\n{URL}")
@@ -35,40 +50,40 @@ def test_any_text_fits_telegram_with_its_title_and_link_whole(title, text, repea
 
 @given(words, st.integers(1, 900))
 def test_any_text_fits_max_with_its_markup(text, repeats):
-    story = Story("A & B", f"D{''.join(text)}D" * repeats, URL)
-    draft = compose(route("max"), story, has_cover=True)
-    read = read_body({"text": draft.text.html, "format": "html"}, None)
+    document = article("A & B", f"D{''.join(text)}D" * repeats, URL)
+    message = compose(route("max"), document, has_cover=True)
+    read = read_body({"text": message.html, "format": "html"}, None)
     assert read["text"].startswith("A & B\n\nD")
 
 
 def test_the_description_shrinks_no_more_than_it_must():
-    draft = compose(route(), Story("Title", "word " * 500, URL), has_cover=True)
-    assert 1015 < len(draft.text.plain) <= 1024
+    message = compose(route(), article("Title", "word " * 500, URL), has_cover=True)
+    assert 1015 < len(message.plain) <= 1024
 
 
 def test_a_title_is_never_cut():
-    story = Story("t" * 1100, "Words.", URL)
+    document = article("t" * 1100, "Words.", URL)
     with pytest.raises(TooLongError, match="over 1024"):
-        compose(route(), story, has_cover=True)
-    assert story.title in compose(route(), story, has_cover=False).text.plain
+        compose(route(), document, has_cover=True)
+    assert document.title in compose(route(), document, has_cover=False).plain
 
 
 def test_utm_parameters_join_the_link_out_of_sight():
     tracked = route(utm={"source": "tg", "utm_campaign": "a b&c"})
-    story = Story("", "", "https://example.org/%d1%8f/?p=1&utm_source=old#top")
+    document = article("", "", "https://example.org/%d1%8f/?p=1&utm_source=old#top")
 
-    draft = compose(tracked, story, has_cover=False)
+    message = compose(tracked, document, has_cover=False)
 
-    assert draft.link == "https://example.org/%d1%8f/?p=1&utm_source=tg&utm_campaign=a+b%26c#top"
-    plain, [entity] = parse_html(draft.text.html)
-    assert (entity["url"], plain[:22]) == (draft.link, "https://example.org/я/")
+    assert message.link == "https://example.org/%d1%8f/?p=1&utm_source=tg&utm_campaign=a+b%26c#top"
+    plain, [entity] = parse_html(message.html)
+    assert (entity["url"], plain[:22]) == (message.link, "https://example.org/я/")
 
 
 def test_a_template_is_markup_and_its_values_are_text():
     template = '<i>{{ title }}</i>&nbsp;&mdash;<br><a href="{{ url }}">Read</a> {{ hashtags }} & co'
-    story = Story("<u>It's</u>", "", URL, tags=["New York", "2026", "C++"])
+    document = article("<u>It's</u>", "", URL, tags=["New York", "2026", "C++"])
 
-    plain, entities = parse_html(compose(route(template=template), story, has_cover=True).text.html)
+    plain, entities = parse_html(compose(route(template=template), document, has_cover=True).html)
 
     assert plain == "<u>It's</u>\xa0—\nRead #New_York #C & co"
     assert [entity["type"] for entity in entities] == ["italic", "text_link", "hashtag", "hashtag"]
@@ -77,9 +92,11 @@ def test_a_template_is_markup_and_its_values_are_text():
 def test_a_tag_in_any_script_becomes_one_whole_hashtag():
     tags = ["किताबें", "کتاب\u200cها", "ข่าว ดี", "Cafe\u0301", "col·lecció", "❤\ufe0f m²", "½", "1 2"]
 
-    draft = compose(route(template="{{ hashtags }}"), Story("", "", URL, tags=tags), has_cover=True)
+    message = compose(
+        route(template="{{ hashtags }}"), article("", "", URL, tags=tags), has_cover=True
+    )
 
-    assert draft.text.plain == "#किताबें #کتاب\u200cها #ข่าว_ดี #Café #col·lecció #m"
+    assert message.plain == "#किताबें #کتاب\u200cها #ข่าว_ดี #Café #col·lecció #m"
 
 
 @pytest.mark.parametrize(

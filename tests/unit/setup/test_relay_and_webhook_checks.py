@@ -2,9 +2,9 @@ import pytest
 
 from shared.core.checks import CheckFailedError, CheckStatus, Report
 from shared.settings.load import check_settings
+from shared.telegram.checks import check_webhook
 from worker.runtime.broker_checks import check_redis_version
 from worker.setup.relay_checks import check_relay, check_sqlite_version
-from worker.setup.telegram_checks import check_webhook
 
 OURS = "https://relay.example/webhooks/telegram"
 

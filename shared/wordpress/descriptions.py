@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from shared.core.errors import BadInputError, RemoteError
 from shared.core.reasons import Fault
 from shared.wordpress import gates
+from shared.wordpress.articles import Article, SiteReader
 from shared.wordpress.client import Resource
 from shared.wordpress.excerpt import joined, letters, opening, own_excerpt, paragraphs
 from shared.wordpress.pages import MissingPageError, fetch_page
-from worker.announce.articles import Article, SiteReader
 
 _MOST_PAGES = 5
 

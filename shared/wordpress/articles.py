@@ -3,18 +3,16 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import unquote, urljoin
 
 from shared.core.errors import RemoteError
-from shared.store.outbox.feeds import MOST_IDS_PER_REQUEST
 from shared.wordpress.client import Resource, WordPressClient
 from shared.wordpress.excerpt import plain_line
 from shared.wordpress.replies import unexpected_answer
 from shared.wordpress.visits import SiteAccess
-from worker.engine.relay import Relay
 
+MOST_IDS_PER_REQUEST = 100
 TAXONOMIES = ("categories", "tags")
 
 _PROTECTION = ("content.protected", "excerpt.protected")
@@ -198,11 +196,6 @@ class SiteReader(SiteAccess):
             if error.status not in _REFUSED or self.member is None:
                 raise
         return request(self.member), self.member
-
-
-@cache
-def site_reader(relay: Relay, site: str) -> SiteReader:
-    return SiteReader(relay.settings.sites[site], relay.settings.worker.request_timeout_seconds)
 
 
 def _articles(posts: Sequence[Resource], post_type: str, read_with_login: bool) -> list[Article]:

@@ -1,28 +1,14 @@
 """Fetches an article's cover."""
 
-from dataclasses import dataclass, field
-
 from shared.core.errors import BadInputError
+from shared.document.files import File
+from shared.wordpress.articles import SiteReader
 from shared.wordpress.visits import visit
-from worker.announce.articles import SiteReader
 
 MOST_COVER_BYTES = 30 * 2**20
 
 
-@dataclass(frozen=True)
-class Cover:
-    data: bytes = field(repr=False)
-    format: str
-    """`jpeg` or `png`."""
-    public_url: str | None
-    """Where anyone can get these very bytes."""
-
-    @property
-    def file(self) -> tuple[str, bytes, str]:
-        return f"cover.{self.format.replace('jpeg', 'jpg')}", self.data, f"image/{self.format}"
-
-
-def fetch_cover(reader: SiteReader, media_id: int) -> Cover:
+def fetch_cover(reader: SiteReader, media_id: int) -> File:
     """`BadInputError` means that it cannot be had, and `RemoteError` that it may be later."""
     # Pillow is slow to load, and many relays never need it.
     from shared.wordpress.pictures import fit_for_messengers
@@ -35,7 +21,9 @@ def fetch_cover(reader: SiteReader, media_id: int) -> Cover:
         except BadInputError as error:
             problem = error
         else:
-            return Cover(data, image_format, url if is_public and data is original else None)
+            name = f"cover.{image_format.replace('jpeg', 'jpg')}"
+            public_url = url if is_public and data is original else None
+            return File(name, data, f"image/{image_format}", public_url)
     raise problem
 
 

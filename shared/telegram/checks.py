@@ -1,19 +1,15 @@
 """Whether the Telegram bot works, may do its job in each chat, and gets its updates."""
 
 from collections.abc import Mapping
-from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
 
 from shared.core.checks import CheckFailedError, CheckResult, FoundChat, UnreachableError, note, ok
-from shared.core.errors import PressrelayError, RemoteError
-from shared.settings.root import Settings
-from shared.store.database import Database
-from shared.store.inbox.chat_names import read_owners
-from shared.store.schema import is_current
-from shared.telegram.client import TelegramClient
+from shared.core.errors import RemoteError
+from shared.core.reasons import ReasonCode
+from shared.telegram.client import TELEGRAM, TelegramClient
 
 
 class Purpose(StrEnum):
@@ -33,9 +29,20 @@ class Bot:
     def finding(self) -> CheckResult:
         return ok(f"the token is that of {self.name}")
 
+    def check(self, purpose: Purpose, chat: int | str) -> CheckResult:
+        return chat_finding(check_chat(self, chat, purpose), purpose)
+
 
 def chat_named(chat: Mapping[str, Any]) -> FoundChat:
     return FoundChat(chat["id"], chat.get("title") or chat.get("first_name") or "")
+
+
+def look_up(client: TelegramClient, name: str) -> FoundChat:
+    found = client.call("getChat", {"chat_id": name})
+    if not (isinstance(found, dict) and isinstance(found.get("id"), int)):
+        message = f"Telegram answered with something other than the chat {name}"
+        raise RemoteError(message, ReasonCode.SERVER_ERROR, service=TELEGRAM)
+    return chat_named(found)
 
 
 def identify_bot(client: TelegramClient) -> Bot:
@@ -56,7 +63,7 @@ def identify_bot(client: TelegramClient) -> Bot:
 
 
 def check_chat(bot: Bot, chat: int | str, purpose: Purpose) -> FoundChat:
-    info = _look_up(bot, chat, purpose)
+    info = _describe(bot, chat, purpose)
     found = chat_named(info)
     if info["type"] == "private":
         return found
@@ -78,25 +85,6 @@ def check_chat(bot: Bot, chat: int | str, purpose: Purpose) -> FoundChat:
                 f"{bot.name} may not post in {found}", "Make it an administrator of the group."
             )
     return found
-
-
-def check_set_chat(bot: Bot, chat: int | str, purpose: Purpose, settings: Settings) -> CheckResult:
-    """A chat of the settings. A @name stands for the chat that first had it."""
-    owner = _first_owner(settings, chat)
-    if owner is None:
-        return chat_finding(check_chat(bot, chat, purpose), purpose)
-    holder = None
-    with suppress(CheckFailedError):
-        holder = chat_named(_look_up(bot, chat, purpose))
-    fix = f"Put {owner} in place of {chat} in the settings."
-    if holder and holder.id != owner:
-        raise CheckFailedError(
-            f"{chat} now belongs to another chat, {holder}; it first belonged to {owner}",
-            f"Posts of the new chat are held, and nothing is sent to it. {fix}",
-            f"If the new chat is yours and is meant, put {holder.id} there.",
-        )
-    finding = chat_finding(check_chat(bot, owner, purpose), purpose)
-    return finding if holder else note(f"{finding.text}, which is no longer {chat}", fix)
 
 
 def chat_finding(found: FoundChat, purpose: Purpose) -> CheckResult:
@@ -158,15 +146,7 @@ def webhook_host(webhook: Mapping[str, Any]) -> str:
     return str(urlsplit(webhook["url"]).hostname)
 
 
-def _first_owner(settings: Settings, chat: int | str) -> int | None:
-    if isinstance(chat, str):
-        # The relay's own checks say what is wrong with the database.
-        with suppress(PressrelayError), closing(Database(settings, dry_run=True)) as database:
-            return read_owners(database).get(chat) if is_current(database) else None
-    return None
-
-
-def _look_up(bot: Bot, chat: int | str, purpose: Purpose) -> Any:
+def _describe(bot: Bot, chat: int | str, purpose: Purpose) -> Any:
     try:
         return bot.client.call("getChat", {"chat_id": chat})
     except RemoteError as error:

@@ -1,0 +1,66 @@
+"""Makes an announcement from a document and a template. Pure functions."""
+
+from bisect import bisect_left
+from urllib.parse import quote, unquote, unquote_plus, urlencode, urlsplit
+
+from markupsafe import Markup
+
+from shared.core.errors import BadInputError
+from shared.core.hashtags import as_hashtag
+from shared.core.templates import render_template
+from shared.destinations.channel import ChannelSettings
+from shared.destinations.markup import MessageText, message_text
+from shared.destinations.messages import Limits, Outgoing
+from shared.document.document import Document
+from shared.document.text import utf16_length
+from shared.wordpress.excerpt import shorten
+
+
+class TooLongError(BadInputError):
+    """The message does not fit even without its description."""
+
+
+def compose(
+    document: Document, channel: ChannelSettings, limits: Limits, *, has_button: bool
+) -> Outgoing:
+    """Only the description shrinks to make the text fit."""
+    link = _with_utm(document.url, channel)
+    values = {
+        **document.template_values,
+        "title": document.title,
+        "url": link,
+        "link": _readable_link(document.url, link),
+        "hashtags": " ".join(dict.fromkeys(filter(None, map(as_hashtag, document.hashtags)))),
+        "has_cover": document.cover is not None,
+        "has_button": has_button,
+    }
+    limit = limits.caption_length if document.cover else limits.text_length
+
+    def text_with(length: int) -> MessageText:
+        given = values | {"description": shorten(document.excerpt, length)}
+        return message_text(render_template(channel.template, given, html=True), limits.tags)
+
+    def is_too_long(length: int) -> bool:
+        text = text_with(length)
+        return utf16_length(text.html if limits.counts_markup else text.plain) > limit
+
+    length = min(len(document.excerpt), limit)
+    if is_too_long(length):
+        length = bisect_left(range(length), True, key=is_too_long) - 1
+    if length < 0:
+        raise TooLongError(f"the message is over {limit} characters even without its description")
+    text = text_with(length)
+    return Outgoing(html=text.html, plain=text.plain, link=link, cover=document.cover)
+
+
+def _with_utm(url: str, channel: ChannelSettings) -> str:
+    address = urlsplit(quote(url, safe="%/:?#[]@!$&()*+,;=~"))
+    pairs = address.query.split("&")
+    kept = [pair for pair in pairs if unquote_plus(pair.partition("=")[0]) not in channel.utm]
+    return address._replace(query="&".join(filter(None, [*kept, urlencode(channel.utm)]))).geturl()
+
+
+def _readable_link(url: str, link: str) -> str:
+    """Readers need see neither percent signs nor UTM parameters."""
+    shown = unquote(url)
+    return link if shown == link else Markup('<a href="{}">{}</a>').format(link, shown)

@@ -1,0 +1,1 @@
+"""A Telegram channel, group or topic."""

@@ -1,0 +1,84 @@
+"""A delivery's messages. A deleted one stays: an export may hold a copy, not to be mirrored."""
+
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from shared.destinations.messages import Receipt
+from shared.store.tables import Json, RowId, Stateful, Table, Words
+
+_TRACES = ("account", "chat_id", "link", "text_digest", "version", "has_cover", "is_last")
+
+
+class PieceState(StrEnum):
+    UNANSWERED = "unanswered"
+    """Its request is under way, or the answer was lost."""
+    SENT = "sent"
+    ASSUMED = "assumed"
+    """A person says that it arrived, so it has no receipt."""
+    DELETED = "deleted"
+
+
+class StoredReceipt(Table):
+    __tablename__ = "receipts"
+
+    id: Mapped[int] = mapped_column(RowId, primary_key=True)
+    piece_id: Mapped[int] = mapped_column(BigInteger, ForeignKey("pieces.id"), index=True)
+    message_id: Mapped[str] = mapped_column(Words, index=True)
+    url: Mapped[str | None] = mapped_column(Words)
+
+    piece: Mapped["Piece"] = relationship(viewonly=True)
+
+
+class Piece(Stateful):
+    """One send of a document. It has a row from just before its request."""
+
+    __tablename__ = "pieces"
+    __table_args__ = (
+        UniqueConstraint("delivery_id", "generation", "position"),
+        Index(None, "chat_id", "state"),
+    )
+    transitions: ClassVar = {
+        PieceState.UNANSWERED: (PieceState.SENT, PieceState.ASSUMED),
+        PieceState.ASSUMED: (PieceState.SENT,),
+        PieceState.SENT: (PieceState.DELETED,),
+        PieceState.DELETED: (),
+    }
+
+    id: Mapped[int] = mapped_column(RowId, primary_key=True)
+    delivery_id: Mapped[int] = mapped_column(BigInteger, ForeignKey("announcements.id"))
+    generation: Mapped[int]
+    position: Mapped[int]
+    key: Mapped[str]
+    """By which a service may recognise a repeat."""
+    account: Mapped[str | None]
+    """The login that sent it."""
+    messenger: Mapped[str]
+    chat_id: Mapped[str]
+
+    link: Mapped[str | None] = mapped_column(Words)
+    """The address in the message, by which it is found in its channel."""
+    text_digest: Mapped[str | None]
+    """Of the message's text, by which the mirror knows it without its id."""
+    version: Mapped[str | None]
+    """Of the document that it shows. Empty while that is unknown."""
+    has_cover: Mapped[bool]
+    is_last: Mapped[bool]
+    """When it was sent, the document needed no further one."""
+    body: Mapped[Any] = mapped_column(Json, nullable=True)
+    """Its request, kept for a repeat."""
+    reason: Mapped[str | None] = mapped_column(Words)
+    """Why it is uncertain."""
+
+    receipts: Mapped[list[StoredReceipt]] = relationship(lazy="joined", order_by=StoredReceipt.id)
+
+    @property
+    def remote_messages(self) -> list[Receipt]:
+        return [Receipt(self.chat_id, row.message_id, row.url) for row in self.receipts]
+
+    def restore(self, earlier: "Piece") -> None:
+        """Describe an earlier send again, which may still have landed."""
+        for name in _TRACES:
+            setattr(self, name, getattr(earlier, name))

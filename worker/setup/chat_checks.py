@@ -1,0 +1,45 @@
+"""Checks a chat of the settings, where a @name stands for the chat that first had it."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from shared.core.checks import CheckFailedError, CheckResult, FoundChat, note
+from shared.core.errors import PressrelayError, RemoteError
+from shared.core.reasons import Fault
+from shared.core.settings import is_chat_name
+from shared.settings.root import Settings
+from shared.store.database import Database
+from shared.store.inbox.chat_names import read_owners
+from shared.store.schema import is_current
+
+
+def check_chat(
+    settings: Settings,
+    chat: int | str,
+    look_up: Callable[[str], FoundChat],
+    check: Callable[[int | str], CheckResult],
+) -> CheckResult:
+    if not is_chat_name(chat) or (owner := _first_owner(settings, chat)) is None:
+        return check(chat)
+    try:
+        holder = look_up(chat)
+    except RemoteError as error:
+        if error.fault is Fault.PASSING:
+            raise
+        holder = None
+    fix = f"Put {owner} in place of {chat} in the settings."
+    if holder and holder.id != owner:
+        raise CheckFailedError(
+            f"{chat} now belongs to another chat, {holder}; it first belonged to {owner}",
+            f"Posts of the new chat are held, and nothing is sent to it. {fix}",
+            f"If the new chat is yours and is meant, put {holder.id} there.",
+        )
+    result = check(owner)
+    return result if holder else note(f"{result.text}, which is no longer {chat}", fix)
+
+
+def _first_owner(settings: Settings, name: str) -> int | None:
+    # The relay's own checks say what is wrong with the database.
+    with suppress(PressrelayError), closing(Database(settings, dry_run=True)) as database:
+        return read_owners(database).get(name) if is_current(database) else None
+    return None
