@@ -15,6 +15,7 @@ from tests.stand.relay import Relay
 from tests.stand.servers import Postgres, Redis
 from tests.stand.telegram import Telegram
 from tests.stand.wordpress import WordPress
+from tests.toy.fixtures import pager, pager_proxy  # noqa: F401
 
 settings.register_profile(
     "seeded",

@@ -10,6 +10,7 @@ import pytest
 from tests.helpers.announce import route_to, titles
 from tests.helpers.mirror import EDITORS_NOTE, by_title
 from tests.helpers.recovery import PATIENT, UPDATE, recover_with_recheck_after
+from tests.stand.waiting import wait_until
 
 FORMAT_1 = "a94f86b4040f2681c623e2bfad672bc16f196ebd"
 
@@ -42,7 +43,7 @@ def test_a_released_database_opens_whole(
     relay, released, database_url, telegram, channel, wordpress
 ):
     news = telegram.add_chat("the_news")
-    relay.configure(announce=[route_to(news)], worker={"media_group_wait_seconds": 0})
+    relay.configure(announce=[route_to(news, retract=True)], worker={"media_group_wait_seconds": 0})
     # The released version hid this word in its files' addresses too.
     relay.configure(http={"console_password": "uploads"})
     relay.configure_mirror(chat="@the_channel", exclude_hashtags=["ad"], cover="body")
@@ -77,6 +78,9 @@ def test_a_released_database_opens_whole(
     assert len(wordpress.ever_public()) == 4
     assert titles(news) == ["Untouched", "An article"]
     assert [item["warnings"] for item in relay.list() if item["warnings"]] == []
+
+    wordpress.update_post(posts["Untouched"].id, status="draft")
+    wait_until(lambda: news.received[0] not in news.visible, "the old message to be retracted")
 
 
 def test_what_people_did_before_the_upgrade_stays(relay, released, channel, proxy, wordpress):

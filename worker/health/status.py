@@ -94,7 +94,7 @@ def announcement_item(row: Delivery) -> Item:
         "site": row.site,
         "route": row.route,
         "messenger": row.messenger,
-        "chat": row.chat if row.chat.startswith("@") else int(row.chat),
+        "chat": int(row.chat) if row.chat.removeprefix("-").isdecimal() else row.chat,
         "title": row.title,
         "post_id": row.post_id,
         "url": row.url,

@@ -191,7 +191,9 @@ class Delivery(Stateful, Failing):
         if piece and not piece.is_last and self.state != DeliveryState.DROPPED:
             self.become(DeliveryState.PENDING, now, reason, due_at=now)
         else:
-            self.become(DeliveryState.SENT, now, reason)
+            # The document may have changed between two pieces.
+            is_mixed = len({piece.version for piece in self.shown}) > 1
+            self.become(DeliveryState.SENT, now, reason, due_at=now if is_mixed else None)
 
     def start_generation(self) -> None:
         """Make room for new messages, after a retraction."""
