@@ -24,7 +24,7 @@ from worker.engine.task_names import (
     MONITOR_TASK,
     PUBLISH_TASK,
 )
-from worker.health.monitor import look
+from worker.health.monitor import run_monitor
 from worker.ingest.updates import receive
 from worker.mirror import dispatch
 from worker.mirror.cleanup import clean_up
@@ -136,5 +136,5 @@ def deliver(relay: Relay, channel: str) -> None:
 
 
 @task(MONITOR_TASK)
-def watch(relay: Relay) -> None:
-    look(relay)
+def monitor(relay: Relay) -> None:
+    run_monitor(relay)

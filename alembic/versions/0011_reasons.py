@@ -17,3 +17,5 @@ def upgrade() -> None:
     # The next failure gives the exact code.
     op.execute("UPDATE sites SET reason_code = 'bad_settings' WHERE needs_setup")
     op.drop_column("sites", "needs_setup")
+    # These were named after their reason's text. Kept, each would end with a false all-clear.
+    op.execute("DELETE FROM alerts WHERE cause LIKE 'failed:%'")

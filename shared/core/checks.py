@@ -62,9 +62,16 @@ def note(text: str, *hints: str) -> CheckResult:
 
 def failure(error: PressrelayError) -> CheckResult:
     hints = error.hints if isinstance(error, CheckFailedError) else ()
-    if isinstance(error, RemoteError):
+    if error.code.advice:
+        hints = (hint_for(error.code), *hints)
+    elif isinstance(error, RemoteError):
         hints = ("The service may be down or overloaded: try again in a minute.",)
-    return CheckResult(CheckStatus.FAILED, str(error), hints)
+    return CheckResult(CheckStatus.FAILED, error.detail, hints)
+
+
+def hint_for(code: ReasonCode) -> str:
+    """The advice that `status` and the alerts give for the same failure."""
+    return f"{code.advice}."
 
 
 def is_untrusted(error: RemoteError) -> bool:

@@ -15,7 +15,7 @@ class Fault(StrEnum):
     ITEM = "item"
 
 
-_CHECK_ADDRESS = "Check the site's url, and that no firewall or plugin blocks the REST API"
+_CHECK_ADDRESS = "Check the site's url, and that no firewall or security plugin blocks the REST API"
 _CHECK_LOGIN = (
     "Check the username and application password, that the site uses HTTPS, "
     "and that its web server passes the Authorization header on"
@@ -27,6 +27,8 @@ _USE_WEBHOOK = (
     "Set the bot's webhook_secret to use the webhook. Or, if nothing else needs it, "
     "open https://api.telegram.org/bot<token>/deleteWebhook"
 )
+_FIND_AUTHOR = "Open the author under Users, and set author_id to user_id from the page's address"
+_USE_TARGET = "pressrelay follows no redirects. If that is your site, put that address in its url"
 _NAME_ROOT = "Few systems trust the root of its certificate; name that root's file in ca_file"
 
 
@@ -52,9 +54,9 @@ class ReasonCode(StrEnum):
 
     LOGIN_REFUSED = "login_refused", Fault.SETUP, _CHECK_LOGIN
     ROLE_TOO_LOW = "role_too_low", Fault.SETUP, _RAISE_ROLE
-    UNKNOWN_AUTHOR = "unknown_author", Fault.SETUP, "Set author_id to the id of a user of the site"
+    UNKNOWN_AUTHOR = "unknown_author", Fault.SETUP, _FIND_AUTHOR
     NO_REST_API = "no_rest_api", Fault.SETUP, _CHECK_ADDRESS
-    REDIRECTED = "redirected", Fault.SETUP, "Put that address in its url"
+    REDIRECTED = "redirected", Fault.SETUP, _USE_TARGET
     NO_ROOM = "no_room", Fault.SETUP, _FREE_SPACE
     TOKEN_REFUSED = "token_refused", Fault.SETUP
     SHUT_OUT = "shut_out", Fault.SETUP, _CHECK_RIGHTS

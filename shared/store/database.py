@@ -33,17 +33,18 @@ class Database:
         url = make_url(settings.database_url.get_secret_value())
         self.name = url.set(query={}).render_as_string(hide_password=True)
         self.is_sqlite = url.drivername == "sqlite"
+        self.file = Path(str(url.database)) if self.is_sqlite else None
         self.dry_run = dry_run
         self.damage: DatabaseDamagedError | None = None
         """The last that this process met with, until `check_health` has passed it on."""
-        if not self.is_sqlite:
+        if self.file is None:
             self.engine = postgresql_engine(settings)
-        elif dry_run and not Path(str(url.database)).exists():
+        elif dry_run and not self.file.exists():
             self.engine = sqlite_engine("sqlite://", poolclass=StaticPool)
         else:
             # It holds private channels' text. If this fails, opening it says why.
             with suppress(OSError):
-                Path(str(url.database)).touch(mode=0o600, exist_ok=False)
+                self.file.touch(mode=0o600, exist_ok=False)
             self.engine = sqlite_engine(url, pool_size=4, max_overflow=-1)
         self._frozen_owners = FrozenOwners(settings.worker.publication_lease_seconds)
         # SQLite makes a waiting writer sleep and try again; a lock hands over at once.

@@ -7,14 +7,14 @@ from shared.store.tables import KeyValue
 
 TELEGRAM_CONTACT = "telegram.contact"
 """Set whenever Telegram is known to have handed over all that it had."""
-TELEGRAM_PROBLEM = "telegram.problem"
-"""Why updates cannot be received, or None."""
+TELEGRAM_PROBLEM = "telegram.failure"
+"""Why updates cannot be received, as a reason code and in words, or None."""
 
 
 def set_value(database: Database, name: str, value: Any = None) -> None:
     with database.transaction() as session:
-        mark = locked_row(session, KeyValue, name=name)
-        mark.value, mark.set_at = value, clock(session)
+        row = locked_row(session, KeyValue, name=name)
+        row.value, row.set_at = value, clock(session)
 
 
 def get_value(database: Database, name: str) -> KeyValue | None:
@@ -23,5 +23,5 @@ def get_value(database: Database, name: str) -> KeyValue | None:
 
 
 def presence_key(role: str) -> str:
-    """A running `worker` or `beat` renews this mark three times in a lease's length."""
+    """A running `worker` or `beat` renews this key three times in a lease's length."""
     return f"alive.{role}"

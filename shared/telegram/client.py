@@ -22,7 +22,7 @@ _FINAL_FILE_ERRORS = ("file is too big", "invalid file_id", "file_id not specifi
 # These come with status 400. A group that forbids only photos still takes the text.
 _SHUT_OUT = re.compile(
     "need administrator rights|have no (rights to send|write access)"
-    "|not enough rights to send text|chat was upgraded"
+    "|not enough rights to send text|chat was upgraded|member list is inaccessible"
     "|CHAT_(WRITE_FORBIDDEN|ADMIN_REQUIRED|RESTRICTED)|CHANNEL_PRIVATE"
 )
 # The Bot API server repeats a request after an internal error, which can follow a send that

@@ -12,7 +12,7 @@ from shared.store.outbox.tables import Delivery
 from shared.store.schema import migrate
 from tests.helpers.database import database_of
 from tests.stand.waiting import wait_until
-from worker.health.problem import LAST_LOOK
+from worker.health.problem import LAST_CHECK
 
 PASSWORD = "тихая гавань 42"
 LOGIN = ("admin", PASSWORD)
@@ -46,7 +46,7 @@ def wait_for_monitor(relay, count):
     with database_of(relay) as database:
 
         def last():
-            return getattr(get_value(database, LAST_LOOK), "set_at", None)
+            return getattr(get_value(database, LAST_CHECK), "set_at", None)
 
         for _ in range(count):
             wait_until(lambda before=last(): last() != before, "the monitor's next run")  # noqa: B008

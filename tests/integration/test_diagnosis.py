@@ -10,6 +10,7 @@ import pytest
 from sqlalchemy import delete, update
 
 from shared.core.checks import CheckFailedError, CheckStatus, Report
+from shared.core.reasons import ReasonCode
 from shared.settings.load import load_settings
 from shared.store.key_values import TELEGRAM_CONTACT, presence_key
 from shared.store.outbox.tables import Delivery
@@ -18,8 +19,9 @@ from shared.store.tables import KeyValue
 from shared.telegram.checks import Purpose, check_chat, identify_bot
 from tests.helpers.health import LOGIN, PASSWORD, store_announcements, store_publications
 from worker.engine.relay import Relay
-from worker.health.monitor import look
-from worker.health.problem import LAST_LOOK
+from worker.health.monitor import run_monitor
+from worker.health.problem import LAST_CHECK
+from worker.health.status import status_report
 from worker.setup.relay_checks import check_relay
 from worker.web.server import web_app
 
@@ -71,7 +73,7 @@ def test_an_unsettled_announcement_does_not_silence_later_ones(relay, stopped, o
     def counts_told(hours_later=0):
         with relay.database.transaction() as session:
             session.execute(update(KeyValue).values(set_at=KeyValue.set_at - hours_later * HOUR))
-        look(relay)
+        run_monitor(relay)
         return [int(message.text.split()[1]) for message in owner.received]
 
     lose_replies(1)
@@ -98,13 +100,13 @@ def test_the_front_page_names_the_role_that_is_not_running(relay):
     for ages, notices in [
         ({}, ["No worker is running", "No beat is running"]),
         ({WORKER: HOUR, BEAT: 0}, ["No worker is running"]),
-        ({WORKER: 0, BEAT: HOUR, LAST_LOOK: HOUR}, ["No beat is running"]),
-        ({WORKER: 0, BEAT: 0, LAST_LOOK: HOUR}, ["The workers get no tasks"]),
-        ({WORKER: 0, BEAT: 0, LAST_LOOK: 0}, []),
+        ({WORKER: 0, BEAT: HOUR, LAST_CHECK: HOUR}, ["No beat is running"]),
+        ({WORKER: 0, BEAT: 0, LAST_CHECK: HOUR}, ["The workers get no tasks"]),
+        ({WORKER: 0, BEAT: 0, LAST_CHECK: 0}, []),
     ]:
         set_ages(relay, ages)
         page = asyncio.run(front_page())
-        assert re.findall(r'concern bad">\s*<div>\s*<h2>(.*?)</h2>', page) == notices
+        assert re.findall(r'problem bad">\s*<div>\s*<h2>(.*?)</h2>', page) == notices
         assert re.findall(r'"badge \w+">(\w+)', page) == ["stopped" if notices else "working"]
         assert ("All is well" in page) == (not notices)
 
@@ -114,6 +116,22 @@ def test_status_says_that_work_waits_for_a_stopped_relay(stopped, channel):
     store_publications(stopped, f"mirror:blog:{channel.id}", [waiting])
 
     assert "No worker is running. Start `pressrelay run`." in stopped.command("status").stdout
+
+
+@pytest.mark.quick
+def test_status_and_the_alerts_tell_the_same_by_reason_code(relay, stopped, channel, owner):
+    causes = [("one", "refused"), ("another", "refused"), ("a third", "unknown_author")]
+    failed = ({"state": "failed", "reason": why, "reason_code": code} for why, code in causes)
+    store_publications(stopped, f"mirror:blog:{channel.id}", failed)
+
+    run_monitor(relay)
+
+    lines = status_report(relay)["problems"]
+    headlines = [f"{n} failed (Telegram {channel.id} → blog)" for n in ("2 posts", "1 post")]
+    assert [line.partition(": ")[0] for line in lines] == headlines
+    told = sorted(message.text.partition("\n")[0] for message in owner.received)
+    assert told == sorted(f"⚠️ {headline}" for headline in headlines)
+    assert f"a third. {ReasonCode.UNKNOWN_AUTHOR.advice}" in lines[1]
 
 
 def test_doctor_fails_workers_for_which_nothing_polls(relay):

@@ -40,7 +40,7 @@ def in_memory(seed=0):
         patch.setattr(InMemory, "network", network, raising=False)
         patch.setattr(max_simulator, "download", network.download)
         patch.setattr("worker.runtime.roles.run_all", relay.run_all)
-        patch.setattr("worker.runtime.process.watch_database", lambda *_: None)
+        patch.setattr("worker.runtime.process.monitor_database", lambda *_: None)
         patch.setattr("shared.store.sqlite.create_engine", shortcuts.create_warm_engine)
         patch.setattr("alembic.command.upgrade", shortcuts.upgrade)
         patch.setattr("tests.stand.media._serials", count(1))

@@ -20,12 +20,18 @@ AnyRoute = MirrorRoute | AnnounceRoute
 Route = TypeVar("Route", bound=AnyRoute)
 
 MESSENGERS = {name: destination.title for name, destination in DESTINATIONS.items()}
+NOUNS = {"publication": "post", "announcement": "announcement"}
 
 
 def all_routes(settings: Settings) -> dict[str, AnyRoute]:
     """By key."""
     routes: list[AnyRoute] = [*settings.mirror, *settings.announce]
     return {route.key: route for route in routes}
+
+
+def item_kind(key: str) -> str:
+    """What the route's items are called in `list`, the console and the metrics."""
+    return "announcement" if key.startswith("announce:") else "publication"
 
 
 def route_label(key: str) -> str:

@@ -13,13 +13,13 @@ from shared.store.leases import Lease
 from shared.store.tables import NamedLease
 from worker.engine.chat_names import chat_id_of
 from worker.engine.relay import Relay
-from worker.health.problem import ALERT_PROBLEM, Level, Problem, look_seconds
+from worker.health.problem import ALERT_PROBLEM, Level, Problem, check_interval
 
 log = structlog.get_logger()
 
-CALM_LOOKS = 4
+CALM_CHECKS = 4
 """A cause must stay away this long, so that a retry that fails again makes no messages."""
-_MOST_MESSAGES_PER_LOOK = 5
+_MOST_MESSAGES_PER_CHECK = 5
 _LONGEST_REASON = 600
 _REST = "watch.alerts_rest"
 """The seconds for which Telegram has asked to be left alone."""
@@ -27,66 +27,66 @@ _NEWEST_TOLD = "watch.newest_told:"
 
 
 def raise_alerts(
-    relay: Relay, lease: Lease[NamedLease], survey: HealthSnapshot, concerns: Sequence[Problem]
+    relay: Relay, lease: Lease[NamedLease], snapshot: HealthSnapshot, problems: Sequence[Problem]
 ) -> list[Problem]:
-    """Returns the concerns that a person should know of by now."""
-    database, chat = relay.database, _AlertChat(relay, lease, survey)
-    present = {concern.cause: concern for concern in concerns}
-    calm_since = survey.now - CALM_LOOKS * look_seconds(relay.settings)
-    ripe = []
-    for alert in track_causes(database, {c.cause: c.all_clear for c in concerns}):
+    """Returns the problems that a person should know of by now."""
+    database, chat = relay.database, _AlertChat(relay, lease, snapshot)
+    present = {problem.cause: problem for problem in problems}
+    calm_since = snapshot.now - CALM_CHECKS * check_interval(relay.settings)
+    raised = []
+    for alert in track_causes(database, {c.cause: c.all_clear for c in problems}):
         if alert.gone_at is not None:
             is_over = alert.gone_at <= calm_since
             is_owed = chat.exists and alert.is_sent
             if is_over and (not is_owed or chat.tell(f"✅ {alert.all_clear}")):
                 log.info("alert.over", message=alert.all_clear)
                 forget_alert(database, alert.cause)
-        elif _is_ripe(relay, concern := present[alert.cause], alert, survey.now):
-            ripe.append(concern)
-            is_news = not alert.is_logged or _has_grown(relay, concern, survey)
+        elif _is_due(relay, problem := present[alert.cause], alert, snapshot.now):
+            raised.append(problem)
+            is_news = not alert.is_logged or _has_grown(relay, problem, snapshot)
             if is_news:
-                log_raised(concern)
+                log_raised(problem)
                 note_told(database, alert.cause, is_sent=False)
-                if concern.newest_at:
-                    set_value(database, _NEWEST_TOLD + concern.cause, concern.newest_at)
+                if problem.newest_at:
+                    set_value(database, _NEWEST_TOLD + problem.cause, problem.newest_at)
             is_owed = chat.exists and (is_news or not alert.is_sent)
-            if is_owed and chat.tell(alert_text(relay, concern)):
+            if is_owed and chat.tell(alert_text(relay, problem)):
                 note_told(database, alert.cause, is_sent=True)
     chat.note_problem()
-    return ripe
+    return raised
 
 
-def _is_ripe(relay: Relay, concern: Problem, alert: Alert, now: float) -> bool:
-    if concern.is_paused:
+def _is_due(relay: Relay, problem: Problem, alert: Alert, now: float) -> bool:
+    if problem.is_paused:
         return False
-    lasted = now - min(alert.since, concern.since or now)
+    lasted = now - min(alert.since, problem.since or now)
     is_long = lasted >= relay.settings.watch.alert_after_seconds
-    return concern.level is not Level.PASSING or is_long or alert.is_logged
+    return problem.level is not Level.PASSING or is_long or alert.is_logged
 
 
-def _has_grown(relay: Relay, concern: Problem, survey: HealthSnapshot) -> bool:
+def _has_grown(relay: Relay, problem: Problem, snapshot: HealthSnapshot) -> bool:
     """One unsettled case must not silence later ones, nor a run of them make a message each."""
-    told = survey.marks.get(_NEWEST_TOLD + concern.cause)
-    if told is None or (concern.newest_at or 0) <= told.value:
+    told = snapshot.key_values.get(_NEWEST_TOLD + problem.cause)
+    if told is None or (problem.newest_at or 0) <= told.value:
         return False
-    return survey.now - told.set_at >= relay.settings.watch.alert_after_seconds
+    return snapshot.now - told.set_at >= relay.settings.watch.alert_after_seconds
 
 
-def alert_text(relay: Relay, concern: Problem) -> str:
+def alert_text(relay: Relay, problem: Problem) -> str:
     http = relay.settings.http
     has_console = http.public_url and http.console_password
     paragraphs = [
-        f"⚠️ {concern.headline}",
-        concern.reason and f"Why: {concern.reason[:_LONGEST_REASON]}",
-        concern.advice.replace("`", '"'),
-        f"{http.public_url}/{concern.page or ''}" if has_console else None,
+        f"⚠️ {problem.headline}",
+        problem.reason and f"Why: {problem.reason[:_LONGEST_REASON]}",
+        problem.advice.replace("`", '"'),
+        f"{http.public_url}/{problem.page or ''}" if has_console else None,
     ]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def log_raised(concern: Problem) -> None:
-    facts = {"reason": concern.reason, "advice": concern.advice}
-    log.warning("alert.raised", problem=concern.headline, **facts)
+def log_raised(problem: Problem) -> None:
+    facts = {"reason": problem.reason, "advice": problem.advice}
+    log.warning("alert.raised", problem=problem.headline, **facts)
 
 
 def send_alert(relay: Relay, text: str) -> None:
@@ -101,17 +101,15 @@ def has_arrived(error: RemoteError) -> bool:
 
 
 class _AlertChat:
-    """The messages of one look. What is not told now is told at a later one."""
+    """The messages of one check. What is not told now is told at a later one."""
 
-    def __init__(self, relay: Relay, lease: Lease[NamedLease], survey: HealthSnapshot) -> None:
+    def __init__(self, relay: Relay, lease: Lease[NamedLease], snapshot: HealthSnapshot) -> None:
         self._relay, self._lease = relay, lease
         self.exists = relay.settings.telegram.alert_chat is not None
-        self._old_problem = survey.value(ALERT_PROBLEM)
-        self._is_resting = (
-            _REST in survey.marks and (survey.age(_REST) or 0) < survey.marks[_REST].value
-        )
+        self._old_problem = snapshot.value(ALERT_PROBLEM)
+        self._is_resting = snapshot.is_fresh(_REST, snapshot.value(_REST) or 0)
         self._problem: str | None = None
-        self._room = 0 if self._is_resting else _MOST_MESSAGES_PER_LOOK
+        self._room = 0 if self._is_resting else _MOST_MESSAGES_PER_CHECK
 
     def tell(self, text: str) -> bool:
         """Whether there is no need to say it again."""

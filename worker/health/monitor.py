@@ -1,4 +1,4 @@
-"""The periodic look. It runs as a task, so a heartbeat proves beat, broker, worker and database."""
+"""The periodic check. As it is a task, a heartbeat proves beat, broker, worker and database."""
 
 from functools import cache
 
@@ -13,49 +13,50 @@ from shared.store.leases import named_lease
 from worker.engine.chat_names import learn_names
 from worker.engine.relay import Relay
 from worker.health.alerts import raise_alerts
-from worker.health.diagnosis import find_concerns
-from worker.health.membership import check_membership
-from worker.health.problem import LAST_LOOK, Level, look_seconds
-from worker.health.reception import check_webhook
+from worker.health.diagnosis import diagnose
+from worker.health.problem import LAST_CHECK, Level, check_interval
+from worker.health.telegram_probes import probe_telegram
 
 log = structlog.get_logger()
 
 _HEARTBEAT = "watch.heartbeat"
-# Every second look, though looks are not evenly spaced.
-_LOOKS_PER_PING = 1.5
+# Every second check, though checks are not evenly spaced.
+_CHECKS_PER_PING = 1.5
 _PING_SECONDS = 10
 
 
-def look(relay: Relay) -> None:
+def run_monitor(relay: Relay) -> None:
     database, settings = relay.database, relay.settings
     with named_lease(database, "watch", settings.worker) as lease:
         if lease is None:
             return
-        set_value(database, LAST_LOOK)
+        set_value(database, LAST_CHECK)
         learn_names(relay)
-        check_webhook(relay)
-        survey = take_snapshot(database)
-        check_membership(relay, survey)
-        ripe = raise_alerts(relay, lease, survey, find_concerns(settings, survey))
-        if all(concern.level is Level.NOTICE for concern in ripe):
-            _ping(relay, survey)
+        probe_telegram(relay)
+        snapshot = take_snapshot(database)
+        alerted = [problem for problem in diagnose(settings, snapshot) if problem.cause]
+        raised = raise_alerts(relay, lease, snapshot, alerted)
+        if all(problem.level is Level.NOTICE for problem in raised):
+            _ping(relay, snapshot)
         prune_attempts(database, settings.watch.history_days * 24 * 3600)
 
 
-def _ping(relay: Relay, survey: HealthSnapshot) -> None:
-    url, age = relay.settings.watch.heartbeat_url, survey.age(_HEARTBEAT)
-    if url is None or (age is not None and age < _LOOKS_PER_PING * look_seconds(relay.settings)):
+def _ping(relay: Relay, snapshot: HealthSnapshot) -> None:
+    url = relay.settings.watch.heartbeat_url
+    if url is None or snapshot.is_fresh(
+        _HEARTBEAT, _CHECKS_PER_PING * check_interval(relay.settings)
+    ):
         return
     try:
-        status = _monitor().send("GET", url.get_secret_value()).status
+        status = _heartbeat_service().send("GET", url.get_secret_value()).status
         problem = None if status < 300 else f"heartbeat_url answered {status}"
     except RemoteError as error:
         problem = str(error)
-    if problem and problem != survey.value(_HEARTBEAT):
+    if problem and problem != snapshot.value(_HEARTBEAT):
         log.warning("heartbeat.failed", reason=problem)
     set_value(relay.database, _HEARTBEAT, problem)
 
 
 @cache
-def _monitor() -> HttpService:
+def _heartbeat_service() -> HttpService:
     return HttpService("heartbeat_url", timeout=_PING_SECONDS)

@@ -12,12 +12,12 @@ from shared.core.errors import DatabaseError, RemoteError
 from shared.store.health.probe import check_health
 from shared.store.inbox.chat_names import read_owners
 from worker.engine.relay import Relay
-from worker.health.alerts import CALM_LOOKS, alert_text, has_arrived, log_raised, send_alert
-from worker.health.problem import Level, Problem, look_seconds
+from worker.health.alerts import CALM_CHECKS, alert_text, has_arrived, log_raised, send_alert
+from worker.health.problem import Level, Problem, check_interval
 
 log = structlog.get_logger()
 
-_FAILED_LOOKS = 3
+_FAILED_CHECKS = 3
 """In a row, so that a restart of the database makes no message."""
 _ANSWER_SECONDS = 10
 _OUTAGE = Problem(
@@ -30,41 +30,41 @@ _OUTAGE = Problem(
 )
 
 
-class OutageWatch:
+class OutageMonitor:
     """Every role has one. `may_tell` picks the one process that writes to `alert_chat`."""
 
     def __init__(self, relay: Relay, may_tell: Callable[[], bool]) -> None:
         self._relay, self._may_tell = relay, may_tell
         self._probe: Future[str | None] | None = None
-        self._failed_looks = self._calm_looks = 0
+        self._failed_checks = self._calm_checks = 0
         self._is_logged = self._is_sent = False
         self._not_before = 0.0
         self._send_problem: str | None = None
 
     def run(self) -> None:
         while True:
-            time.sleep(look_seconds(self._relay.settings))
-            self.look()
+            time.sleep(check_interval(self._relay.settings))
+            self.check()
 
-    def look(self) -> None:
+    def check(self) -> None:
         problem = self._problem()
-        self._failed_looks = self._failed_looks + 1 if problem else 0
-        self._calm_looks = 0 if problem else self._calm_looks + 1
+        self._failed_checks = self._failed_checks + 1 if problem else 0
+        self._calm_checks = 0 if problem else self._calm_checks + 1
         if self._is_sent:
             # Keeps the turn for as long as this process owes the all-clear.
             self._may_tell()
-        if self._failed_looks >= _FAILED_LOOKS:
+        if self._failed_checks >= _FAILED_CHECKS:
             self._raise(replace(_OUTAGE, reason=problem))
-        elif self._is_logged and self._calm_looks >= CALM_LOOKS:
+        elif self._is_logged and self._calm_checks >= CALM_CHECKS:
             self._clear()
 
-    def _raise(self, concern: Problem) -> None:
+    def _raise(self, problem: Problem) -> None:
         if not self._is_logged:
-            log_raised(concern)
+            log_raised(problem)
             self._is_logged = True
         has_chat = self._relay.settings.telegram.alert_chat is not None
         if has_chat and not self._is_sent and self._may_tell():
-            self._is_sent = self._tell(alert_text(self._relay, concern))
+            self._is_sent = self._tell(alert_text(self._relay, problem))
 
     def _clear(self) -> None:
         if not self._is_sent or self._tell(f"✅ {_OUTAGE.all_clear}"):

@@ -1,20 +1,21 @@
 """One cause of trouble, in words for the operator."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from enum import IntEnum
 
 from shared.core.redaction import redact
 from shared.settings.root import Settings
 
-LAST_LOOK = "watch.last_look"
+LAST_CHECK = "watch.last_look"
 ALERT_PROBLEM = "watch.alert_problem"
 """Why `alert_chat` cannot be written to, or None."""
 
-_SWEEPS_PER_LOOK = 6
+_SWEEPS_PER_CHECK = 6
 
 
 class Level(IntEnum):
+    INFO = 0
+    """No trouble, but it explains a wait. Only `status` and `doctor` give it."""
     NOTICE = 1
     """About the past. Nothing is wrong now."""
     PASSING = 2
@@ -22,15 +23,15 @@ class Level(IntEnum):
     URGENT = 3
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Problem:
-    cause: str
-    """The same for as long as the trouble lasts."""
     level: Level
     headline: str
     reason: str | None = None
-    advice: str
-    all_clear: str
+    advice: str = ""
+    cause: str = ""
+    """Names its alert, and is the same for as long as it lasts. Without one, no alert is raised."""
+    all_clear: str = ""
     since: float | None = None
     newest_at: float | None = None
     """The time of its newest case, if each needs a decision of its own, and so is news."""
@@ -45,11 +46,11 @@ class Problem:
         # The rest is our own words, and names.
         object.__setattr__(self, "reason", self.reason and redact(self.reason))
 
+    def __str__(self) -> str:
+        what = f"{self.headline}: {self.reason}" if self.reason else self.headline
+        return f"{what.removesuffix('.')}. {self.advice}" if self.advice else what
 
-def look_seconds(settings: Settings) -> float:
-    """How often the watch looks: by default twice a minute."""
-    return settings.worker.sweep_seconds * _SWEEPS_PER_LOOK
 
-
-def moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
+def check_interval(settings: Settings) -> float:
+    """The seconds between the monitor's checks: by default 30."""
+    return settings.worker.sweep_seconds * _SWEEPS_PER_CHECK

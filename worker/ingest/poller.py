@@ -9,7 +9,7 @@ from typing import Any
 
 import structlog
 
-from shared.core.errors import DatabaseError, PressrelayError, RemoteError
+from shared.core.errors import DatabaseError, PressrelayError, RemoteError, as_failure
 from shared.core.reasons import ReasonCode
 from shared.core.retry import rest_seconds
 from shared.store.inbox.album_waits import waiting_albums
@@ -223,7 +223,7 @@ class TelegramLink:
         self._catch_up.fell_behind(problem)
         if problem != self._problem:
             log.warning("telegram.not_receiving", reason=problem)
-            self._mark(TELEGRAM_PROBLEM, problem)
+            self._mark(TELEGRAM_PROBLEM, (as_failure(error).code, problem))
         self._problem = problem
         retry_base = self._relay.settings.worker.retry_base_seconds
         if isinstance(error, RemoteError) and error.code is ReasonCode.RIVAL:
@@ -238,6 +238,6 @@ class TelegramLink:
         asked = error.retry_after if isinstance(error, RemoteError) else None
         self._stopped.wait(max(pause, asked or 0))
 
-    def _mark(self, name: str, value: str | None) -> None:
+    def _mark(self, name: str, value: object) -> None:
         with suppress(DatabaseError):
             set_value(self._relay.database, name, value)

@@ -14,7 +14,7 @@ from worker.engine.task_names import (
     MIRROR_SWEEP_TASK,
     MONITOR_TASK,
 )
-from worker.health.problem import look_seconds
+from worker.health.problem import check_interval
 from worker.runtime import process
 from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings, check_broker_url
 from worker.runtime.startup import wait_for_database
@@ -34,7 +34,7 @@ def beat_schedule(settings: Settings) -> dict[str, Any]:
         CLEANUP_TASK: min(
             _LONGEST_CLEANUP_PAUSE, max(sweep, worker.orphan_media_cleanup_after_seconds)
         ),
-        MONITOR_TASK: look_seconds(settings),
+        MONITOR_TASK: check_interval(settings),
     }
     if settings.announce:
         periods[ANNOUNCE_SWEEP_TASK] = min(sweep, worker.poll_site_seconds)

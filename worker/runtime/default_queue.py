@@ -18,7 +18,7 @@ from kombu.transport.redis import PRIORITY_STEPS, Channel
 from shared.core.errors import DatabaseError
 from shared.store.key_values import set_value
 from worker.engine.relay import Relay
-from worker.health.shared_broker import ADVICE, FOREIGN_TASK
+from worker.health.processes import FOREIGN_TASK, SHARED_BROKER_ADVICE
 from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, redis_client
 
 log = structlog.get_logger()
@@ -118,7 +118,7 @@ class DefaultQueue:
         is_first = self._foreign_name is None
         self._foreign_name = (name or "unnamed")[:_LONGEST_NAME]
         if is_first:
-            log.warning("broker.shared", task=self._foreign_name, advice=ADVICE)
+            log.warning("broker.shared", task=self._foreign_name, advice=SHARED_BROKER_ADVICE)
 
     def _mark(self) -> None:
         if time.monotonic() >= self._mark_at:

@@ -22,8 +22,8 @@ from shared.store.schema import require_current
 from worker.engine.lanes import count_lanes
 from worker.engine.relay import Relay
 from worker.engine.task_names import ANNOUNCE_SWEEP_TASK, MIRROR_SWEEP_TASK
-from worker.health.outage import OutageWatch
-from worker.health.problem import LAST_LOOK, look_seconds
+from worker.health.outage import OutageMonitor
+from worker.health.problem import LAST_CHECK, check_interval
 from worker.runtime.broker import check_broker_url, deliver, log_outages_briefly
 from worker.runtime.task_queue import TaskQueue
 
@@ -36,7 +36,7 @@ _inherited: list[Relay] = []
 _roles: set[str] = set()
 _starting = threading.Lock()
 
-_LOOKS_PER_TURN = 4
+_CHECKS_PER_TURN = 4
 _SHORTEST_TURN_SECONDS = 30
 
 
@@ -103,7 +103,7 @@ def begin_work(relay: Relay, app: Celery) -> None:
         threading.Thread(target=collect, name="default-queue", daemon=True).start()
     with suppress(DatabaseError):
         # Else the time that the relay was stopped would count as looks that never came.
-        set_value(relay.database, LAST_LOOK)
+        set_value(relay.database, LAST_CHECK)
         # A restart usually follows a fix, such as a new password.
         stop_resting(relay.database, relay.settings.sites)
         start_afresh(relay.database)
@@ -116,7 +116,7 @@ def begin_work(relay: Relay, app: Celery) -> None:
 def show_presence(relay: Relay, role: str) -> None:
     """Renew the role's mark for as long as the process lives."""
     worker = relay.settings.worker
-    watch_database(relay, role)
+    monitor_database(relay, role)
 
     def renew() -> None:
         while True:
@@ -127,10 +127,10 @@ def show_presence(relay: Relay, role: str) -> None:
     threading.Thread(target=renew, name=f"{role}-presence", daemon=True).start()
 
 
-def watch_database(relay: Relay, role: str) -> None:
+def monitor_database(relay: Relay, role: str) -> None:
     """Starts one watch for the process, however many roles it has."""
     token = secrets.token_hex(8)
-    seconds = max(_SHORTEST_TURN_SECONDS, _LOOKS_PER_TURN * look_seconds(relay.settings))
+    seconds = max(_SHORTEST_TURN_SECONDS, _CHECKS_PER_TURN * check_interval(relay.settings))
 
     def may_tell() -> bool:
         if relay.settings.broker_url is None:
@@ -142,6 +142,6 @@ def watch_database(relay: Relay, role: str) -> None:
 
     with _starting:
         if not _roles:
-            watch = OutageWatch(relay, may_tell)
+            watch = OutageMonitor(relay, may_tell)
             threading.Thread(target=watch.run, name="outage-watch", daemon=True).start()
         _roles.add(role)

@@ -21,7 +21,7 @@ from shared.store.schema import require_current
 from worker.engine.relay import Relay
 from worker.runtime.beat import MonotonicScheduler
 from worker.runtime.celery_app import app
-from worker.runtime.process import install, require_broker, watch_database
+from worker.runtime.process import install, monitor_database, require_broker
 from worker.runtime.startup import wait_for_database
 
 log = structlog.get_logger()
@@ -42,7 +42,7 @@ def run_ingest(relay: Relay) -> None:
 
     stopped = threading.Event()
     _start(relay, stopped.set, serves_http=True)
-    watch_database(relay, "ingest")
+    monitor_database(relay, "ingest")
     with ingesting(relay):
         stopped.wait()
 

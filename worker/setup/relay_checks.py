@@ -8,63 +8,52 @@ from pathlib import Path
 from shared.core.checks import (
     CheckFailedError,
     CheckResult,
+    CheckStatus,
     Report,
-    failure,
     note,
     ok,
     version_numbers,
 )
 from shared.core.errors import DatabaseError
 from shared.settings.root import Settings
-from shared.store.database import Database, clock
+from shared.store.database import Database
 from shared.store.health.snapshot import HealthSnapshot, take_snapshot
-from shared.store.key_values import TELEGRAM_PROBLEM, get_value, presence_key
+from shared.store.key_values import presence_key
 from shared.store.schema import SchemaError, is_current
-from worker.health.reception import polling_silence
-from worker.health.shared_broker import ADVICE, shared_broker
-
-_ROLES = ("worker", "beat")
-
-Silences = dict[str, float | None]
-"""For each role, the seconds since its last sign of life, or None if it never gave one."""
+from worker.health.processes import ROLES, shared_broker, start_advice
+from worker.health.reception import reception_failure
 
 
 def check_relay(settings: Settings, report: Report) -> bool:
-    """Adds the findings, and says whether the relay is running."""
-    silences = survey = None
+    """Adds the results, and says whether the relay is running."""
+    is_running = False
     with report.checking(), closing(Database(settings, dry_run=True)) as database:
-        if _check_database(database, settings, report):
-            silences = {role: _silence(database, role) for role in _ROLES}
-            survey = take_snapshot(database)
-        elif not _sqlite_file(settings).exists():
-            silences = dict.fromkeys(_ROLES)
-    if _is_sqlite(settings) and (finding := check_sqlite_version(sqlite3.sqlite_version)):
-        report.add(finding)
-    if settings.broker_url and survey and (sharing := shared_broker(survey)):
-        report.add(note(sharing, ADVICE))
-    if silences is None:
-        return False
-    is_running = _check_processes(settings, silences, report)
-    if is_running and settings.mirror and survey:
-        with report.checking():
-            _check_updates(settings, survey)
+        if database.file and (result := check_sqlite_version(sqlite3.sqlite_version)):
+            report.add(result)
+        if _check_database(database, report):
+            snapshot = take_snapshot(database)
+            for problem in shared_broker(settings, snapshot):
+                report.add(note(problem.headline, problem.advice))
+            is_running = _check_processes(settings, snapshot, report)
+            if is_running and settings.mirror:
+                _check_updates(settings, snapshot)
+        elif database.file and not database.file.exists():
+            _check_processes(settings, None, report)
     return is_running
 
 
-def _check_updates(settings: Settings, survey: HealthSnapshot) -> None:
-    if problem := survey.value(TELEGRAM_PROBLEM):
-        hint = "It keeps trying. After a change to the settings, restart it."
-    elif problem := polling_silence(settings, survey):
-        hint = f"Start `pressrelay {'ingest' if settings.broker_url else 'run'}`, and read its log."
-    else:
-        return
-    raise CheckFailedError(f"the relay gets no updates: {problem}", hint)
+def _check_updates(settings: Settings, snapshot: HealthSnapshot) -> None:
+    if failed := reception_failure(settings, snapshot):
+        raise CheckFailedError(
+            f"the relay gets no updates: {failed[1]}",
+            "While it runs it keeps trying. After a change to the settings, restart it.",
+            start_advice(settings, "ingest"),
+        )
 
 
-def _check_database(database: Database, settings: Settings, report: Report) -> bool:
+def _check_database(database: Database, report: Report) -> bool:
     """Whether its tables can be read."""
-    if database.is_sqlite:
-        file = _sqlite_file(settings)
+    if file := database.file:
         _require_writable(file)
         if not file.exists():
             report.add(ok(f"the database {file} will be created at the first start"))
@@ -93,14 +82,6 @@ def _check_database(database: Database, settings: Settings, report: Report) -> b
     return current
 
 
-def _is_sqlite(settings: Settings) -> bool:
-    return settings.database_url.get_secret_value().startswith("sqlite")
-
-
-def _sqlite_file(settings: Settings) -> Path:
-    return Path(settings.database_url.get_secret_value().removeprefix("sqlite:///"))
-
-
 def _require_writable(file: Path) -> None:
     # SQLite keeps its journal beside the file.
     for path in (file.parent, *([file] if file.exists() else [])):
@@ -125,31 +106,22 @@ def check_sqlite_version(version: str) -> CheckResult | None:
     )
 
 
-def _silence(database: Database, role: str) -> float | None:
-    mark = get_value(database, presence_key(role))
-    with database.reading() as session:
-        return None if mark is None else max(clock(session) - mark.set_at, 0)
-
-
-def _check_processes(settings: Settings, silences: Silences, report: Report) -> bool:
+def _check_processes(settings: Settings, snapshot: HealthSnapshot | None, report: Report) -> bool:
+    silences = {role: snapshot.age(presence_key(role)) if snapshot else None for role in ROLES}
     if not settings.broker_url and set(silences.values()) == {None}:
         report.add(note("the relay has not run yet", "Start it with `pressrelay run`."))
         return False
-    alive = []
+    is_running = False
     for role, seconds in silences.items():
-        seen = "never seen" if seconds is None else f"last seen {_duration(seconds)} ago"
+        seen = "never seen" if seconds is None else f"last seen {_duration(max(seconds, 0))} ago"
         if seconds is not None and seconds < settings.worker.publication_lease_seconds:
-            alive.append(role)
+            is_running = True
             report.add(ok(f"a {role} is running, {seen}"))
-            continue
-        error = CheckFailedError(
-            f"no {role} is running, {seen}",
-            f"Start `pressrelay {role if settings.broker_url else 'run'}`. "
-            "If it has stopped by itself, its log says why.",
-            "If it is running, it uses another database: compare the settings.",
-        )
-        report.add(failure(error))
-    return bool(alive)
+        else:
+            hint = "If it is running, it uses another database: compare the settings."
+            text = f"no {role} is running, {seen}"
+            report.add(CheckResult(CheckStatus.FAILED, text, (start_advice(settings, role), hint)))
+    return is_running
 
 
 def _duration(seconds: float) -> str:

@@ -6,9 +6,10 @@ import secrets
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from shared.core.checks import CheckFailedError, CheckResult, is_untrusted, note, ok
+from shared.core.checks import CheckFailedError, CheckResult, hint_for, is_untrusted, note, ok
 from shared.core.errors import RemoteError
 from shared.core.http import Reply
+from shared.core.reasons import ReasonCode
 from shared.wordpress.client import WordPressClient
 from shared.wordpress.replies import read_reply
 from shared.wordpress.settings import SiteSettings
@@ -18,10 +19,7 @@ _NEW_PASSWORD = "make a new one under Users > Profile > Application Passwords"
 
 class RedirectedError(CheckFailedError):
     def __init__(self, url: str, target: str) -> None:
-        super().__init__(
-            f"{url} redirects to {target}",
-            f"pressrelay follows no redirects. If that is your site, use {target} as its url.",
-        )
+        super().__init__(f"{url} redirects to {target}", hint_for(ReasonCode.REDIRECTED))
         self.target = target
 
 
@@ -195,7 +193,7 @@ def _no_api(url: str, reply: Reply) -> CheckFailedError:
         )
     return CheckFailedError(
         text,
-        "The address may not be the site's front page: see Site Address in Settings > General.",
-        "A security plugin, a firewall or a bot challenge may block the API: allow it there. "
+        hint_for(ReasonCode.NO_REST_API),
+        "The url must be the site's front page: see Site Address in Settings > General. "
         f"{url}/index.php?rest_route=/ must show JSON.",
     )

@@ -6,9 +6,9 @@ from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
-from shared.core.checks import CheckFailedError, CheckResult, ok
+from shared.core.checks import CheckFailedError, CheckResult, hint_for, ok
 from shared.core.errors import RemoteError
-from shared.core.reasons import Fault
+from shared.core.reasons import Fault, ReasonCode
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.wordpress.client import WordPressClient
@@ -74,7 +74,7 @@ def check_author(
         if error.service_code == "rest_user_invalid_id":
             raise CheckFailedError(
                 f"author_id {route.author_id} is no user of this site",
-                "Open the author under Users, and take user_id from the page's address.",
+                hint_for(ReasonCode.UNKNOWN_AUTHOR),
             ) from None
         # This refusal is given only for a user who exists.
         if error.service_code != "rest_user_cannot_view":

@@ -2,15 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, case, func, null, select
 
 from shared.core.reasons import explain
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.health.lists import TABLES
+from shared.store.inbox.album_waits import Waiting, waiting_albums
 from shared.store.inbox.contact import Gap, open_gap
-from shared.store.mirror.tables import Publication, SiteState
+from shared.store.mirror.tables import CONFLICT, Publication, PublicationState, SiteState
 from shared.store.outbox.claims import channel_states
 from shared.store.outbox.feeds import feed_states, watch_states
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState, Feed, SitePoll
@@ -20,91 +21,63 @@ from shared.store.tables import KeyValue, RouteState
 class Group(NamedTuple):
     """The items of one route that are in one state for one reason."""
 
-    kind: str
     route: str
     state: str
+    reason_code: str | None
     reason: str | None
     size: int
-
-
-class Conflicts(NamedTuple):
-    """One route's posts in which a change on the site keeps one from Telegram out."""
-
-    route: str
-    size: int
-    newest_at: float
+    newest_at: float | None
+    """Only where each item needs a decision of its own: an uncertain send, or a conflict."""
 
 
 @dataclass(frozen=True)
 class HealthSnapshot:
     now: float
-    marks: dict[str, KeyValue]
+    key_values: dict[str, KeyValue]
+    albums: Waiting | None
     gap: Gap | None
     routes: dict[str, RouteState]
     sites: dict[str, SiteState]
     feeds: dict[str, Feed]
-    watches: dict[str, SitePoll]
+    polls: dict[str, SitePoll]
     channels: dict[str, Channel]
     waiting: dict[str, int]
     """How many items have work ahead, by route, paused or not."""
     stopped: list[Group]
     """Those that only a person can move on, oldest first."""
     retrying: list[Group]
-    last_uncertain: dict[str, float | None]
-    """By route, when the newest send began that is uncertain and stopped."""
-    conflicts: list[Conflicts]
 
-    def is_paused(self, route: str) -> bool:
-        return route in self.routes and self.routes[route].paused
+    def are_paused(self, *routes: str) -> bool:
+        return all(route in self.routes and self.routes[route].paused for route in routes)
 
-    def value(self, mark: str) -> str | None:
-        return self.marks[mark].value if mark in self.marks else None
+    def value(self, key: str) -> Any:
+        return self.key_values[key].value if key in self.key_values else None
 
-    def age(self, mark: str) -> float | None:
-        return self.now - self.marks[mark].set_at if mark in self.marks else None
+    def age(self, key: str) -> float | None:
+        return self.now - self.key_values[key].set_at if key in self.key_values else None
+
+    def is_fresh(self, key: str, seconds: float) -> bool:
+        return (age := self.age(key)) is not None and age < seconds
 
 
 def take_snapshot(database: Database) -> HealthSnapshot:
+    albums = waiting_albums(database)
     with database.reading() as session:
         now = clock(session)
-        # MAX's channel is being read for these, so they may yet settle by themselves.
-        may_settle = Delivery.due_at.is_not(None) & (func.coalesce(Delivery.doubt_until, 0) > now)
-        stops = (
-            Delivery.state.in_([DeliveryState.UNCERTAIN, DeliveryState.HELD, DeliveryState.FAILED])
-            & ~may_settle
-        )
         return HealthSnapshot(
             now=now,
-            marks={mark.name: mark for mark in session.scalars(select(KeyValue))},
+            key_values={row.name: row for row in session.scalars(select(KeyValue))},
+            albums=albums,
             gap=open_gap(session, now),
             routes={route.key: route for route in session.scalars(select(RouteState))},
             sites={site.name: site for site in session.scalars(select(SiteState))},
             feeds=feed_states(session),
-            watches=watch_states(session),
+            polls=watch_states(session),
             channels=channel_states(session),
             waiting=_waiting(session),
-            stopped=[
-                *_groups(session, "announcement", stops),
-                *_groups(
-                    session,
-                    "publication",
-                    Publication.state.in_([DeliveryState.FAILED, DeliveryState.HELD]),
-                ),
-            ],
-            retrying=[
-                group
-                for kind, table in TABLES.items()
-                for group in _groups(session, kind, _has_work(kind), table.failures > 0)
-            ],
-            last_uncertain=_last_sends(session, stops, Delivery.state == DeliveryState.UNCERTAIN),
-            conflicts=_conflicts_by_route(session),
+            stopped=_stopped(session, now),
+            retrying=_retrying(session),
         )
-
-
-def _conflicts_by_route(session: Session) -> list[Conflicts]:
-    query = select(Publication.route, func.count(), func.max(Publication.updated_at))
-    rows = session.execute(query.where(Publication.conflicts.is_not(None)).group_by("route"))
-    return [Conflicts(*row) for row in rows]
 
 
 def oldest_due_times(session: Session) -> dict[str, float | None]:
@@ -144,17 +117,43 @@ def _waiting(session: Session) -> dict[str, int]:
     }
 
 
-def _last_sends(session: Session, *conditions: ColumnElement[bool]) -> dict[str, float | None]:
-    query = select(Delivery.route, func.max(Delivery.sent_at)).where(*conditions)
-    return {row[0]: row[1] for row in session.execute(query.group_by(Delivery.route))}
+def _retrying(session: Session) -> list[Group]:
+    # An edit or a retraction that waits for a right is failing, but uses up no tries.
+    is_failing = (Delivery.failures > 0) | Delivery.failing_since.is_not(None)
+    return [
+        *_groups(session, "publication", _has_work("publication") & (Publication.failures > 0)),
+        *_groups(session, "announcement", _has_work("announcement") & is_failing),
+    ]
 
 
-def _groups(session: Session, kind: str, *conditions: ColumnElement[bool]) -> list[Group]:
+def _stopped(session: Session, now: float) -> list[Group]:
+    # MAX's channel is being read for these, so they may yet settle by themselves.
+    may_settle = Delivery.due_at.is_not(None) & (func.coalesce(Delivery.doubt_until, 0) > now)
+    states = DeliveryState.UNCERTAIN, DeliveryState.HELD, DeliveryState.FAILED
+    uncertain_at = case((Delivery.state == DeliveryState.UNCERTAIN, Delivery.sent_at))
+    is_stopped = Publication.state.in_([PublicationState.FAILED, PublicationState.HELD])
+    by_route = select(Publication.route, func.count(), func.max(Publication.updated_at))
+    conflicts = by_route.where(Publication.conflicts.is_not(None)).group_by("route")
+    return [
+        *_groups(session, "announcement", Delivery.state.in_(states) & ~may_settle, uncertain_at),
+        *_groups(session, "publication", is_stopped),
+        *(Group(route, CONFLICT, None, None, n, at) for route, n, at in session.execute(conflicts)),
+    ]
+
+
+def _groups(
+    session: Session,
+    kind: str,
+    condition: ColumnElement[bool],
+    time: ColumnElement[float] | None = None,
+) -> list[Group]:
     table = TABLES[kind]
     keys = table.route, table.state, table.reason_code, table.reason
-    query = select(*keys, func.count()).where(*conditions).group_by(*keys)
-    rows = session.execute(query.order_by(func.min(table.id)))
+    newest = null() if time is None else func.max(time)
+    query = select(*keys, func.count(), newest).where(condition).group_by(*keys)
     return [
-        Group(kind, route, state, text and explain(code, text), n)
-        for route, state, code, text, n in rows
+        Group(route, state, code, text and explain(code, text), size, at)
+        for route, state, code, text, size, at in session.execute(
+            query.order_by(func.min(table.id))
+        )
     ]

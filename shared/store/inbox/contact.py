@@ -10,9 +10,6 @@ from shared.store.mirror.import_tables import Import
 from shared.store.tables import KeyValue
 
 KEPT_SECONDS = 24 * 3600
-WEBHOOK_PROBLEM = "telegram.webhook_problem"
-"""Why Telegram does not deliver to the webhook, or None. Set at each check."""
-
 TELEGRAM_GAP = "telegram.gap"
 _NOTICE_SECONDS = 7 * 24 * 3600
 

@@ -44,18 +44,6 @@ def each_publication(
         last = rows[-1].id
 
 
-def waiting_reasons(database: Database, most: int) -> list[tuple[str, int]]:
-    """Why pending publications have failed so far, commonest first."""
-    with database.reading() as session:
-        reasons = (
-            select(Publication.reason, func.count())
-            .where(Publication.due_at.is_not(None), Publication.failures > 0)
-            .group_by(Publication.reason)
-            .order_by(func.count().desc())
-        )
-        return [(why, count) for why, count in session.execute(reasons.limit(most)) if why]
-
-
 def locked_publications(session: Session, ids: Collection[int]) -> tuple[list[Publication], float]:
     """The rows that exist among these, locked, and the time."""
     query = select(Publication).where(Publication.id.in_(ids)).order_by(Publication.id)

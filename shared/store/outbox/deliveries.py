@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import func, select, union_all
 
-from shared.core.reasons import explain
 from shared.store.database import Database, Session
 from shared.store.outbox.feeds import lock_feeds
 from shared.store.outbox.pieces import StoredReceipt
@@ -39,18 +38,6 @@ def pending_by_route(session: Session) -> dict[str, int]:
 
 def count_notices(session: Session, sites: Collection[str]) -> int:
     return session.execute(select(func.count()).where(Notice.site.in_(sites))).scalar_one()
-
-
-def reasons_to_wait(session: Session, most: int) -> list[tuple[str, int]]:
-    """Why due announcements have failed so far, commonest first."""
-    reasons = (
-        select(Delivery.reason_code, Delivery.reason, func.count())
-        .where(Delivery.due_at.is_not(None), Delivery.failing_since.is_not(None))
-        .group_by(Delivery.reason_code, Delivery.reason)
-        .order_by(func.count().desc())
-    )
-    found = session.execute(reasons.limit(most))
-    return [(explain(code, detail), count) for code, detail, count in found if detail]
 
 
 def each_announcement(

@@ -83,7 +83,8 @@ def test_a_cause_is_told_once_by_two_relays_and_after_a_restart(
 ):
     route = f"mirror:blog:{channel.id}"
     reasons = [f"WordPress answered 400 (rest_invalid_param): item {n}" for n in range(500)]
-    failed = ({"state": "failed", "reason": why} for why in [*reasons, "a template broke"])
+    causes = [*((why, "refused") for why in reasons), ("a template broke", "bad_input")]
+    failed = ({"state": "failed", "reason": why, "reason_code": code} for why, code in causes)
     store_publications(relay, route, failed)
     stopped = ({"state": state, "title": "News"} for state in ("uncertain", "held", "held"))
     store_announcements(relay, "announce:blog:telegram:@news", stopped)

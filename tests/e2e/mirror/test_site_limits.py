@@ -23,18 +23,22 @@ def test_a_full_site_holds_up_only_posts_with_files_and_says_so(relay, channel, 
     quota = proxy.on(*UPLOAD, times=ALWAYS).answer(400, over_quota)
     channel.photo("Waits", picture := media.image())
     relay.start()
-    wait_for_problem(relay, "Site blog: WordPress answered 400 (rest_upload_limited_space)")
+    wait_for_problem(
+        relay, "refuses pressrelay: WordPress answered 400 (rest_upload_limited_space)"
+    )
 
     channel.post("Only words")
     wait_until(lambda: items(relay, "mapped"))
     assert "raise the site's quota" in relay.status()["problems"][0]
-    assert relay.status()["problems"][0].startswith("Site blog:")
+    assert relay.status()["problems"][0].startswith("Site blog refuses pressrelay:")
 
     disk = wordpress.add_plugin("""
         add_filter('upload_dir', fn ($folder) => ['path' => ABSPATH . 'index.php/x'] + $folder);
     """)
     quota.remove()
-    wait_for_problem(relay, "Site blog: WordPress answered 500 (rest_upload_sideload_error)")
+    wait_for_problem(
+        relay, "refuses pressrelay: WordPress answered 500 (rest_upload_sideload_error)"
+    )
     assert by_title(wordpress, status="publish").keys() == {"Only words"}
     disk.unlink()
 

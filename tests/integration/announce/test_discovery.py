@@ -83,7 +83,8 @@ def test_a_first_look_that_is_cut_short_or_shifted_announces_nothing_old(
     outage = proxy.on(where=lambda e: e.query.get("offset") == "198", times=ALWAYS).answer(503)
     announcer.start(route_to(channel))
     assert announcer.attempt() == []
-    assert "yet to list" in announcer.status()["problems"][0]
+    outage_line, waiting = announcer.status()["problems"]
+    assert "503" in outage_line and "yet to list" in waiting
 
     outage.remove()
     proxy.on(where=lambda e: e.query.get("offset") == "198").before(

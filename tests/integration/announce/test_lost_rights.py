@@ -7,7 +7,7 @@ import pytest
 from shared.store.health.snapshot import take_snapshot
 from tests.helpers.announce import insert_articles, route_to, titles
 from tests.stand.proxy import ALWAYS
-from worker.health.diagnosis import find_concerns
+from worker.health.diagnosis import diagnose
 
 pytestmark = pytest.mark.quick
 
@@ -36,7 +36,8 @@ def trouble(request, telegram, channel, max_api, max_channel):
 
 def alerts(announcer):
     relay = announcer.relay
-    return [c.headline for c in find_concerns(relay.settings, take_snapshot(relay.database))]
+    problems = diagnose(relay.settings, take_snapshot(relay.database))
+    return [problem.headline for problem in problems if problem.cause]
 
 
 def test_sends_edits_and_retractions_wait_over_a_day_and_then_go_on(
@@ -54,7 +55,7 @@ def test_sends_edits_and_retractions_wait_over_a_day_and_then_go_on(
             assert announcer.attempt() == ["will_retry"]
             time.sleep(1)
             [problem], [alert] = announcer.status()["problems"], alerts(announcer)
-        assert "set-up to be fixed" in problem
+        assert problem.startswith(alert) and "`pressrelay doctor` names the fix" in problem
         assert alert.endswith("refuses pressrelay")
         # The day that has passed was no outage.
         for proxy in (telegram_proxy, max_proxy):
@@ -91,7 +92,8 @@ def test_a_retraction_that_max_does_not_allow_waits_alone(announcer, wordpress, 
     for _ in range(30):
         assert announcer.attempt() == ["will_retry"]
         time.sleep(60)
-    assert "tried again: the bot may not" in announcer.status()["problems"][0]
+    [problem] = announcer.status()["problems"]
+    assert "being tried again" in problem and "): the bot may not" in problem
 
     max_channel.permissions.append(right)
     announcer.settle()

@@ -141,7 +141,7 @@ def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_an
     announcer.discover()
     for _ in range(4):
         assert wait_until(announcer.attempt) == ["will_retry"]
-    assert "waits for its messenger: cannot connect" in announcer.status()["problems"][0]
+    assert "have to wait: cannot connect" in announcer.status()["problems"][0]
     with announcer.relay.database.transaction() as session:
         key = announcer.relay.settings.announce[0].channel
         locked_channel(session, key).failing_since = time.time() - 25 * 3600
@@ -186,8 +186,7 @@ def test_a_site_that_is_down_keeps_the_order_and_one_broken_article_steps_aside(
         assert wait_until(announcer.attempt) == ["will_retry"]
     announcer.discover()
     assert [problem.partition(":")[0] for problem in announcer.status()["problems"]] == [
-        "New articles on blog cannot be looked for",
-        "Route announce",
+        "Site blog is not answering properly"
     ]
 
     proxy.on(where=lambda e: e.query.get("include") == str(ids[1]), times=ALWAYS).answer(500)

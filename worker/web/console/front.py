@@ -9,8 +9,8 @@ from shared.store.database import Session
 from shared.store.health.attempts import totals_by_period
 from shared.store.health.lists import TABLES, Filter, count_states
 from shared.store.health.snapshot import HealthSnapshot, take_snapshot
-from worker.engine.routes import all_routes
-from worker.health.diagnosis import find_concerns, own_concerns
+from worker.engine.routes import all_routes, item_kind
+from worker.health.diagnosis import diagnose
 from worker.health.problem import Level, Problem
 from worker.web.console.pages import Visit
 
@@ -28,7 +28,7 @@ class RouteRow:
     is_paused: bool
     last_success_at: float | None
     waiting: int
-    concern: Problem | None
+    problem: Problem | None
 
 
 @dataclass(frozen=True)
@@ -43,27 +43,27 @@ class Day:
 
 def front_page(visit: Visit) -> Response:
     relay = visit.relay
-    survey = take_snapshot(relay.database)
-    concerns = [*own_concerns(relay.settings, survey), *find_concerns(relay.settings, survey)]
-    routes = [_route_row(key, survey, concerns) for key in all_routes(relay.settings)]
+    snapshot = take_snapshot(relay.database)
+    problems = diagnose(relay.settings, snapshot)
+    routes = [_route_row(key, snapshot, problems) for key in all_routes(relay.settings)]
     with relay.database.reading() as session:
-        days = _recent_days(session, survey.now)
+        days = _recent_days(session, snapshot.now)
         counts = {kind: count_states(session, Filter(kind))[0] for kind in TABLES}
-    tone, verdict = _verdict(concerns, routes)
+    tone, headline = _headline(problems, routes)
     return visit.page(
         "front.html",
-        survey.now,
+        snapshot.now,
         tone=tone,
-        verdict=verdict,
-        concerns=concerns,
+        headline=headline,
+        problems=problems,
         routes=routes,
         days=days,
         counts=counts,
     )
 
 
-def _verdict(concerns: Sequence[Problem], routes: Sequence[RouteRow]) -> tuple[str, str]:
-    levels = [concern.level for concern in concerns]
+def _headline(problems: Sequence[Problem], routes: Sequence[RouteRow]) -> tuple[str, str]:
+    levels = [problem.level for problem in problems]
     if urgent := levels.count(Level.URGENT):
         return "bad", "One thing needs you" if urgent == 1 else f"{urgent} things need you"
     if Level.PASSING in levels:
@@ -75,14 +75,14 @@ def _verdict(concerns: Sequence[Problem], routes: Sequence[RouteRow]) -> tuple[s
     return ("good", "All is well") if routes else ("warn", "There are no routes yet")
 
 
-def _route_row(key: str, survey: HealthSnapshot, concerns: Sequence[Problem]) -> RouteRow:
+def _route_row(key: str, snapshot: HealthSnapshot, problems: Sequence[Problem]) -> RouteRow:
     return RouteRow(
         key=key,
-        kind="publication" if key.startswith("mirror:") else "announcement",
-        is_paused=survey.is_paused(key),
-        last_success_at=survey.routes[key].last_success_at if key in survey.routes else None,
-        waiting=survey.waiting.get(key, 0),
-        concern=next((concern for concern in concerns if key in concern.routes), None),
+        kind=item_kind(key),
+        is_paused=snapshot.are_paused(key),
+        last_success_at=snapshot.routes[key].last_success_at if key in snapshot.routes else None,
+        waiting=snapshot.waiting.get(key, 0),
+        problem=next((problem for problem in problems if key in problem.routes), None),
     )
 
 

@@ -19,14 +19,13 @@ from shared.store.health.lists import (
 )
 from shared.store.mirror.tables import Publication
 from shared.store.outbox.claims import paused_routes
-from worker.engine.routes import all_routes
-from worker.health import status
+from worker.engine.routes import all_routes, item_kind
+from worker.health.status import item_of
 from worker.web.console.actions import ACTIONS_BY_KIND, MOST_AT_ONCE, chosen_filter, is_offered
 from worker.web.console.pages import Visit
 
 _PAGE_SIZE = 50
 _MOST_ATTEMPTS = 100
-_DIRECTIONS = {"publication": "mirror:", "announcement": "announce:"}
 
 
 def publications(visit: Visit) -> Response:
@@ -55,7 +54,7 @@ def item_page(visit: Visit) -> Response:
         now,
         kind=kind,
         row=row,
-        item=_described(row),
+        item=item_of(row),
         is_paused=is_paused,
         channel_url=_channel_url(row),
         actions=[action for action in ACTIONS_BY_KIND[kind] if is_offered(action, row)],
@@ -74,8 +73,7 @@ def _list_page(visit: Visit, chosen: Filter) -> Response:
         page = ItemList([], has_newer=False, has_older=False)
         if matching:
             page = read_page(session, chosen, _PAGE_SIZE, before=before, after=after)
-    direction = _DIRECTIONS[chosen.kind]
-    routes = [key for key in all_routes(visit.relay.settings) if key.startswith(direction)]
+    routes = [key for key in all_routes(visit.relay.settings) if item_kind(key) == chosen.kind]
     return visit.page(
         "list.html",
         now,
@@ -87,19 +85,13 @@ def _list_page(visit: Visit, chosen: Filter) -> Response:
         matching=matching,
         most_at_once=MOST_AT_ONCE,
         page=page,
-        items=[(row, _described(row)) for row in page.rows],
+        items=[(row, item_of(row)) for row in page.rows],
         actions=[
             action
             for action in ACTIONS_BY_KIND[chosen.kind]
             if any(is_offered(action, row) for row in page.rows)
         ],
     )
-
-
-def _described(row: Item) -> status.Item:
-    if isinstance(row, Publication):
-        return status.publication_item(row)
-    return status.announcement_item(row)
 
 
 def _channel_url(row: Item) -> str | None:

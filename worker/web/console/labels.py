@@ -2,7 +2,6 @@
 
 from shared.core.wording import counted
 
-NOUNS = {"publication": "post", "announcement": "announcement"}
 HEADINGS = {"publication": "Mirrored posts", "announcement": "Announcements"}
 ACTIONS = {
     "accept": "Accept",

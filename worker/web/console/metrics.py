@@ -19,7 +19,7 @@ from shared.store.outbox.deliveries import count_announcements
 from shared.store.outbox.tables import DeliveryState
 from worker.engine.relay import Relay
 from worker.engine.routes import all_routes
-from worker.health.diagnosis import find_concerns, own_concerns
+from worker.health.diagnosis import diagnose
 from worker.health.problem import Level
 from worker.web.console.pages import Visit
 
@@ -42,22 +42,21 @@ class _Figures(Collector):
     def collect(self) -> Iterator[Metric]:
         with self.relay.database.reading() as session:
             totals, oldest = totals_by_duration(session), oldest_due_times(session)
-        survey, settings = take_snapshot(self.relay.database), self.relay.settings
+        snapshot, settings = take_snapshot(self.relay.database), self.relay.settings
         yield self._items()
-        ages = {kind: max(0, survey.now - (at or survey.now)) for kind, at in oldest.items()}
+        ages = {kind: max(0, snapshot.now - (at or snapshot.now)) for kind, at in oldest.items()}
         yield _gauge("oldest_due_age_seconds", "How long the oldest due item waits.", "kind", ages)
         yield _outcomes(totals)
         yield _durations(totals)
 
         routes = all_routes(settings)
-        paused = {key: float(survey.is_paused(key)) for key in routes}
+        paused = {key: float(snapshot.are_paused(key)) for key in routes}
         yield _gauge("route_paused", "1 if the route is paused.", "route", paused)
-        last = {key: row.last_success_at for key, row in survey.routes.items()}
+        last = {key: row.last_success_at for key, row in snapshot.routes.items()}
         successes = {key: at for key in routes if (at := last.get(key))}
         yield _gauge("route_last_success_timestamp_seconds", "Its last write.", "route", successes)
-        concerns = [*own_concerns(settings, survey), *find_concerns(settings, survey)]
-        found = Counter(concern.level for concern in concerns)
-        levels = {level.name.lower(): float(found[level]) for level in Level}
+        found = Counter(problem.level for problem in diagnose(settings, snapshot))
+        levels = {level.name.lower(): float(found[level]) for level in Level if level > Level.INFO}
         yield _gauge("problems", "The problems on the console's front page.", "level", levels)
 
     def _items(self) -> Metric:

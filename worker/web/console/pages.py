@@ -19,7 +19,7 @@ from shared.core.redaction import redact
 from shared.core.wording import counted
 from shared.store.database import clock
 from worker.engine.relay import Relay
-from worker.engine.routes import route_label
+from worker.engine.routes import NOUNS, route_label
 from worker.web.console import labels
 from worker.web.console.access import form_token
 
@@ -97,7 +97,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.globals |= {"address": address, "words": labels, "counted": counted}
+    templates.globals |= {"address": address, "words": labels, "nouns": NOUNS, "counted": counted}
     templates.filters |= {
         "route_label": route_label,
         "utc": lambda seconds: datetime.fromtimestamp(seconds, UTC),
