@@ -1,4 +1,4 @@
-"""The figures in docs/importing.md. Run with `-s` to see them."""
+"""The large imports in docs/performance.md. Run with `-s` to see them."""
 
 import json
 import os
