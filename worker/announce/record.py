@@ -18,8 +18,16 @@ from worker.announce.age import FirstLook
 from worker.announce.filters import Terms
 from worker.engine.relay import Relay
 from worker.engine.task_names import DELIVER_TASK
+from worker.outbox.source import NOT_PUBLIC
 
 log = structlog.get_logger()
+
+_STALLED = (
+    DeliveryState.UNCERTAIN,
+    DeliveryState.FAILED,
+    DeliveryState.HELD,
+    DeliveryState.DROPPED,
+)
 
 
 @dataclass
@@ -196,6 +204,9 @@ def _notice_change(
     if article and row.state not in MAYBE_SEEN:
         row.title, row.url, row.published_at = article.title, article.url, article.published_at
         row.modified_at = article.modified_at
+    if not article and route.retract and row.shown and row.state in _STALLED:
+        row.cut_short(now, NOT_PUBLIC, may_go_on=row.state != DeliveryState.DROPPED)
+        return True
     if row.state != DeliveryState.SENT or row.sent_at is None:
         return False
     if row.post_id in seen.noticed:

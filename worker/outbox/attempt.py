@@ -157,8 +157,8 @@ class DeliveryAttempt:
             say(f"announce.{self.outcome}", item=f"a{row.id}", route=row.route, **given)
 
     def is_untouched(self, row: Delivery) -> bool:
-        """No person and no flood has decided otherwise since the claim."""
-        return row.state == self.claimed.state
+        """No person, flood or late answer has decided otherwise since the claim."""
+        return row.progress == self.claimed.progress
 
     def note_request(self, locked: Locked, *, ends_document: bool = False) -> None:
         """A message was sent or changed, or may have been, so the next keeps its distance."""

@@ -120,7 +120,7 @@ class Outbox:
                 return _reread(relay, row), outcome
             row, was = _reread(relay, row), row
             became_uncertain = row.state == DeliveryState.UNCERTAIN and not is_uncertain
-            if outcome is Outcome.PIECE_DONE or became_uncertain:
+            if became_uncertain or (outcome is Outcome.PIECE_DONE and row.due_at is not None):
                 deadline = time.monotonic() + patience
             elif outcome not in _GOES_ON or row.state != was.state or is_uncertain:
                 return row, outcome

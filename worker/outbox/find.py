@@ -28,6 +28,9 @@ def repeat(attempt: DeliveryAttempt) -> None:
     attempt.keep_pace()
     with attempt.saving() as locked:
         may_repeat = attempt.next_step(locked.row, locked.now) is Step.REPEAT
+        if may_repeat:
+            # The first sender may yet wake, and must not take back what this one may send.
+            locked.row.send_token = attempt.lease.token
     receipts, failure = None, None
     try:
         if may_repeat:

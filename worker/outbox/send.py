@@ -136,8 +136,7 @@ class Send:
             if reason is None or is_stale or not self.attempt.is_untouched(row):
                 return
             if row.shown:
-                # Readers have its first messages, which must still follow the document.
-                row.become(DeliveryState.SENT, now, reason, due_at=now)
+                row.cut_short(now, reason, may_go_on=reason is NOT_PUBLIC)
             else:
                 # An old article must not come back as a new one.
                 state = DeliveryState.ARCHIVE if row.is_archive else DeliveryState.SKIPPED

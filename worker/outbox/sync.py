@@ -17,6 +17,10 @@ _NOT_EDITED = _OUTDATED + ", and it could not be edited: {}"
 
 def sync(attempt: DeliveryAttempt) -> None:
     route, source = attempt.route, attempt.source
+    if not attempt.claimed.shown:
+        # A person called it sent, and nothing of ours went out.
+        _leave_as_it_is(attempt)
+        return
     try:
         modified_at = attempt.ask_source()
         if modified_at and route.sync_edits and attempt.end_if_too_fresh(modified_at):
@@ -31,8 +35,12 @@ def sync(attempt: DeliveryAttempt) -> None:
     elif must_go:
         retract(attempt)
     else:
-        with attempt.ending() as locked:
-            _finish(attempt, locked, locked.row.failure or locked.row.reason)
+        _leave_as_it_is(attempt)
+
+
+def _leave_as_it_is(attempt: DeliveryAttempt) -> None:
+    with attempt.ending() as locked:
+        _finish(attempt, locked, locked.row.failure or locked.row.reason)
 
 
 def retract(attempt: DeliveryAttempt) -> None:
@@ -85,17 +93,19 @@ def _bring_up_to_date(attempt: DeliveryAttempt, document: Document) -> None:
             attempt.outcome = Outcome.PIECE_DONE if stale else Outcome.EDITED
             if stale:
                 return
+            row.shown[-1].is_last = len(messages) <= len(row.shown)
         row.is_outdated, row.is_stranded = bool(stale), False
         row.url, row.modified_at = document.url, attempt.modified_at
-        if stale:
+        row.title = row.title if stale else document.title
+        if not row.shown[-1].is_last:
+            due_at = now + attempt.settings.worker.retry_base_seconds
+            row.become(DeliveryState.PENDING, now, due_at=due_at)
+            row.new_at = None
+        elif stale:
             before = row.reason
             _finish(attempt, locked, error.within(_NOT_EDITED) if error else _OUTDATED)
             attempt.outcome = Outcome.UNCHANGED if row.reason == before else Outcome.OUTDATED
-        elif edits and len(messages) > len(row.shown):
-            row.become(DeliveryState.PENDING, now, due_at=now)
-            row.title, row.new_at = document.title, None
         else:
-            row.title = document.title
             _finish(attempt, locked, None)
 
 

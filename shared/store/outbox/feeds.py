@@ -8,6 +8,7 @@ from sqlalchemy import delete, func, insert, select, update
 from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
 from shared.store.database import Database, Session, clock, locked_row
+from shared.store.outbox.pieces import PieceState
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState, Feed, Notice, SitePoll
 from shared.wordpress.articles import MOST_IDS_PER_REQUEST
 
@@ -125,9 +126,9 @@ def hold_flood(session: Session, route: AnnounceRoute, feed: Feed, now: float) -
 def retractable_posts(
     session: Session, routes: Collection[str], post_type: str, *, below: int | None = None
 ) -> list[tuple[int, int]]:
-    """A page of sent announcements as (id, post id), newest first."""
+    """A page of deliveries that readers have, as (id, post id), newest first."""
     query = select(Delivery.id, Delivery.post_id).where(
-        Delivery.state == DeliveryState.SENT,
+        (Delivery.state == DeliveryState.SENT) | Delivery.pieces.any(state=PieceState.SENT),
         Delivery.route.in_(routes),
         Delivery.post_type == post_type,
         Delivery.sent_at.is_not(None),

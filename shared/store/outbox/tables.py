@@ -150,6 +150,10 @@ class Delivery(Stateful, Failing):
         return next((p for p in self._generation if p.state == PieceState.UNANSWERED), None)
 
     @property
+    def progress(self) -> list[str]:
+        return [self.state, *(piece.state for piece in self.pieces)]
+
+    @property
     def message_id(self) -> str | None:
         return next((r.message_id for piece in self._generation for r in piece.receipts), None)
 
@@ -194,6 +198,13 @@ class Delivery(Stateful, Failing):
             # The document may have changed between two pieces.
             is_mixed = len({piece.version for piece in self.shown}) > 1
             self.become(DeliveryState.SENT, now, reason, due_at=now if is_mixed else None)
+
+    def cut_short(self, now: float, reason: str, *, may_go_on: bool) -> None:
+        """Readers have its first pieces, which from now follow the document like any sent one."""
+        if piece := self.unanswered:
+            piece.state, piece.body = PieceState.ASSUMED, None
+        self.shown[-1].is_last |= not may_go_on
+        self.become(DeliveryState.SENT, now, reason, due_at=now)
 
     def start_generation(self) -> None:
         """Make room for new messages, after a retraction."""

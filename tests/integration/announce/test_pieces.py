@@ -4,8 +4,13 @@ import time
 
 import pytest
 
+from shared.core.errors import LeaseLostError
+from shared.store.outbox.claims import locked_channel
 from shared.store.outbox.deliveries import each_announcement
+from shared.store.outbox.tables import Delivery
+from tests.toy.pager.destination import PagerDestination
 from worker.actions.deliveries import Resolution, resolve
+from worker.announce.source import article_outbox
 
 PAGES = ["Title", "One.", "Two."]
 SEND = ("POST", "/page")
@@ -132,3 +137,85 @@ def test_an_edit_between_two_pieces_reaches_the_first(start, announcer, wordpres
     time.sleep(5)
     work_for(announcer, 10)
     assert seen(pager) == ["Better", "One.", "Two."]
+
+
+def test_a_piece_that_is_settled_while_its_resend_is_prepared_goes_once(
+    start, announcer, pager, pager_proxy, proxy
+):
+    pager_proxy.on(*SEND).drop_reply()
+    assert announcer.attempt() == ["uncertain"]
+    relay, ids = announcer.relay, announcer.ids()
+    resolve(relay, ids, Resolution.RESEND)
+    proxy.on("GET").before(lambda _: resolve(relay, ids, Resolution.SENT))
+    announcer.settle()
+    assert seen(pager) == PAGES
+
+
+def test_a_sender_that_wakes_after_a_repeat_takes_nothing_back(
+    start, announcer, pager, pager_proxy, monkeypatch
+):
+    def freeze(*_, **__):
+        patch.undo()
+        with announcer.relay.database.transaction() as session:
+            locked_channel(session, "pager:lobby").lease_until = 0
+        pager_proxy.on(*SEND).drop_reply()
+        assert announcer.attempt() == ["will_retry"]
+        raise LeaseLostError("it slept")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PagerDestination, "send", freeze)
+        announcer.attempt()
+    announcer.settle()
+    assert seen(pager) == PAGES
+
+
+@pytest.mark.parametrize("state", ["failed", "dropped", "uncertain"])
+def test_the_first_pieces_of_a_stalled_document_are_retracted(
+    start, announcer, wordpress, pager, pager_proxy, state
+):
+    assert announcer.attempt() == ["piece_done"]
+    if state == "dropped":
+        resolve(announcer.relay, announcer.ids(), Resolution.DROP)
+    else:
+        pager_proxy.on(*SEND).answer(400 if state == "failed" else 500)
+        announcer.attempt()
+        time.sleep(7200)
+        announcer.attempt()
+    assert (seen(pager), announcer.states()) == (["Title"], [state])
+
+    wordpress.update_post(start.post.id, status="draft")
+    work_for(announcer, 10)
+
+    assert seen(pager) == []
+
+
+def test_an_article_that_is_back_gets_its_remaining_pieces(start, announcer, wordpress, pager):
+    start()
+    assert announcer.attempt() == ["piece_done"]
+    for status, pages in (("draft", ["Title"]), ("publish", PAGES)):
+        wordpress.update_post(start.post.id, status=status)
+        work_for(announcer, 10)
+        assert seen(pager) == pages
+
+
+def test_a_command_stops_at_a_drop_between_two_pieces(start, announcer, pager, monkeypatch):
+    relay, outbox = announcer.relay, article_outbox(announcer.relay)
+    deliver = type(outbox).deliver
+
+    def deliver_and_drop(self, claim):
+        outcome = deliver(self, claim)
+        resolve(relay, announcer.ids(), Resolution.DROP)
+        return outcome
+
+    monkeypatch.setattr(type(outbox), "deliver", deliver_and_drop)
+    outbox.deliver_now(list(each_announcement(relay.database)), lambda row: None)
+    assert (seen(pager), announcer.states()) == (["Title"], ["dropped"])
+
+
+def test_what_a_person_called_sent_before_any_send_needs_no_retraction(start, announcer, wordpress):
+    resolve(announcer.relay, announcer.ids(), Resolution.SENT)
+    with announcer.relay.database.transaction() as session:
+        session.get(Delivery, announcer.ids()[0]).due_at = 0
+    wordpress.update_post(start.post.id, status="draft")
+    announcer.settle()
+    assert announcer.states() == ["sent"]
