@@ -1,37 +1,32 @@
 """Puts the scheduler and the network under the product, for the length of a block."""
 
-import importlib
 import logging
-import pkgutil
 import random
 import sys
 from contextlib import contextmanager
-from functools import cache
 from itertools import count
 
 import httpx
 import pytest
-import typer.main
 from sqlalchemy import Engine, event
 
-import shared
 import shared.core.logs
-import worker
 from shared.core.logs import configure_logging
-from tests.memory import relay, shortcuts
+from shared.store.sqlite import _prepare
+from tests.memory import relay
 from tests.memory.network import InMemory, Network
 from tests.memory.scheduler import Scheduler, scheduler
 from tests.memory.threads import substitutions
 from tests.stand import max as max_simulator
+from tests.stand.shortcuts import load_product, take_shortcuts
 from worker.cli import main
-
-_SLOW_TO_IMPORT = ("worker.runtime.flower",)
 
 
 @contextmanager
 def in_memory(seed=0):
     """Gives the scheduler, which is also the clock."""
-    command, network = _load_product(), Network()
+    # Commands import as they go, which would be too late for the substitutions.
+    command, network = load_product(), Network()
     root_logger = logging.getLogger()
     with pytest.MonkeyPatch.context() as patch:
         for module, name, substitute in substitutions():
@@ -41,8 +36,9 @@ def in_memory(seed=0):
         patch.setattr(max_simulator, "download", network.download)
         patch.setattr("worker.runtime.roles.run_all", relay.run_all)
         patch.setattr("worker.runtime.process.monitor_database", lambda *_: None)
-        patch.setattr("shared.store.sqlite.create_engine", shortcuts.create_warm_engine)
-        patch.setattr("alembic.command.upgrade", shortcuts.upgrade)
+        patch.setattr("worker.runtime.process.watch_database", lambda *_: None)
+        take_shortcuts(patch.setattr)
+        patch.setattr("shared.store.sqlite._prepare", _prepare_without_syncs)
         patch.setattr("tests.stand.media._serials", count(1))
         patch.setattr(main, "cli", command)
         patch.setattr(sys, "argv", sys.argv)
@@ -54,14 +50,10 @@ def in_memory(seed=0):
             yield clock
 
 
-@cache
-def _load_product():
-    """Commands import as they go, which would be too late for the substitutions."""
-    for package in (shared, worker):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            if module.name not in _SLOW_TO_IMPORT:
-                importlib.import_module(module.name)
-    return typer.main.get_command(main.cli)
+def _prepare_without_syncs(connection, record):
+    """Only a power cut would show the difference."""
+    _prepare(connection, record)
+    connection.execute("PRAGMA synchronous=OFF")
 
 
 class _LogOfProcess:

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ import threading
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
+
+import httpx
 
 from tests.stand import reaper
 from tests.stand.waiting import PATIENCE, wait_until
@@ -57,6 +60,12 @@ def accepts_connections(address):
     is_port = isinstance(address, int)
     with socket.socket(socket.AF_INET if is_port else socket.AF_UNIX) as probe:
         return probe.connect_ex(("127.0.0.1", address) if is_port else str(address)) == 0
+
+
+def plain_client():
+    """For the stand's own servers. It trusts no TLS root, because loading them takes long."""
+    no_roots = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.Client(timeout=PATIENCE, trust_env=False, verify=no_roots)
 
 
 class Process:

@@ -13,7 +13,7 @@ import httpx
 from shared.core.errors import DatabaseUnavailableError
 from shared.settings.load import load_settings
 from shared.store.schema import is_current
-from tests.stand.processes import Part
+from tests.stand.processes import Part, plain_client
 from tests.stand.settings_file import as_toml, merged, secrets_in
 from tests.stand.waiting import PATIENCE, wait_until
 from worker.engine.relay import Relay as ProductRelay
@@ -67,7 +67,7 @@ class Relay(Part):
         self.folder = self._new_folder("relay")
         self._logs = self._new_folder("logs")
         self.config_path = self.folder / "pressrelay.toml"
-        self.http = self._cleanup.enter_context(httpx.Client(timeout=PATIENCE, trust_env=False))
+        self.http = self._cleanup.enter_context(plain_client())
         # A test that names no simulator must not reach the real messengers.
         nowhere = f"http://127.0.0.1:{self.free_port()}"
         self.settings = {

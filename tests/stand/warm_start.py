@@ -14,31 +14,7 @@ from multiprocessing.connection import wait
 from tests.stand.waiting import wait_until
 
 _context = multiprocessing.get_context("forkserver")
-# None of these may read the environment or the settings as it is imported.
-_context.set_forkserver_preload(
-    [
-        __name__,
-        "alembic.command",
-        "celery.apps.worker",
-        "celery.beat",
-        "celery.worker.consumer",
-        "httpcore",
-        "psycopg",
-        "sqlalchemy.dialects.postgresql",
-        "sqlalchemy.dialects.sqlite",
-        "uvicorn",
-        "worker.outbox.dispatch",
-        "worker.cli.announce_results",
-        "worker.cli.import_flows",
-        "worker.cli.main",
-        "worker.web.console.routes",
-        "worker.web.server",
-        "worker.ingest.submit",
-        "worker.mirror.backlog",
-        "worker.health.status",
-        "worker.health.monitor",
-    ]
-)
+_context.set_forkserver_preload([__name__, "tests.stand.preload"])
 # Starting a child polls the others, and an exit code can be read only once.
 _polling = threading.Lock()
 
@@ -79,6 +55,8 @@ class WarmChild:
 
 
 def _run(command, cwd, env, paths):
+    # The fork server hides an ImportError in what it preloads.
+    import tests.stand.preload  # noqa: F401
     from worker.cli.main import main
 
     os.setsid()

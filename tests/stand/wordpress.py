@@ -8,10 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from urllib.parse import urlsplit
 
-import httpx
-
-from tests.stand.processes import Part, find_program
-from tests.stand.waiting import PATIENCE
+from tests.stand.processes import Part, find_program, plain_client
 from tests.stand.webstack import DEFAULT_BODY_LIMIT, SCRIPTS, WebStack
 from tests.stand.wordpress_content import SiteContent
 
@@ -54,7 +51,7 @@ class WordPress(SiteContent, Part):
     def _open(self):
         package = find_program(f"{self._package}/wp-load.php").parent
         self._stack = self._cleanup.enter_context(WebStack(self._base, self._php_workers))
-        self._http = self._cleanup.enter_context(httpx.Client(timeout=PATIENCE, trust_env=False))
+        self._http = self._cleanup.enter_context(plain_client())
         self.url = f"http://127.0.0.1:{self._stack.port}{self._base}"
         self.folder = self._stack.folder / f"www{self._base}"
         self._plugins = self.folder / "wp-content/mu-plugins"
