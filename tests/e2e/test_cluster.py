@@ -2,8 +2,6 @@
 
 import signal
 
-import pytest
-
 from tests.helpers.cluster import (  # noqa: F401
     launch,
     migrated_cluster,
@@ -39,7 +37,6 @@ def test_two_of_every_role_publish_each_post_once(cluster, channel, wordpress):
     assert stop_together(survivors) == [0] * 5
 
 
-@pytest.mark.long
 def test_celerys_own_commands_run_the_cluster_even_with_forked_workers(cluster, channel, wordpress):
     beat = launch(cluster, "celery beat")
     ingest, worker = start_roles(cluster, "ingest", "celery worker --pool processes -c 2")
@@ -97,7 +94,6 @@ def test_roles_without_a_usable_broker_url_say_what_to_set(make_relay, redis):
             assert f"broker_url {advice}" in process.log
 
 
-@pytest.mark.long
 def test_redis_over_tls_needs_a_trusted_certificate(make_relay):
     with Redis(tls=True) as redis:
         relay = make_relay()

@@ -3,8 +3,6 @@
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-import pytest
-
 from tests.helpers.cluster import (  # noqa: F401
     CONSOLE_PASSWORD,
     launch,
@@ -70,7 +68,6 @@ def test_flower_shows_workers_and_tasks_to_the_operator_alone(cluster, channel, 
     assert flower.terminate() == 0
 
 
-@pytest.mark.long
 def test_flower_listens_where_it_is_told_or_says_why_not(make_relay, redis):
     relay = make_relay({"broker_url": redis.url})
     password = {"PRESSRELAY_HTTP__CONSOLE_PASSWORD": "the-password"}

@@ -81,7 +81,6 @@ def test_flush_and_cleanup_work_by_name_and_their_dry_runs_change_nothing(
     assert public_titles(wordpress) == ["An album"]
 
 
-@pytest.mark.long
 def test_a_task_that_a_killed_worker_had_not_stored_goes_to_another(
     cluster, channel, wordpress, postgres, redis, send
 ):

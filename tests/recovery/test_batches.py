@@ -83,7 +83,7 @@ def test_one_bad_post_does_not_fail_its_batch(relay, channel, wordpress):
     assert_each_once(wordpress, 5)
 
 
-@pytest.mark.parametrize("status", [403, pytest.param(200, marks=pytest.mark.long)])
+@pytest.mark.parametrize("status", [403, 200])
 @pytest.mark.quick
 def test_a_site_that_blocks_batches_gets_single_writes(relay, channel, proxy, wordpress, status):
     relay.configure(sites={"blog": {"max_requests": 1}})

@@ -30,6 +30,7 @@ FAST_TIMINGS = {
     "poll_site_seconds": 0.5,
 }
 _EXECUTABLE = Path(sys.executable).with_name("pressrelay")
+_FORKED = (_EXECUTABLE, _EXECUTABLE.with_name("celery"))
 _SHORTEST_SECRET = 8
 """A shorter one could be any word of a message."""
 
@@ -221,7 +222,7 @@ class Relay(Part):
             self._logs / f"{number:03}-{name}.log",
             cwd=self.folder,
             env=inherited | plain_output | env,
-            warm=self.warm and only_settings and self.executable == _EXECUTABLE,
+            warm=self.warm and only_settings and self.executable in _FORKED,
             **streams,
         )
 

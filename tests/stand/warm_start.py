@@ -1,4 +1,4 @@
-"""Starts `pressrelay` as a fork of a process that has done the imports already.
+"""Starts `pressrelay` or `celery` as a fork of a process that has done the imports already.
 
 Importing is most of a short command's time, and the tests start hundreds. The fork has its own id,
 session, folder, environment and streams. It shares the hash seed, and skips Python's shutdown.
@@ -57,7 +57,11 @@ class WarmChild:
 def _run(command, cwd, env, paths):
     # The fork server hides an ImportError in what it preloads.
     import tests.stand.preload  # noqa: F401
-    from worker.cli.main import main
+
+    if command[0].endswith("celery"):
+        from celery.__main__ import main
+    else:
+        from worker.cli.main import main
 
     os.setsid()
     os.chdir(cwd)

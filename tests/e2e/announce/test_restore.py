@@ -14,7 +14,7 @@ def copy_database(source, target):
         old.backup(new)
 
 
-@pytest.mark.long
+@pytest.mark.quick
 def test_what_went_out_since_the_backup_is_not_sent_again(relay, wordpress, channel):
     database, backup = relay.folder / "pressrelay.db", relay.folder / "backup.db"
     insert_articles(wordpress, 2)
