@@ -27,7 +27,7 @@ cluster: install ## The demo on Redis and PostgreSQL, with three workers and Flo
 	$(BIN)/python -m tests.stand.demo --cluster
 
 quick: install ## Run the tests that need no server; T=path picks some
-	$(BIN)/pytest -q --numprocesses auto --dist worksteal -m '(unit or quick) and not long' $(T)
+	$(BIN)/pytest -q --numprocesses auto --dist worksteal -m '(unit or quick) and not (real or slow or long)' $(T)
 
 test: install ## Run the tests; T=path picks some
 	$(STAND) --browser

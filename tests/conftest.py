@@ -1,5 +1,6 @@
 """The stand as fixtures. A server starts when a test first asks for it. See stand/README.md."""
 
+import gc
 from typing import NamedTuple
 
 import pytest
@@ -13,6 +14,7 @@ from tests.stand.max import Max
 from tests.stand.proxy import FaultProxy
 from tests.stand.relay import Relay
 from tests.stand.servers import Postgres, Redis
+from tests.stand.shortcuts import take_shortcuts
 from tests.stand.telegram import Telegram
 from tests.stand.wordpress import WordPress
 from tests.toy.fixtures import pager, pager_proxy  # noqa: F401
@@ -49,6 +51,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker("unit")
 
 
+def pytest_collection_finish():
+    # What is loaded by now stays, and searching it for garbage again and again is slow.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
@@ -64,6 +72,11 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(autouse=True)
+def _shortcuts(monkeypatch):
+    take_shortcuts(monkeypatch.setattr)
+
+
 @pytest.fixture
 def clock():
     """The scheduler of the stand in memory. A test that asks for it runs nowhere else."""
@@ -73,7 +86,8 @@ def clock():
 
 @pytest.fixture(autouse=True)
 def kinds(request):
-    is_quick = request.node.get_closest_marker("quick") and not request.config.getoption("real")
+    marks = {mark.name for mark in request.node.iter_markers()}
+    is_quick = "quick" in marks and not ("real" in marks or request.config.getoption("real"))
     if not (is_quick or "clock" in request.fixturenames):
         return Kinds()
     request.getfixturevalue("clock")
@@ -82,13 +96,13 @@ def kinds(request):
 
 @pytest.fixture(scope="session")
 def wordpress_server(pytestconfig):
-    with WordPress(package=pytestconfig.getoption("wordpress")) as site:
+    with WordPress(package=pytestconfig.getoption("wordpress"), lean=True) as site:
         yield site
 
 
 @pytest.fixture(scope="session")
 def second_wordpress_server():
-    with WordPress(subdirectory="news", title="The Second Site") as site:
+    with WordPress(subdirectory="news", title="The Second Site", lean=True) as site:
         yield site
 
 
@@ -184,7 +198,7 @@ def postgres_url(postgres):
     postgres.drop_database(url)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.real)])
 def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/pressrelay.db"

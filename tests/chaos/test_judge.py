@@ -8,6 +8,7 @@ from tests.chaos.script import Expected
 STORY = Expected("Story 1, take 0", "", [])
 
 
+@pytest.mark.quick
 def test_an_album_whose_caption_comes_late_is_one_post(relay, channel, wordpress):
     relay.configure(worker={"media_group_wait_seconds": 0})
     bare, captioned = channel.album(STORY.title, items=2, caption_at=1, queue=False)

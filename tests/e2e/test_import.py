@@ -39,6 +39,7 @@ def test_an_import_killed_in_the_middle_and_run_again_has_everything_once(
     assert wordpress.posts("publish") == []
 
 
+@pytest.mark.quick
 def test_a_trial_is_completed_by_later_exports_and_a_rerun_changes_nothing(
     relay, channel, wordpress, proxy, tmp_path
 ):

@@ -7,6 +7,7 @@ def statuses(wordpress):
     return {post.title: post.status for post in wordpress.posts()}
 
 
+@pytest.mark.quick
 def test_an_undo_trashes_only_untouched_posts_of_its_import_and_importing_restores_them(
     relay, channel, wordpress, proxy, tmp_path
 ):

@@ -36,7 +36,6 @@ def in_memory(seed=0):
         patch.setattr(max_simulator, "download", network.download)
         patch.setattr("worker.runtime.roles.run_all", relay.run_all)
         patch.setattr("worker.runtime.process.monitor_database", lambda *_: None)
-        patch.setattr("worker.runtime.process.watch_database", lambda *_: None)
         take_shortcuts(patch.setattr)
         patch.setattr("shared.store.sqlite._prepare", _prepare_without_syncs)
         patch.setattr("tests.stand.media._serials", count(1))

@@ -13,6 +13,7 @@ from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 
 
+@pytest.mark.quick
 def test_a_hanging_site_does_not_hold_up_another(
     relay, channel, telegram, proxy, wordpress, second_wordpress
 ):

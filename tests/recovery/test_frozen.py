@@ -45,6 +45,7 @@ def test_its_draft_is_never_published(relay, channel, proxy, wordpress):
     assert proxy.requests(*UPDATE) == []
 
 
+@pytest.mark.quick
 def test_its_late_write_is_corrected_although_the_first_recheck_is_over(
     relay, channel, proxy, wordpress
 ):

@@ -1,4 +1,4 @@
-"""A real process is killed in each gap of the protocol, and the real site is the judge."""
+"""A process is killed in each gap of the protocol. On PostgreSQL, it and the site are real."""
 
 import pytest
 
@@ -22,7 +22,7 @@ from tests.helpers.recovery import (
     the_only_post,
 )
 
-pytestmark = pytest.mark.usefixtures("database_url")
+pytestmark = [pytest.mark.quick, pytest.mark.usefixtures("database_url")]
 
 
 def gaps(**named):

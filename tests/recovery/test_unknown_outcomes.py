@@ -22,6 +22,7 @@ def land(late):
     late.wait_done()
 
 
+@pytest.mark.quick
 def test_a_late_create_and_a_late_upload_are_deleted_unseen(
     relay, channel, telegram, proxy, wordpress
 ):

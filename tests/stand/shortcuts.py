@@ -29,7 +29,9 @@ def load_product():
 
 def take_shortcuts(replace):
     """`replace` takes a dotted name and its new value."""
-    replace("shared.store.sqlite.create_engine", _create_warm_engine)
+    for module, statements in _statements.items():
+        options = {"compiled_cache": statements}
+        replace(f"{module}.create_engine", partial(create_engine, execution_options=options))
     replace("alembic.command.upgrade", _upgrade_by_copy)
 
 
@@ -43,7 +45,7 @@ class _Statements(dict):
         super().__setitem__(key[1:], compiled)
 
 
-_create_warm_engine = partial(create_engine, execution_options={"compiled_cache": _Statements()})
+_statements = {f"shared.store.{name}": _Statements() for name in ("sqlite", "postgresql")}
 
 
 def _upgrade_by_copy(config, revision):

@@ -65,8 +65,8 @@ http {{
 
 
 class WebStack(Part):
-    def __init__(self, base, php_workers):
-        self._base, self._php_workers = base, php_workers
+    def __init__(self, base, php_workers, *, lean):
+        self._base, self._php_workers, self._lean = base, php_workers, lean
         self._secret = secrets.token_hex(16)
 
     def _open(self):
@@ -114,6 +114,8 @@ class WebStack(Part):
             "--innodb-use-native-aio=0",
             "--skip-innodb-doublewrite",
             "--debug-no-sync",
+            # Every request starts with the same queries.
+            *(["--query-cache-type=1", "--query-cache-size=16M"] if self._lean else []),
             *(["--user=root"] if is_root() else []),
         ]
         return self._spawn(command, self.folder / "mariadb.log")

@@ -37,7 +37,11 @@ class Sighting:
 
 
 class WordPress(SiteContent, Part):
-    def __init__(self, *, subdirectory="", title="The Stand", php_workers=16, package=None):
+    def __init__(
+        self, *, subdirectory="", title="The Stand", php_workers=16, package=None, lean=False
+    ):
+        """A `lean` site does less for each API request, so it is no measure of speed."""
+        self._lean = lean
         self._package = package or "/usr/share/wordpress"
         self._base = f"/{subdirectory}" if subdirectory else ""
         self._title = title
@@ -50,7 +54,8 @@ class WordPress(SiteContent, Part):
 
     def _open(self):
         package = find_program(f"{self._package}/wp-load.php").parent
-        self._stack = self._cleanup.enter_context(WebStack(self._base, self._php_workers))
+        stack = WebStack(self._base, self._php_workers, lean=self._lean)
+        self._stack = self._cleanup.enter_context(stack)
         self._http = self._cleanup.enter_context(plain_client())
         self.url = f"http://127.0.0.1:{self._stack.port}{self._base}"
         self.folder = self._stack.folder / f"www{self._base}"
@@ -62,6 +67,8 @@ class WordPress(SiteContent, Part):
         self._plugins.mkdir(exist_ok=True)
         shutil.copy(SCRIPTS / "wp-config.php", self.folder)
         shutil.copy(SCRIPTS / "stand.php", self._plugins)
+        if self._lean:
+            shutil.copy(SCRIPTS / "lean.php", self._plugins)
         self._write_state()
         self._run_script("install.php", {"title": self._title, "password": self._login_password})
         self.reset(new_passwords=True)

@@ -81,6 +81,7 @@ def test_a_kill_in_mid_send_is_never_resent_and_holds_up_nothing(
     assert len(channel.received) == 2
 
 
+@pytest.mark.quick
 def test_a_messenger_that_hangs_does_not_delay_the_other(
     relay, wordpress, telegram, telegram_proxy, max_api, max_channel
 ):

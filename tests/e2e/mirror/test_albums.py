@@ -6,6 +6,7 @@ from tests.helpers.mirror import blocks, by_title, items, pictures
 from tests.stand import media
 
 
+@pytest.mark.quick
 def test_late_and_edited_parts_update_the_same_post_also_after_a_restart(relay, channel, wordpress):
     photos = [media.image() for _ in range(5)]
     parts = channel.album("Trip\nOld words", photos[:4], caption_at=2, queue=False)

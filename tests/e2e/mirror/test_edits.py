@@ -118,6 +118,7 @@ def test_an_edit_across_the_filter_publishes_or_retracts(relay, channel, wordpre
     assert len(wordpress.ever_public()) == 1
 
 
+@pytest.mark.quick
 def test_keep_site_edits_holds_back_only_a_body_that_a_person_changed(relay, channel, wordpress):
     relay.configure(sites={"blog": wordpress.settings("author")})
     relay.configure_mirror(keep_site_edits=True)

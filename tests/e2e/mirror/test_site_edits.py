@@ -100,6 +100,7 @@ def test_a_reaction_to_an_imported_post_keeps_the_editors_work(
 
 
 @pytest.mark.parametrize("is_seen_public", [True, False])
+@pytest.mark.quick
 def test_after_a_lost_reply_a_post_that_an_editor_unpublished_stays_so(
     relay, channel, proxy, wordpress, is_seen_public
 ):
@@ -136,6 +137,7 @@ def test_the_recheck_of_an_edit_undoes_no_later_change(relay, channel, proxy, wo
     assert items(relay)[0]["warnings"] == []
 
 
+@pytest.mark.quick
 def test_the_recheck_deletes_only_the_draft_that_holds_what_was_sent(
     relay, channel, proxy, wordpress
 ):

@@ -112,7 +112,7 @@ def test_max_alone_trusts_its_root_in_any_usual_form(tmp_path):
         return Relay(check_settings(values, folder=tmp_path, source="the test"))
 
     with Max(tls=True) as simulator:
-        with pytest.raises(RemoteError, match=r"max\.ca_file") as refusal:
+        with pytest.raises(RemoteError, match="name that root's file in ca_file") as refusal:
             relay_with(None).max.call("GET", "/me")
         assert not refusal.value.maybe_done
         pem = simulator.ca_file.read_text()

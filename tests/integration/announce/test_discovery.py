@@ -172,6 +172,7 @@ def test_a_delay_leaves_time_for_last_fixes(announcer, wordpress, channel):
     assert titles(channel) == ["Typo"]
 
 
+@pytest.mark.quick
 def test_a_flood_is_held_until_a_person_decides(announcer, wordpress, channel, database_url):
     announcer.start(route_to(channel))
     insert_articles(wordpress, 20, title="Imported")

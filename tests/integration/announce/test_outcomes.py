@@ -29,6 +29,7 @@ def too_many(seconds):
     return 429, body, {"Retry-After": str(seconds)}
 
 
+@pytest.mark.quick
 def test_an_unknown_outcome_is_never_resent_and_max_settles_what_it_has(
     announcer, wordpress, channel, telegram_proxy, max_api, max_channel, max_proxy, database_url
 ):
@@ -80,6 +81,7 @@ def test_max_finds_a_late_send_under_many_newer_messages_even_when_told_to_resen
     assert announcer.states() == ["sent"]
 
 
+@pytest.mark.quick
 def test_an_answer_that_comes_after_the_lease_still_counts(
     announcer, wordpress, channel, telegram_proxy, database_url
 ):

@@ -81,6 +81,7 @@ def test_an_article_that_is_back_before_its_delete_is_settled_shows_once(
     assert [(item["state"], item["reason"]) for item in announcer.items()] == [("sent", None)]
 
 
+@pytest.mark.quick
 def test_the_mirror_still_knows_the_first_message(
     announcer, wordpress, proxy, channel, database_url
 ):

@@ -59,6 +59,7 @@ def test_sync_edits_edits_in_place_whatever_reply_is_lost(
     assert announcer.items("outdated") == []
 
 
+@pytest.mark.quick
 def test_retract_deletes_it_or_says_why_not(
     announcer, wordpress, channel, telegram_proxy, max_channel, max_proxy, database_url
 ):
