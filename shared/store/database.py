@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
-from sqlalchemy import Select, StaticPool, exc, make_url, text
+from sqlalchemy import Select, StaticPool, event, exc, make_url, text
 from sqlalchemy.orm import Session
 
 from shared.core.errors import DatabaseDamagedError
 from shared.settings.root import Settings
 from shared.store.errors import explained
 from shared.store.postgresql import FrozenOwners, postgresql_engine
+from shared.store.sites import add_new_sites
 from shared.store.sqlite import checkpoint_if_due, sqlite_engine
 from shared.store.tables import Table
 
@@ -46,6 +47,7 @@ class Database:
             with suppress(OSError):
                 self.file.touch(mode=0o600, exist_ok=False)
             self.engine = sqlite_engine(url, pool_size=4, max_overflow=-1)
+        event.listen(self.engine, "before_execute", add_new_sites)
         self._frozen_owners = FrozenOwners(settings.worker.publication_lease_seconds)
         # SQLite makes a waiting writer sleep and try again; a lock hands over at once.
         self._one_writer: AbstractContextManager[object] = (

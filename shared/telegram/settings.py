@@ -36,3 +36,7 @@ class TelegramSettings(Account):
     def login(self) -> str:
         """The bot's id, which a new token keeps."""
         return self.token.get_secret_value().partition(":")[0] if self.token else ""
+
+    @property
+    def bot_id(self) -> int | None:
+        return int(self.login) if self.token else None

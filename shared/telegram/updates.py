@@ -25,12 +25,19 @@ class Arrival:
     update_id: int = 0
     is_live: bool = True
     """False for a message of an export, which has lost its nesting."""
+    bot_id: int | None = None
+    """Of the bot that received it, where that is known."""
 
     @property
     def version(self) -> list[int]:
         """Of two versions of a message, the greater is the newer."""
         changed_at = self.message.edit_date or self.message.date
         return [int(self.is_live), changed_at, int(self.is_edit), self.update_id]
+
+    def is_newer_than(self, version: list[int], bot_id: int | None) -> bool:
+        """Each bot numbers its updates by itself, so between two the first to tell wins a tie."""
+        is_other_bot = len({self.bot_id, bot_id} - {None}) > 1
+        return self.version[:-1] > version[:-1] if is_other_bot else self.version > version
 
 
 def parse_object(text: str | bytes) -> dict[str, Any]:
@@ -68,7 +75,7 @@ def is_ephemeral(payload: Any) -> bool:
     return has_receiver or _whole_number(payload.get("message_id")) == 0
 
 
-def read_arrival(update: Mapping[str, Any]) -> Arrival:
+def read_arrival(update: Mapping[str, Any], bot_id: int | None = None) -> Arrival:
     """The message of an update that has one. Raises `BadInputError`."""
     payload = message_in(update)
     if isinstance(payload, dict) and is_ephemeral(payload.get("reply_to_message")):
@@ -82,7 +89,8 @@ def read_arrival(update: Mapping[str, Any]) -> Arrival:
     if update_id is None:
         raise BadInputError("update_id must be a whole number")
     edited = "edited_channel_post" in update or "edited_message" in update
-    return Arrival(message, payload, edited or message.edit_date is not None, update_id)
+    is_edit = edited or message.edit_date is not None
+    return Arrival(message, payload, is_edit, update_id, bot_id=bot_id)
 
 
 def _whole_number(value: object) -> int | None:

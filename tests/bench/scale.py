@@ -12,8 +12,9 @@ from sqlalchemy import insert, text
 
 from shared.core.logs import configure_logging
 from shared.settings.load import load_settings
+from shared.store.inbox.tables import Part
 from shared.store.mirror.claims import claim_due
-from shared.store.mirror.tables import Part, Publication
+from shared.store.mirror.tables import PartUse, Publication
 from shared.store.schema import migrate
 from shared.store.tables import AttemptRecord
 from tests.bench.common import WORDS, compare, empty_site, mirror, seconds, spread, text_posts
@@ -57,13 +58,14 @@ def _with_history(stack, wordpress, database_url, count):
     numbers = range(10**6, 10**6 + count)
     where = {"site": "blog", "chat_id": channel.id}
     publication = where | {"route": route, "created_at": now, "updated_at": now, "state": "mapped"}
-    part = where | {"version": [1], "has_words": True, "weight": 1, "payload": {"text": WORDS}}
+    part = {"version": [1], "has_words": True, "weight": 1, "payload": {"text": WORDS}}
     attempt = {"kind": "publication", "route": route, "ended_at": now, "seconds": 1}
     for table, row in {
         Publication: lambda n: (
             publication | {"id": n, "key": f"old:{n}", "message_id": n, "post_id": n}
         ),
-        Part: lambda n: part | {"message_id": n, "publication_id": n},
+        Part: lambda n: part | {"chat_id": channel.id, "message_id": n},
+        PartUse: lambda n: where | {"message_id": n, "publication_id": n},
         AttemptRecord: lambda n: attempt | {"item_id": n, "outcome": "mapped", "reply": ""},
     }.items():
         rows = [row(number) for number in numbers]

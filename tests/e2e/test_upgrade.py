@@ -83,6 +83,22 @@ def test_a_released_database_opens_whole(
     wait_until(lambda: news.received[0] not in news.visible, "the old message to be retracted")
 
 
+def test_two_sites_of_a_released_database_both_follow_an_edit(
+    relay, released, database_url, channel, wordpress, second_wordpress
+):
+    routes = [{"chat": channel.id, "site": site} for site in ("blog", "news")]
+    relay.configure(sites={"news": second_wordpress.settings()}, mirror=routes)
+    photo = channel.photo("Photo\nAt dawn", queue=False)
+    with before_the_upgrade(relay, released):
+        relay.submit(photo)
+
+    relay.submit(channel.edit(photo, "Photo\nAt dusk", queue=False))
+
+    for site in (wordpress, second_wordpress):
+        (post,), (file,) = site.posts("publish"), site.media()
+        assert ("At dusk" in post.content, post.featured_media) == (True, file.id)
+
+
 def test_what_people_did_before_the_upgrade_stays(relay, released, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     relay.configure_mirror(status_by_hashtag={"draft": "draft"})

@@ -12,7 +12,7 @@ def database_of(relay):
     return closing(Database(load_settings(relay.config_path)))
 
 
-def insert(session, name, **values):
+def insert(session, name, /, **values):
     """Into the table as it is at this revision, with empty values for what is not given."""
     table = Table(name, MetaData(), autoload_with=session.connection())
     empty = {c.name: c.type.python_type() for c in table.c if not c.nullable and c.name != "id"}

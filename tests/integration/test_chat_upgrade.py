@@ -61,5 +61,5 @@ def test_names_keep_their_first_chat_and_ephemeral_posts_are_withdrawn(
         with database.reading() as session:
             words = "SELECT payload FROM parts UNION ALL SELECT title FROM publications"
             assert "Whisper" not in str(session.scalars(text(words)).all())
-            zeros = session.scalar(text("SELECT count(*) FROM parts WHERE message_id = 0"))
+            zeros = session.scalar(text("SELECT count(*) FROM part_uses WHERE message_id = 0"))
             assert zeros == 2

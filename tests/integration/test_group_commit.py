@@ -66,7 +66,7 @@ def test_a_mixed_group_is_stored_whole_and_once(database_url, telegram, channel)
 def test_a_new_database_is_not_read_whole_for_each_group(postgres_url, telegram, channel):
     relay = two_site_relay(postgres_url, telegram, channel)
     rows_read = """SELECT sum(pg_stat_get_tuples_returned(oid)) FROM pg_class
-        WHERE relname LIKE 'parts%' OR relname LIKE 'publications%'"""
+        WHERE relname LIKE 'part%' OR relname LIKE 'publications%'"""
     with closing(relay.database):
         migrate(relay.database)
         for _ in range(50):

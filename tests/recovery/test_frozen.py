@@ -127,7 +127,7 @@ def test_another_programs_lock_is_neither_broken_nor_awaited_for_ever(
     update = channel.post("Second", queue=False)
 
     with psycopg.connect(postgres_url) as other:
-        other.execute("SELECT 1 FROM sites FOR UPDATE")
+        other.execute("SELECT 1 FROM site_states FOR UPDATE")
         assert "lock timeout" in relay.submit(update, code=1).output
         relay.command("pause", "blog")
         assert other.execute("SELECT 1").fetchall()

@@ -1,14 +1,16 @@
 """Stores an export's messages beside what earlier imports and live posts have stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from shared.core.hashtags import hashtag_key
+from shared.core.reasons import ReasonCode
 from shared.settings.mirror import MirrorRoute
 from shared.store.database import Database
-from shared.store.inbox.parts import fill_part, new_part, new_publication, weight_of
-from shared.store.mirror.imports import Known, add_publications, lock_known
-from shared.store.mirror.tables import Part, Publication, PublicationState, RequestedAction
+from shared.store.inbox.parts import fill_part, new_publication, part_values, weight_of
+from shared.store.inbox.tables import Part
+from shared.store.mirror.imports import Known, add_parts, lock_known
+from shared.store.mirror.tables import Publication, PublicationState, RequestedAction
 from shared.telegram.export.albums import MOST_ALBUM_ITEMS
 from shared.telegram.export.copies import fill_from_export, merge_exports, shown
 from shared.telegram.export.files import files_in
@@ -22,6 +24,7 @@ from worker.mirror.filters import route_post
 # Keeps the export's order among posts that are due at once.
 _TICK_SECONDS = 1e-6
 _THUMBNAIL_WEIGHT = 6
+_BOT_FILE_BYTES = 20 * 2**20
 
 
 @dataclass
@@ -44,7 +47,7 @@ class Storing:
             for candidate in candidates:
                 batch.take(candidate)
             if not self.database.dry_run:
-                add_publications(session, batch.additions)
+                add_parts(session, batch.additions)
         for row in batch.due if not self.database.dry_run else ():
             self.tally.work.add(row)
 
@@ -53,11 +56,10 @@ class Storing:
 class _Batch:
     storing: Storing
     known: Known
-    additions: list[tuple[Publication, list[Part]]] = field(default_factory=list)
+    additions: list[tuple[Publication, Part]] = field(default_factory=list)
     due: list[Publication] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.parts = {p.message_id: p for parts in self.known.parts.values() for p in parts}
         self.tally = self.storing.tally
 
     def take(self, candidate: Candidate) -> None:
@@ -71,7 +73,8 @@ class _Batch:
 
     def _by_owner(self, items: Sequence[Converted]) -> Iterator[tuple[int | None, list[Converted]]]:
         """A stored message stays with its post, whatever album it seems to be in now."""
-        owners = [p.publication_id if (p := self.parts.get(item.id)) else None for item in items]
+        uses = self.known.uses
+        owners = [uses[item.id].publication_id if item.id in uses else None for item in items]
         for step, places in ((-1, range(1, len(items))), (1, range(len(items) - 2, -1, -1))):
             for place in places:
                 neighbour = owners[place + step]
@@ -84,7 +87,7 @@ class _Batch:
                 start = end
 
     def _has_room(self, owner: int, items: Sequence[Converted], owners: list[int | None]) -> bool:
-        parts = self.known.parts[owner]
+        parts = self.known.parts_of[owner]
         # Only a live message can say that it is in no album.
         if any(part.is_live and not part.media_group_id for part in parts):
             return False
@@ -99,10 +102,9 @@ class _Batch:
             if not reason or first.service:
                 return
         row = new_publication(self.storing.route, first, self.known.now)
-        parts = [self._new_part(row, item) for item in candidate.items]
+        parts = [self._add_part(row, item) for item in candidate.items]
         row.is_album, row.is_archive = len(parts) > 1, True
         row.weight = sum(part.weight for part in parts)
-        self.additions.append((row, parts))
         if reason:
             row.state, row.reason = PublicationState.SKIPPED, reason
             return
@@ -117,7 +119,7 @@ class _Batch:
             self._skip(candidate, (row.state == PublicationState.SKIPPED and row.reason) or removed)
         elif row.wish == RequestedAction.UNDO or row.state == PublicationState.SKIPPED:
             # The export may show only a part of the album, or an older text than is stored.
-            stored = [parse_message(part.payload) for part in self.known.parts[row.id]]
+            stored = [parse_message(part.payload) for part in self.known.parts_of[row.id]]
             reason = route_post(stored, self.storing.route).skip_reason
             if not (reason or candidate.is_empty):
                 self._revive(row, candidate)
@@ -150,14 +152,21 @@ class _Batch:
     def _merge(self, row: Publication, items: Sequence[Converted]) -> bool:
         """Bring the parts up to date, and say whether the post may change."""
         changed = False
-        parts = self.known.parts[row.id]
+        parts = self.known.parts_of[row.id]
         for item in items:
-            if (part := self.parts.get(item.id)) is None:
-                parts.append(part := self._new_part(row, item))
-                self.additions.append((row, [part]))
+            if (use := self.known.uses.get(item.id)) is None:
+                parts.append(self._add_part(row, item))
                 row.is_album = changed = True
-            else:
-                changed |= _merge_part(row, part, item, correct_dates=self.storing.correct_dates)
+                continue
+            part = self.known.parts[item.id]
+            before = part.payload
+            self._merge_part(part, item, row.missing_files)
+            changed |= use.catch_up(part)
+            if item.files.sizes and (supplied := _supplied_files(row, before, part.payload)):
+                row.missing_files = {
+                    k: v for k, v in row.missing_files.items() if k not in supplied
+                }
+                changed = True
         if changed:
             row.route, row.updated_at = self.storing.route.key, self.known.now
             row.message_id = min(part.message_id for part in parts)
@@ -165,10 +174,34 @@ class _Batch:
         row.chat_username = items[0].arrival.message.chat.username or row.chat_username
         return changed
 
-    def _new_part(self, row: Publication, item: Converted) -> Part:
-        part = new_part(row, item.arrival)
-        _lighten(part)
+    def _add_part(self, row: Publication, item: Converted) -> Part:
+        if part := self.known.parts.get(item.id):
+            # It came for another site, so this one has yet to find what a bot cannot fetch.
+            self._merge_part(part, item, _too_big_for_bots(part))
+        else:
+            _lighten(part := Part(**part_values(item.arrival)))
+        self.additions.append((row, part))
         return part
+
+    def _merge_part(self, part: Part, item: Converted, missing: Collection[str]) -> None:
+        stored, offered = part.payload, item.arrival.payload
+        if part.is_live:
+            merged = fill_from_export(stored, offered, missing)
+        else:
+            merged = merge_exports(stored, offered, correct_dates=self.storing.correct_dates)
+        if merged == stored:
+            return
+        message = parse_message(merged)
+        part.revision += shown(merged) != shown(stored)
+        if part.is_live:
+            part.payload, part.has_words, part.weight = (
+                merged,
+                message.has_words,
+                weight_of(message),
+            )
+        else:
+            fill_part(part, Arrival(message, merged, is_live=False))
+            _lighten(part)
 
     def _adopt(self, row: Publication) -> None:
         row.import_id, row.trial_status = self.storing.import_id, self.storing.trial_status
@@ -190,7 +223,7 @@ class _Batch:
         tally.posts[effect] += 1
         tally.albums += effect is Effect.CREATE and len(candidate.items) > 1
         for item in candidate.items:
-            part = self.parts.get(item.id)
+            part = self.known.parts.get(item.id)
             if (
                 part
                 and part.is_live
@@ -204,20 +237,9 @@ class _Batch:
             tally.tags.setdefault(hashtag_key(name), name)
 
 
-def _merge_part(row: Publication, part: Part, item: Converted, *, correct_dates: bool) -> bool:
-    stored, offered = part.payload, item.arrival.payload
-    if part.is_live:
-        merged = part.payload = fill_from_export(stored, offered, row.missing_files)
-        if merged != stored:
-            message = parse_message(merged)
-            part.has_words, part.weight = message.has_words, weight_of(message)
-    elif (merged := merge_exports(stored, offered, correct_dates=correct_dates)) != stored:
-        fill_part(part, Arrival(parse_message(merged), merged, is_live=False))
-        _lighten(part)
-    supplied = _supplied_files(row, stored, merged) if item.files.sizes else set()
-    if supplied:
-        row.missing_files = {k: why for k, why in row.missing_files.items() if k not in supplied}
-    return bool(supplied) or (merged != stored and shown(merged) != shown(stored))
+def _too_big_for_bots(part: Part) -> set[str]:
+    files = files_in(part.payload)
+    return {f["file_unique_id"] for f in files if float(f.get("file_size") or 0) > _BOT_FILE_BYTES}
 
 
 def _supplied_files(row: Publication, stored: object, merged: object) -> set[str]:
@@ -230,7 +252,7 @@ def _supplied_files(row: Publication, stored: object, merged: object) -> set[str
         for file in files_in(merged)
         if (path := file.get("export_path"))
         and (why := row.missing_files.get(key := file["file_unique_id"]))
-        and (path != paths_before.get(key) or path in why or "left out" in why)
+        and (path != paths_before.get(key) or why["code"] == ReasonCode.FILE_UNAVAILABLE)
     }
 
 

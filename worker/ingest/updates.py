@@ -13,7 +13,7 @@ from shared.core.reasons import ReasonCode
 from shared.core.wording import name_bug
 from shared.settings.root import Settings
 from shared.store.database import Session
-from shared.store.inbox.bulk_insert import store_first_arrivals
+from shared.store.inbox.bulk_insert import RoutedArrival, store_first_arrivals
 from shared.store.inbox.chat_names import (
     is_own_route,
     note_owner,
@@ -23,7 +23,7 @@ from shared.store.inbox.chat_names import (
     routes_of,
 )
 from shared.store.inbox.contact import KEPT_SECONDS
-from shared.store.inbox.parts import AlbumTimes, Stored, store_arrival, store_unread
+from shared.store.inbox.parts import AlbumTimes, Stored, mirror_part, store_part, store_unread
 from shared.store.mirror.tables import PublicationState
 from shared.telegram.updates import Arrival, chat_of, is_ephemeral, message_in, read_arrival
 from worker.engine.relay import Relay
@@ -66,7 +66,7 @@ def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]]) -> set[int]:
 
     The others still need `receive`.
     """
-    deliveries, positions = [], []
+    arrivals: dict[int, RoutedArrival] = {}
     owners = read_owners(relay.database) if relay.settings.mirrored_names else {}
     for position, update in enumerate(updates):
         if is_ephemeral(payload := message_in(update)):
@@ -75,17 +75,14 @@ def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]]) -> set[int]:
         routes = routes_of(relay.settings, owners, chat_id, username)
         if routes and all(is_own_route(route, owners, chat_id) for route in routes):
             with suppress(BadInputError):
-                arrival = read_arrival(update)
-                deliveries += [(route, arrival) for route in routes]
-                positions += [position] * len(routes)
-    if not deliveries:
+                arrivals[position] = read_arrival(update, relay.settings.telegram.bot_id), routes
+    if not arrivals:
         return set()
     with relay.database.transaction() as session:
-        stored = store_first_arrivals(session, deliveries)
-    for site in {deliveries[index][0].site for index in stored}:
+        stored = store_first_arrivals(session, arrivals)
+    for site in {route.site for position in stored for route in arrivals[position][1]}:
         relay.enqueue(PUBLISH_TASK, site)
-    left = {position for index, position in enumerate(positions) if index not in stored}
-    return set(positions) - left
+    return stored
 
 
 def store_update(
@@ -100,13 +97,13 @@ def store_update(
     if chat_id is not None and not routes:
         _mention_ignored(chat_id, username)
         return []
-    arrival = read_arrival(update)
+    arrival = read_arrival(update, settings.telegram.bot_id)
     chat_id, name = arrival.message.chat.id, f"@{username or ''}".lower()
     if name in settings.mirrored_names and name not in owners:
         owners[name] = note_owner(session, name, chat_id)
-    times = _album_times(settings, arrival, way)
+    part, times = store_part(session, arrival), _album_times(settings, arrival, way)
     return [
-        store_arrival(session, route, arrival, times, reason_to_hold(route, owners, chat_id))
+        mirror_part(session, route, arrival, part, times, reason_to_hold(route, owners, chat_id))
         for route in routes
     ]
 

@@ -20,7 +20,8 @@ def find_forgotten_posts(attempt: Attempt) -> None:
     """An edited or exported message may have a post under another title, and so another slug."""
     by_route: dict[str, list[Job]] = {}
     for job in attempt.open_jobs():
-        if job.row.post_id is None and any(p.is_edit or not p.is_live for p in job.item.parts):
+        is_old = job.row.import_id or any(p.is_edit or not p.is_live for p in job.item.parts)
+        if job.row.post_id is None and is_old:
             by_route.setdefault(attempt.route_of(job), []).append(job)
     for route, jobs in by_route.items():
         jobs.sort(key=_date)

@@ -15,6 +15,7 @@ from shared.store.database import Session
 from shared.store.mirror.claims import doubt_unanswered
 from shared.store.mirror.ledger import drop_upload, save_upload
 from shared.store.mirror.ledger_tables import Upload, UploadState
+from shared.store.mirror.tables import MissingFile
 from shared.telegram.client import TELEGRAM
 from shared.wordpress.blocks.inline import escape
 from shared.wordpress.blocks.markup import Attachment
@@ -182,7 +183,7 @@ def _shrink(source: IO[bytes], into: IO[bytes], side: int) -> None:
             upright.save(into, picture.format, quality=85, icc_profile=profile)
     except Exception:  # Each decoder has its own errors for a broken file.
         reason = "the site refuses it, and it is no picture that can be made smaller"
-        raise RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM) from None
+        raise RemoteError(reason, ReasonCode.FILE_REFUSED, service=TELEGRAM) from None
 
 
 def _open_exported(path: str | None) -> IO[bytes]:
@@ -217,11 +218,17 @@ def _goes_on_after(attempt: Attempt, job: Job, file: FileRef, error: RemoteError
         if error.service != TELEGRAM and (refused := _sizes_refused(job, file)) < len(file.smaller):
             row.file_failures = row.file_failures | {file.key: 0, f"size:{file.key}": refused + 1}
         else:
-            row.missing_files = row.missing_files | {file.key: f"{file.name} is not shown: {error}"}
+            row.missing_files = row.missing_files | {file.key: _missing(file, error)}
             put_off = put_off + 1 if may_come and put_off < _LATER_TRIES else 0
             row.file_failures = row.file_failures | {later_key(file): put_off}
         doubt_unanswered(row, now, attempt.settings)
         return True
+
+
+def _missing(file: FileRef, error: RemoteError) -> MissingFile:
+    is_refused = error.service != TELEGRAM or error.code is ReasonCode.FILE_REFUSED
+    code = ReasonCode.FILE_REFUSED if is_refused else ReasonCode.FILE_UNAVAILABLE
+    return MissingFile(code=code, detail=f"{file.name} is not shown: {error}")
 
 
 def _sizes_refused(job: Job, file: FileRef) -> int:

@@ -121,7 +121,9 @@ def _try_later(attempt: Attempt, job: Job, late: dict[FileRef, int], now: float)
         return
     row = job.row
     row.file_failures = {later_key(file): times for file, times in late.items()}
-    row.failures, row.reason = _FAILURES_OF_A_LATE_FILE, row.missing_files[next(iter(late)).key]
+    why = row.missing_files[next(iter(late)).key]
+    row.failures = _FAILURES_OF_A_LATE_FILE
+    row.reason, row.reason_code = why["detail"], why["code"]
     at = now + backoff_seconds(min(late.values()), attempt.settings.worker.retry_base_seconds)
     row.due_at = min(at, row.due_at or at)
 
@@ -130,7 +132,7 @@ def _warnings(job: Job) -> Iterator[str]:
     row, article = job.row, job.plan.article
     for file in article.files if article else ():
         if file.key in row.missing_files:
-            yield row.missing_files[file.key]
+            yield row.missing_files[file.key]["detail"]
     if names := [_FIELD_NAMES.get(name, name) for name in job.notes.conflicts - {"excerpt"}]:
         yield _CONFLICT.format(fields=" and ".join(sorted(names)), id=row.id)
     if row.is_overridden:

@@ -1,4 +1,4 @@
-"""Stores arriving messages as the parts of publications."""
+"""Stores arriving messages as parts, and gives each to its publications."""
 
 import json
 from collections.abc import Mapping
@@ -13,10 +13,11 @@ from shared.settings.mirror import MirrorRoute
 from shared.store.database import Session, clock, lock_name
 from shared.store.inbox.album_waits import is_behind, is_waiting, wait_for_ingest
 from shared.store.inbox.chat_names import accept, hold
+from shared.store.inbox.tables import Part
 from shared.store.loop_guard import is_announcement
 from shared.store.mirror.tables import (
     FULL_LOAD,
-    Part,
+    PartUse,
     Publication,
     PublicationState,
     RequestedAction,
@@ -54,14 +55,34 @@ def lock_chat(session: Session, chat_id: int) -> None:
     lock_name(session, f"chat:{chat_id}")
 
 
-def store_arrival(
-    session: Session, route: MirrorRoute, arrival: Arrival, times: AlbumTimes, held_for: str | None
-) -> Stored:
-    """Keep a live message if it is news, and make its publication due or hold it."""
+def store_part(session: Session, arrival: Arrival) -> Part:
+    """Keep a live message, unless a newer version of it is stored."""
     message = arrival.message
     lock_chat(session, message.chat.id)
-    part = session.get(Part, (route.site, message.chat.id, message.message_id))
-    owner = part.publication_id if part else _album_of(session, route.site, message)
+    part = session.get(Part, (message.chat.id, message.message_id))
+    if part is None:
+        session.add(part := Part(**part_values(arrival)))
+        session.flush()
+    elif arrival.is_newer_than(part.version, part.bot_id):
+        arrival = replace(arrival, payload=keep_from_export(part.payload, arrival.payload))
+        # A reaction comes as an edit too.
+        part.revision += _content(part.payload) != _content(arrival.payload)
+        fill_part(part, arrival)
+    return part
+
+
+def mirror_part(
+    session: Session,
+    route: MirrorRoute,
+    arrival: Arrival,
+    part: Part,
+    times: AlbumTimes,
+    held_for: str | None,
+) -> Stored:
+    """If the stored part is news to the route's site, make its publication due or hold it."""
+    message = arrival.message
+    use = session.get(PartUse, (route.site, part.chat_id, part.message_id))
+    owner = use.publication_id if use else _album_of(session, route.site, message)
     publication = session.get(Publication, owner, with_for_update=True) if owner else None
     now = clock(session)
 
@@ -76,27 +97,23 @@ def store_arrival(
         elif held_for:
             hold(publication, held_for)
         else:
-            _schedule(session, publication, now, times, has_words=message.has_words)
-        session.add(new_part(publication, arrival))
+            _schedule(session, publication, now, times, has_words=part.has_words)
+        session.add(PartUse(**use_values(publication, part)))
         return Stored(publication, changed=not is_ours)
 
-    if part is None:
-        session.add(new_part(publication, arrival))
-    elif arrival.version <= part.version:
+    if use is None:
+        session.add(PartUse(**use_values(publication, part)))
+    elif not use.catch_up(part):
         return Stored(publication, changed=False)
-    else:
-        arrival = replace(arrival, payload=keep_from_export(part.payload, arrival.payload))
-        is_reaction = _content(part.payload) == _content(arrival.payload)
-        fill_part(part, arrival)
-        if is_reaction:
-            return Stored(publication, changed=False)
     is_left_out = (
         publication.state == PublicationState.SKIPPED and publication.wish == RequestedAction.RETIRE
     )
     if is_left_out or publication.state in (PublicationState.RETIRED, PublicationState.UNDONE):
         return Stored(publication, changed=False)
 
-    parts = session.scalars(select(Part).where(Part.publication_id == publication.id)).all()
+    parts = session.scalars(
+        select(Part).join(PartUse).filter_by(publication_id=publication.id)
+    ).all()
     publication.route, publication.chat_username = route.key, _username(route, message.chat)
     publication.message_id = min(part.message_id for part in parts)
     publication.weight = sum(part.weight for part in parts)
@@ -164,13 +181,19 @@ def publication_values(route: MirrorRoute, message: Message, now: float) -> dict
     }
 
 
-def new_part(publication: Publication, arrival: Arrival) -> Part:
-    return Part(site=publication.site, publication_id=publication.id, **part_values(arrival))
+def use_values(publication: Publication, part: Part) -> dict[str, Any]:
+    return {
+        "site": publication.site,
+        "chat_id": part.chat_id,
+        "message_id": part.message_id,
+        "publication_id": publication.id,
+        "revision": part.revision,
+    }
 
 
 def fill_part(part: Part, arrival: Arrival) -> None:
     for name, value in part_values(arrival).items():
-        if value is not None:
+        if value is not None or name == "bot_id":
             setattr(part, name, value)
 
 
@@ -180,6 +203,7 @@ def part_values(arrival: Arrival) -> dict[str, Any]:
         "chat_id": message.chat.id,
         "message_id": message.message_id,
         "media_group_id": message.media_group_id or None,
+        "bot_id": arrival.bot_id,
         "version": arrival.version,
         "payload": arrival.payload,
         "has_words": message.has_words,
@@ -215,10 +239,12 @@ def _album_of(session: Session, site: str, message: Message) -> int | None:
     if not message.media_group_id:
         return None
     # By its parts, not by its key: an imported album learns its real id only from live parts.
-    sibling = select(Part.publication_id).filter_by(
-        site=site, chat_id=message.chat.id, media_group_id=message.media_group_id
+    siblings = select(Part.message_id).filter_by(
+        chat_id=message.chat.id, media_group_id=message.media_group_id
     )
-    return session.scalar(sibling.order_by(Part.message_id).limit(1))
+    owners = select(PartUse.publication_id).filter_by(site=site, chat_id=message.chat.id)
+    owners = owners.where(PartUse.message_id.in_(siblings)).order_by(PartUse.message_id)
+    return session.scalar(owners.limit(1))
 
 
 def _schedule(

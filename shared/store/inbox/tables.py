@@ -1,9 +1,44 @@
-"""The tables that decide whether an arriving message may go on."""
+"""The tables of the messages that have arrived, and of what may hold them back."""
+
+from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from shared.store.tables import Table
+from shared.store.tables import Json, Table, Words, partial_index
+
+
+class Part(Table):
+    """The newest known version of one message. Whoever changes it locks its chat first."""
+
+    __tablename__ = "parts"
+    __table_args__ = (
+        partial_index(
+            "parts_by_album", "chat_id", "media_group_id", where="media_group_id IS NOT NULL"
+        ),
+    )
+
+    chat_id: Mapped[int] = mapped_column(primary_key=True)
+    message_id: Mapped[int] = mapped_column(primary_key=True)
+    media_group_id: Mapped[str | None] = mapped_column(Words)
+    bot_id: Mapped[int | None]
+    """The bot that saw it, whose own its file ids are. None stands for the default account."""
+    version: Mapped[list[int]] = mapped_column(Json)
+    """As `Arrival.version` gives it."""
+    revision: Mapped[int] = mapped_column(default=0)
+    """Rises with each change that readers could see."""
+    has_words: Mapped[bool]
+    weight: Mapped[int]
+    payload: Mapped[dict[str, Any]] = mapped_column(Json)
+    """The message, in the Bot API's shape."""
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.version[0])
+
+    @property
+    def is_edit(self) -> bool:
+        return bool(self.version[2])
 
 
 class ChatName(Table):

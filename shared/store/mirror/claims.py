@@ -9,11 +9,12 @@ from sqlalchemy import ColumnElement, Select, distinct, func, select
 from shared.settings.root import Settings
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.inbox.album_waits import forget_waits, waits_only_for_ingest
+from shared.store.inbox.tables import Part
 from shared.store.leases import Lease
 from shared.store.mirror.ledger_tables import Upload
 from shared.store.mirror.tables import (
     FULL_LOAD,
-    Part,
+    PartUse,
     Publication,
     PublicationState,
     RequestedAction,
@@ -185,13 +186,18 @@ def due_albums(database: Database, *, even_if_behind: bool = False) -> list[Snap
 
 def snapshots(session: Session, rows: Sequence[Publication]) -> list[Snapshot]:
     found = {row.id: Snapshot(row, [], []) for row in rows}
-    parts = select(Part).where(Part.publication_id.in_(found)).order_by(Part.message_id)
-    for part in session.scalars(parts):
-        found[part.publication_id].parts.append(part)
+    for use, part in used_parts(session, found):
+        found[use.publication_id].parts.append(part)
     uploads = select(Upload).where(Upload.publication_id.in_(found)).order_by(Upload.id)
     for upload in session.scalars(uploads):
         found[upload.publication_id].uploads.append(upload)
     return list(found.values())
+
+
+def used_parts(session: Session, publication_ids: Collection[int]) -> list[tuple[PartUse, Part]]:
+    """In the order of their messages."""
+    uses = select(PartUse, Part).join(Part).where(PartUse.publication_id.in_(publication_ids))
+    return [(use, part) for use, part in session.execute(uses.order_by(PartUse.message_id))]
 
 
 def _ready(selection: Selection, now: float) -> list[ColumnElement[bool]]:

@@ -1,15 +1,17 @@
 """Queries for importing an export, and for undoing that."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Text, cast, func, select
+from sqlalchemy import ColumnElement, Text, cast, func, insert, select
 
 from shared.store.database import Database, Session, clock, lock_name
-from shared.store.inbox.parts import lock_chat
+from shared.store.inbox.parts import lock_chat, use_values
+from shared.store.inbox.tables import Part
+from shared.store.mirror.claims import used_parts
 from shared.store.mirror.import_tables import Import
 from shared.store.mirror.publications import locked_publications
-from shared.store.mirror.tables import Part, Publication, PublicationState
+from shared.store.mirror.tables import PartUse, Publication, PublicationState
 from shared.telegram.export.copies import DATE_IS_ASSUMED
 
 NOT_ON_SITE = (
@@ -23,11 +25,15 @@ _DATES_TO_COMPARE = 20
 
 @dataclass(frozen=True)
 class Known:
-    """What is stored of some messages: their publications, locked, and all parts of those."""
+    """What is stored of some messages, and their publications on one site, which are locked."""
 
+    parts: dict[int, Part]
+    """By message id. Another site may be the only one to use some."""
+    uses: dict[int, PartUse]
+    """By message id."""
     publications: dict[int, Publication]
-    parts: dict[int, list[Part]]
-    """By publication."""
+    parts_of: dict[int, list[Part]]
+    """All parts of each publication."""
     now: float
 
 
@@ -53,29 +59,36 @@ def list_imports(database: Database) -> list[tuple[Import, int]]:
 
 def lock_known(session: Session, site: str, chat_id: int, message_ids: Collection[int]) -> Known:
     lock_chat(session, chat_id)
-    owners = select(Part.publication_id).where(
-        Part.site == site,
-        Part.chat_id == chat_id,
-        Part.message_id.in_(message_ids),
-        # Until it has statistics, PostgreSQL answers a bare IN by reading the whole chat.
-        Part.message_id.between(min(message_ids, default=0), max(message_ids, default=0)),
-    )
+    owners = select(PartUse.publication_id).filter_by(site=site)
+    owners = owners.where(*_among(PartUse, chat_id, message_ids))
     rows, now = locked_publications(session, set(session.scalars(owners)))
-    known = Known({row.id: row for row in rows}, {row.id: [] for row in rows}, now)
-    parts = select(Part).where(Part.publication_id.in_(known.parts)).order_by(Part.message_id)
-    for part in session.scalars(parts):
-        known.parts[part.publication_id].append(part)
+    known = Known({}, {}, {row.id: row for row in rows}, {row.id: [] for row in rows}, now)
+    for use, part in used_parts(session, known.publications):
+        known.parts[part.message_id], known.uses[part.message_id] = part, use
+        known.parts_of[use.publication_id].append(part)
+    if unused := set(message_ids) - known.uses.keys():
+        parts = session.scalars(select(Part).where(*_among(Part, chat_id, unused)))
+        known.parts.update({part.message_id: part for part in parts})
     return known
 
 
-def add_publications(session: Session, rows: Sequence[tuple[Publication, Iterable[Part]]]) -> None:
-    """Insert the publications that are new, and the given parts of each, in bulk."""
-    session.add_all(row for row, _ in rows)
+def _among(
+    table: type[Part | PartUse], chat_id: int, message_ids: Collection[int]
+) -> list[ColumnElement[bool]]:
+    return [
+        table.chat_id == chat_id,
+        table.message_id.in_(message_ids),
+        # Until it has statistics, PostgreSQL answers a bare IN by reading the whole chat.
+        table.message_id.between(min(message_ids, default=0), max(message_ids, default=0)),
+    ]
+
+
+def add_parts(session: Session, additions: Sequence[tuple[Publication, Part]]) -> None:
+    """Give each part to its publication, in bulk. Either may be new."""
+    session.add_all(row for pair in additions for row in pair)
     session.flush()
-    for row, parts in rows:
-        for part in parts:
-            part.publication_id = row.id
-            session.add(part)
+    if additions:
+        session.execute(insert(PartUse), [use_values(row, part) for row, part in additions])
 
 
 def assumed_dates(database: Database, chat_id: int) -> dict[int, int]:

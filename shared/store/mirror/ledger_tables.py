@@ -5,8 +5,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from shared.store.mirror.tables import partial_index
-from shared.store.tables import RowId, Stateful, Words
+from shared.store.tables import RowId, Stateful, Words, partial_index
 
 
 class UploadState(StrEnum):

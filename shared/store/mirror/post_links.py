@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import select
 
 from shared.store.database import Database, Session, clock
-from shared.store.mirror.tables import Part, PostLink, Publication, PublicationState
+from shared.store.mirror.tables import PartUse, PostLink, Publication, PublicationState
 
 _IDS_PER_QUERY = 1000
 
@@ -28,12 +28,12 @@ def public_urls(
         return {}
     with database.reading() as session:
         posts = (
-            select(Part.message_id, Publication.post_url)
+            select(PartUse.message_id, Publication.post_url)
             .join(Publication)
             .where(
-                Part.site == row.site,
-                Part.chat_id == row.chat_id,
-                Part.message_id.in_(message_ids),
+                PartUse.site == row.site,
+                PartUse.chat_id == row.chat_id,
+                PartUse.message_id.in_(message_ids),
                 Publication.id != row.id,
                 Publication.post_status == "publish",
             )
@@ -46,18 +46,18 @@ def linkers_of(database: Database, target_ids: Sequence[int]) -> set[int]:
     linkers = (
         select(PostLink.publication_id)
         .join(
-            Part,
-            (Part.site == PostLink.site)
-            & (Part.chat_id == PostLink.chat_id)
-            & (Part.message_id == PostLink.message_id),
+            PartUse,
+            (PartUse.site == PostLink.site)
+            & (PartUse.chat_id == PostLink.chat_id)
+            & (PartUse.message_id == PostLink.message_id),
         )
-        .where(Part.publication_id != PostLink.publication_id)
+        .where(PartUse.publication_id != PostLink.publication_id)
     )
     found: set[int] = set()
     with database.reading() as session:
         for start in range(0, len(target_ids), _IDS_PER_QUERY):
             some = target_ids[start : start + _IDS_PER_QUERY]
-            found.update(session.scalars(linkers.where(Part.publication_id.in_(some))))
+            found.update(session.scalars(linkers.where(PartUse.publication_id.in_(some))))
     return found
 
 

@@ -1,12 +1,23 @@
 """The tables of the mirror."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypedDict
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from shared.store.tables import Failing, Json, Leased, Resting, Stateful, Table, Words
+from shared.store.inbox.tables import Part
+from shared.store.sites import site_column
+from shared.store.tables import (
+    Failing,
+    Json,
+    Leased,
+    Resting,
+    Stateful,
+    Table,
+    Words,
+    partial_index,
+)
 
 FULL_LOAD = 25
 """The weight that one claim may hold: this many text posts, or fewer with files."""
@@ -67,8 +78,10 @@ class RequestedAction(StrEnum):
     KEEP_SITE = "keep_site"
 
 
-def partial_index(name: str, *columns: str, where: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+class MissingFile(TypedDict):
+    code: str
+    """`file_unavailable` if its source failed, `file_refused` if the site did."""
+    detail: str
 
 
 class Publication(Leased, Stateful, Failing):
@@ -88,7 +101,7 @@ class Publication(Leased, Stateful, Failing):
         partial_index("publications_by_import", "import_id", where="import_id IS NOT NULL"),
     )
 
-    site: Mapped[str]
+    site: Mapped[str] = site_column()
     key: Mapped[str]
     route: Mapped[str]
     chat_id: Mapped[int]
@@ -123,7 +136,7 @@ class Publication(Leased, Stateful, Failing):
     """The failures in a row that were this item's own fault."""
     file_failures: Mapped[dict[str, int]] = mapped_column(Json, default=dict)
     """By file key. Also `slip:<key>`, `size:<key>` and `later:<key>`, for other kinds of try."""
-    missing_files: Mapped[dict[str, str]] = mapped_column(Json, default=dict)
+    missing_files: Mapped[dict[str, MissingFile]] = mapped_column(Json, default=dict)
     """Why each file that was given up on cannot be had, by file key."""
 
     slug: Mapped[str | None]
@@ -204,45 +217,33 @@ class Publication(Leased, Stateful, Failing):
         self.recheck_at = max(recheck_at, self.recheck_at or recheck_at)
 
 
-class Part(Table):
-    """The newest known version of one message."""
+class PartUse(Table):
+    """The publication that a message belongs to on one site."""
 
-    __tablename__ = "parts"
+    __tablename__ = "part_uses"
     __table_args__ = (
-        partial_index(
-            "parts_by_album",
-            *("site", "chat_id", "media_group_id"),
-            where="media_group_id IS NOT NULL",
-        ),
+        ForeignKeyConstraint(["chat_id", "message_id"], [Part.chat_id, Part.message_id]),
     )
 
-    site: Mapped[str] = mapped_column(primary_key=True)
+    site: Mapped[str] = site_column(primary_key=True)
     chat_id: Mapped[int] = mapped_column(primary_key=True)
     message_id: Mapped[int] = mapped_column(primary_key=True)
     publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), index=True)
-    media_group_id: Mapped[str | None] = mapped_column(Words)
-    version: Mapped[list[int]] = mapped_column(Json)
-    """As `Arrival.version` gives it."""
-    has_words: Mapped[bool]
-    weight: Mapped[int]
-    payload: Mapped[dict[str, Any]] = mapped_column(Json)
-    """The message, in the Bot API's shape."""
+    revision: Mapped[int] = mapped_column(default=0)
+    """The part's, when the publication last heard of it. Another route may have brought a newer."""
 
-    @property
-    def is_live(self) -> bool:
-        return bool(self.version[0])
-
-    @property
-    def is_edit(self) -> bool:
-        return bool(self.version[2])
+    def catch_up(self, part: Part) -> bool:
+        """Whether the part has changed since."""
+        seen, self.revision = self.revision, part.revision
+        return seen != part.revision
 
 
 class SiteState(Resting):
     """How a site has been answering. Claims for a site take turns on its row."""
 
-    __tablename__ = "sites"
+    __tablename__ = "site_states"
 
-    name: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = site_column(primary_key=True)
     not_before: Mapped[float] = mapped_column(default=0)
     """From the site's own Retry-After, which nothing overrides."""
     last_success_at: Mapped[float | None]
@@ -255,7 +256,7 @@ class Tag(Table):
 
     __tablename__ = "tags"
 
-    site: Mapped[str] = mapped_column(primary_key=True)
+    site: Mapped[str] = site_column(primary_key=True)
     key: Mapped[str] = mapped_column(Words, primary_key=True)
     term_id: Mapped[int | None]
     url: Mapped[str | None] = mapped_column(Words)
@@ -267,7 +268,7 @@ class PostLink(Table):
 
     __tablename__ = "post_links"
 
-    site: Mapped[str] = mapped_column(primary_key=True)
+    site: Mapped[str] = site_column(primary_key=True)
     chat_id: Mapped[int] = mapped_column(primary_key=True)
     message_id: Mapped[int] = mapped_column(primary_key=True)
     publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), primary_key=True)

@@ -14,9 +14,19 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from shared.core.errors import PressrelayError
 from shared.destinations.channel import channel_key
 from shared.destinations.messages import Receipt
-from shared.store.mirror.tables import partial_index
 from shared.store.outbox.pieces import Piece, PieceState, StoredReceipt
-from shared.store.tables import Failing, Json, Leased, Resting, RowId, Stateful, Table, Words
+from shared.store.sites import site_column
+from shared.store.tables import (
+    Failing,
+    Json,
+    Leased,
+    Resting,
+    RowId,
+    Stateful,
+    Table,
+    Words,
+    partial_index,
+)
 
 
 class DeliveryState(StrEnum):
@@ -79,7 +89,7 @@ class Delivery(Stateful, Failing):
     transitions: ClassVar = {state: after.split() for state, after in _TRANSITIONS.items()}
 
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
-    site: Mapped[str]
+    site: Mapped[str] = site_column()
     post_id: Mapped[int]
     messenger: Mapped[str]
     chat: Mapped[str]
@@ -265,7 +275,7 @@ class SitePoll(Resting):
 
     __tablename__ = "watches"
 
-    site: Mapped[str] = mapped_column(primary_key=True)
+    site: Mapped[str] = site_column(primary_key=True)
     polled_at: Mapped[float] = mapped_column(default=0)
     cursors: Mapped[dict[str, float]] = mapped_column(Json, default=dict)
     """How far each kind of poll has come."""
@@ -279,6 +289,6 @@ class Notice(Table):
     __tablename__ = "notices"
 
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
-    site: Mapped[str] = mapped_column(index=True)
+    site: Mapped[str] = site_column(index=True)
     post_id: Mapped[int]
     created_at: Mapped[float | None]
