@@ -21,7 +21,7 @@ Resource = dict[str, Any]
 """A post, attachment or term, with the fields that were asked for."""
 
 MOST_WRITES_PER_BATCH = 25
-_PAGE_SIZE = 100
+PAGE_SIZE = 100
 _FAR_PAGE = 10**9
 _GONE_CODES = ("rest_post_invalid_id", "rest_already_trashed")
 _BUILT_IN_ROUTES = {"post": "/wp/v2/posts", "page": "/wp/v2/pages"}
@@ -91,8 +91,8 @@ class WordPressClient:
 
     def find(self, route: str, fields: Sequence[str], **query: Any) -> Iterator[Resource]:
         """Every match, page by page."""
-        for offset in count(0, _PAGE_SIZE):
-            page = self.page_at(route, fields, offset, _PAGE_SIZE, **query)
+        for offset in count(0, PAGE_SIZE):
+            page = self.page_at(route, fields, offset, PAGE_SIZE, **query)
             yield from page.items
             if page.is_last:
                 return

@@ -7,7 +7,8 @@ import pytest
 from sqlalchemy import delete
 
 from shared.settings.root import Settings
-from shared.store.mirror.backlog import pages_of_snapshots
+from shared.store.mirror.claims import Selection
+from shared.store.mirror.publications import pages_of_snapshots
 from shared.store.mirror.tables import PublicationState
 from shared.store.schema import migrate
 from shared.store.tables import KeyValue
@@ -46,16 +47,16 @@ def take(relay, history, folder, *, old=False, **options):
 
 
 def posts(relay, site="blog", states=tuple(PublicationState)):
-    items = (item for page in pages_of_snapshots(relay.database, states) for item in page)
+    items = (
+        item
+        for page in pages_of_snapshots(relay.database, Selection(states=states))
+        for item in page
+    )
     return sorted([part.message_id for part in i.parts] for i in items if i.row.site == site)
 
 
 def payloads(relay):
-    items = (
-        item
-        for page in pages_of_snapshots(relay.database, tuple(PublicationState))
-        for item in page
-    )
+    items = (item for page in pages_of_snapshots(relay.database, Selection()) for item in page)
     return [part.payload for item in items if item.row.site == "blog" for part in item.parts]
 
 

@@ -9,7 +9,7 @@ from shared.core.errors import BadInputError, DatabaseError, DatabaseUnavailable
 from shared.store.database import Session
 from shared.store.inbox.chat_names import accept
 from shared.store.mirror.publications import drop_publication, locked_publications, stop_resting
-from shared.store.mirror.tables import Publication, PublicationState, RequestedAction
+from shared.store.mirror.tables import WITHDRAWALS, Publication, PublicationState, RequestedAction
 from worker.engine.relay import Relay
 from worker.engine.task_names import PUBLISH_TASK
 from worker.ingest.updates import store_update
@@ -67,9 +67,7 @@ def retire(relay: Relay, ids: Collection[int]) -> list[Publication]:
 
 def has_conflict(row: Publication) -> bool:
     return (
-        bool(row.conflicts)
-        and row.wish not in (RequestedAction.RETIRE, RequestedAction.UNDO)
-        and row.state != PublicationState.HELD
+        bool(row.conflicts) and row.wish not in WITHDRAWALS and row.state != PublicationState.HELD
     )
 
 

@@ -13,10 +13,10 @@ from shared.store.mirror.tables import Publication, PublicationState
 from shared.telegram.export.files import Absence
 from worker.cli.common import complain, say
 from worker.engine.relay import Relay
-from worker.history.tags import new_tags
 from worker.history.tally import Effect, Tally
 from worker.mirror.backlog import Work, results
 from worker.mirror.dispatch import is_unfinished
+from worker.mirror.tags import new_tags
 
 _MOST_NAMED = 10
 _EFFECTS = {
@@ -46,7 +46,7 @@ def report_tally(relay: Relay, site: str, tally: Tally) -> None:
 
 def _new_tags(relay: Relay, site: str, tags: Mapping[str, str]) -> str:
     try:
-        names = new_tags(relay, site, tags) if tags else []
+        names = new_tags(relay.wordpress(site), tags) if tags else []
     except RemoteError as error:
         return f"{counted(len(tags), 'tag')}; the site could not say which are new: {error}"
     more = ", ..." if len(names) > _MOST_NAMED else ""

@@ -7,7 +7,13 @@ from shared.core.hashtags import hashtag_key
 from shared.core.reasons import ReasonCode
 from shared.settings.mirror import MirrorRoute
 from shared.store.database import Database
-from shared.store.inbox.parts import fill_part, new_publication, part_values, weight_of
+from shared.store.inbox.parts import (
+    PHOTO_WEIGHT,
+    fill_part,
+    new_publication,
+    part_values,
+    weight_of,
+)
 from shared.store.inbox.tables import Part
 from shared.store.mirror.imports import Known, add_parts, lock_known
 from shared.store.mirror.tables import Publication, PublicationState, RequestedAction
@@ -23,7 +29,6 @@ from worker.mirror.filters import route_post
 
 # Keeps the export's order among posts that are due at once.
 _TICK_SECONDS = 1e-6
-_THUMBNAIL_WEIGHT = 6
 _BOT_FILE_BYTES = 20 * 2**20
 
 
@@ -139,10 +144,9 @@ class _Batch:
         self._count(candidate, Effect.RESTORE if is_undone else Effect.CREATE)
 
     def _update(self, row: Publication, candidate: Candidate, *, changed: bool) -> None:
-        is_unfinished = row.due_at not in (None, row.recheck_at)
         if changed or row.state == PublicationState.FAILED:
             self._make_due(row)
-        elif is_unfinished:
+        elif not row.is_idle:
             self.due.append(row)
         else:
             self.tally.posts[Effect.NONE] += 1
@@ -168,9 +172,7 @@ class _Batch:
                 }
                 changed = True
         if changed:
-            row.route, row.updated_at = self.storing.route.key, self.known.now
-            row.message_id = min(part.message_id for part in parts)
-            row.weight = sum(part.weight for part in parts)
+            row.note_parts(parts, self.storing.route.key, self.known.now)
         row.chat_username = items[0].arrival.message.chat.username or row.chat_username
         return changed
 
@@ -263,4 +265,4 @@ def _lighten(part: Part) -> None:
         thumbnails = [file["thumbnail"] for file in files if "thumbnail" in file]
         present = [file for file in files if file["export_path"]]
         if all(file in thumbnails for file in present):
-            part.weight = min(part.weight, _THUMBNAIL_WEIGHT if present else 1)
+            part.weight = min(part.weight, PHOTO_WEIGHT if present else 1)

@@ -4,7 +4,7 @@ from itertools import islice
 
 from shared.store.mirror.claims import Selection
 from shared.store.mirror.imports import NOT_ON_SITE
-from shared.store.mirror.publications import each_publication, locked_publications
+from shared.store.mirror.publications import each_publication
 from shared.store.mirror.tables import Publication, RequestedAction
 from worker.engine.relay import Relay
 from worker.mirror.backlog import Work
@@ -17,14 +17,11 @@ def ask_to_undo(relay: Relay, import_id: int) -> Work:
     work = Work()
     rows = each_publication(relay.database, Selection(import_id=import_id))
     while ids := [row.id for row in islice(rows, _ROWS_PER_TRANSACTION)]:
-        with relay.database.transaction() as session:
-            locked, now = locked_publications(session, ids)
-            for row in filter(_can_be_undone, locked):
-                row.wish = RequestedAction.UNDO
-                row.make_due(now, backlog=True)
-                work.add(row)
+        work.make_due(relay, ids, _ask_for_undo)
     return work
 
 
-def _can_be_undone(row: Publication) -> bool:
-    return row.wish != RequestedAction.RETIRE and row.state not in NOT_ON_SITE
+def _ask_for_undo(row: Publication) -> bool:
+    if can_be_undone := row.wish != RequestedAction.RETIRE and row.state not in NOT_ON_SITE:
+        row.wish = RequestedAction.UNDO
+    return can_be_undone

@@ -29,7 +29,7 @@ def submit_entries(relay: Relay, entries: Iterable[Entry]) -> Submission:
         with database.transaction() as session:
             stored = list(_store(relay, session, entries, submission))
             changed = list(dict.fromkeys(item.publication for item in stored if item.changed))
-            submission.would_change = [snapshots(session, [row])[0] for row in changed]
+            submission.would_change = snapshots(session, changed)
         return submission
     # One at a time: a transaction that locked several chats or rows could deadlock with a worker.
     for entry in entries:

@@ -5,6 +5,7 @@ from shared.store.mirror.tables import Publication, PublicationState
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
 from worker.mirror.orphans import FILE_STATUSES
+from worker.mirror.reconcile import is_untouched_draft
 
 # The delete may land late, so this draft is never published.
 _DOOMED = "deleting"
@@ -27,14 +28,11 @@ def finish_discard(attempt: Attempt, job: Job) -> None:
 
 def discard_draft(attempt: Attempt, job: Job) -> str:
     """Says how the draft fared. A retry or an edit makes a new one."""
-    route = f"{attempt.route_of(job)}/{job.row.post_id}"
-    attempt.lease.check()
-    post = attempt.site.get(route, _FIELDS, context="edit")
+    post = attempt.read_post(job, _FIELDS)
     reason = None
     if post is None:
         reason = None if job.row.post_status == _DOOMED else "deleted by a person"
-    # Until its first update, a post counts as modified on the date that it was created with.
-    elif post["status"] != "draft" or post["modified_gmt"] != post["date_gmt"]:
+    elif not is_untouched_draft(post):
         reason = "kept, as it has been changed"
     elif any(upload.state == UploadState.REVIEW for upload in job.uploads) or any(
         attempt.site.find("/wp/v2/media", ["id"], parent=post["id"], status=FILE_STATUSES)
@@ -50,8 +48,7 @@ def discard_draft(attempt: Attempt, job: Job) -> str:
             job.row.state = PublicationState.REMOVED
     if reason:
         return reason
-    attempt.lease.check()
-    attempt.site.delete(route, force=True)
+    attempt.delete(attempt.post_route(job), force=True)
     with attempt.saving([job]):
         job.row.forget_post()
         if job.row.state == PublicationState.PENDING and job.row.due_at is None:

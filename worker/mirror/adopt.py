@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from shared.store.loop_guard import mirrored_posts
-from shared.wordpress.client import Resource
+from shared.wordpress.client import PAGE_SIZE, Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
 from worker.mirror.post_dates import iso_date, survey_of
@@ -13,21 +13,21 @@ from worker.mirror.slugs import is_slug_for, key_hash
 
 _FIELDS = ("id", "slug", "status", "date_gmt")
 _MARGIN_SECONDS = 61
-_ONE_PAGE = 100
 
 
 def find_forgotten_posts(attempt: Attempt) -> None:
     """An edited or exported message may have a post under another title, and so another slug."""
-    by_route: dict[str, list[Job]] = {}
-    for job in attempt.open_jobs():
-        is_old = job.row.import_id or any(p.is_edit or not p.is_live for p in job.item.parts)
-        if job.row.post_id is None and is_old:
-            by_route.setdefault(attempt.route_of(job), []).append(job)
-    for route, jobs in by_route.items():
-        jobs.sort(key=_date)
+    for jobs in attempt.by_collection(filter(_may_have_a_post, attempt.jobs)):
+        jobs.sort(key=lambda job: job.date)
+        route = attempt.route_of(jobs[0])
         with attempt.blaming(jobs):
             if doubtful := _not_ruled_out(attempt, route, jobs):
                 _search(attempt, route, doubtful)
+
+
+def _may_have_a_post(job: Job) -> bool:
+    is_old = job.row.import_id or any(p.is_edit or not p.is_live for p in job.item.parts)
+    return job.row.post_id is None and bool(is_old)
 
 
 def _not_ruled_out(attempt: Attempt, route: str, jobs: Sequence[Job]) -> Sequence[Job]:
@@ -46,8 +46,8 @@ def _search(attempt: Attempt, route: str, jobs: Sequence[Job]) -> None:
             route, _FIELDS, status=EVERY_STATUS, after=iso_date(after), before=iso_date(before)
         )
         can_split = before - after > 4 * _MARGIN_SECONDS
-        posts = list(islice(found, _ONE_PAGE if can_split else None))
-        if can_split and len(posts) == _ONE_PAGE:
+        posts = list(islice(found, PAGE_SIZE if can_split else None))
+        if can_split and len(posts) == PAGE_SIZE:
             _search(attempt, route, jobs[: len(jobs) // 2])
             _search(attempt, route, jobs[len(jobs) // 2 :])
             return
@@ -66,7 +66,7 @@ def _same_album(attempt: Attempt, job: Job, posts: Sequence[Resource]) -> list[R
         post
         for post in posts
         if post["status"] != "draft"
-        and f"{post.get('date_gmt')}+00:00" == iso_date(_date(job))
+        and f"{post.get('date_gmt')}+00:00" == iso_date(job.date)
         and is_slug_for(post.get("slug", ""), article.title)
     ]
     if not alike:
@@ -77,8 +77,4 @@ def _same_album(attempt: Attempt, job: Job, posts: Sequence[Resource]) -> list[R
 
 
 def _span(jobs: Sequence[Job]) -> tuple[int, int]:
-    return _date(jobs[0]) - _MARGIN_SECONDS, _date(jobs[-1]) + _MARGIN_SECONDS
-
-
-def _date(job: Job) -> int:
-    return min(int(part.payload["date"]) for part in job.item.parts)
+    return jobs[0].date - _MARGIN_SECONDS, jobs[-1].date + _MARGIN_SECONDS

@@ -14,6 +14,7 @@ from shared.core.errors import (
 from shared.core.reasons import Fault
 from shared.store.database import Session
 from shared.store.mirror.claims import PublicationBatch, Unanswered, WriteKind, ask_for_recheck
+from shared.wordpress.client import Resource
 from shared.wordpress.replies import WORDPRESS
 from worker.engine.relay import Relay
 from worker.mirror.job import Job
@@ -101,6 +102,30 @@ class Attempt:
         # Until the site may hold a post, the settings can still change their mind.
         fixed = row.post_type if row.post_id is not None or row.create_sent else None
         return self.site.route_of_type(fixed or job.plan.rules.post_type)
+
+    def post_route(self, job: Job, post_id: int | None = None) -> str:
+        """Of the job's own post, or of another in its collection."""
+        return f"{self.route_of(job)}/{post_id or job.row.post_id}"
+
+    def read_post(
+        self, job: Job, fields: Sequence[str], post_id: int | None = None
+    ) -> Resource | None:
+        if not (post_id or job.row.post_id):
+            return None
+        self.lease.check()
+        return self.site.get(self.post_route(job, post_id), fields, context="edit")
+
+    def delete(self, route: str, *, force: bool) -> None:
+        self.lease.check()
+        self.site.delete(route, force=force)
+
+    def by_collection(self, jobs: Iterable[Job]) -> list[list[Job]]:
+        """The open ones among these, in the groups that one request can ask about."""
+        groups: dict[str, list[Job]] = {}
+        for job in jobs:
+            if job.is_open:
+                groups.setdefault(self.route_of(job), []).append(job)
+        return list(groups.values())
 
     def _ask_for_rechecks(self) -> None:
         # Should this fail too, the row itself still says that a write was in flight.

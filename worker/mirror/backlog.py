@@ -1,12 +1,12 @@
 """Runs a bulk job: an import, an undo or a rerender."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 from shared.store.mirror.backlog import Backlog, remaining
-from shared.store.mirror.publications import each_publication, site_states
+from shared.store.mirror.publications import each_publication, locked_publications, site_states
 from shared.store.mirror.tables import Publication
 from worker.engine.relay import Relay
 from worker.engine.runner import run_here
@@ -29,6 +29,17 @@ class Work:
         self.ids.append(row.id)
         self.sites.add(row.site)
         self.chat_ids.add(row.chat_id)
+
+    def make_due(
+        self, relay: Relay, ids: Collection[int], prepare: Callable[[Publication], bool] = bool
+    ) -> None:
+        """`prepare` may change a row, which is locked, and says whether it is to be done."""
+        if ids:
+            with relay.database.transaction() as session:
+                rows, now = locked_publications(session, ids)
+                for row in filter(prepare, rows):
+                    row.make_due(now, backlog=True)
+                    self.add(row)
 
     def include(self, other: "Work") -> None:
         self.ids += other.ids

@@ -1,19 +1,15 @@
 """Checks that readers see a correction: a page builder shows its own copy of a post."""
 
 import re
-from functools import cache
 from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser
 
 from shared.core.errors import BadInputError, RemoteError
 from shared.wordpress.pages import fetch_page
-from shared.wordpress.visits import SiteAccess
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import UNKNOWN
 from worker.mirror.job import Job
-
-_access = cache(SiteAccess)
 
 
 def check_page(attempt: Attempt, job: Job) -> None:
@@ -26,10 +22,8 @@ def check_page(attempt: Attempt, job: Job) -> None:
         return
     if not (old and new) or UNKNOWN in (old, new) or _word_pairs(old) == _word_pairs(new):
         return
-    settings = attempt.settings
-    site = _access(settings.sites[row.site], settings.worker.request_timeout_seconds)
     try:
-        page = fetch_page(site, row.post_url)
+        page = fetch_page(attempt.relay.site_reader(row.site), row.post_url)
     except (BadInputError, RemoteError):
         return
     if page and (is_overridden := lacks_correction(page, old, new)) != row.is_overridden:

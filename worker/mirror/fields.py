@@ -1,14 +1,11 @@
-"""A post's fields: what they should be, and how they are compared with what the site has."""
+"""A post's fields: what was written, and how that is compared with what the site has."""
 
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Any
 
-from shared.core.hashtags import hashtag_key
 from shared.store.mirror.tables import Publication
-from shared.wordpress.blocks.post import PostFields
 from shared.wordpress.client import Resource
 from worker.mirror.job import Job
 
@@ -25,31 +22,6 @@ UNKNOWN = "\0"
 _MOST_UNANSWERED = 20
 
 _WATCHED = ("modified_gmt", "status", "title", "content", "featured_media", "categories", "tags")
-
-
-def wanted_fields(job: Job, page: PostFields) -> dict[str, Any]:
-    plan = job.plan
-    tags = [job.notes.tags.get(hashtag_key(name)) for name in plan.routing.tags]
-    date = datetime.fromtimestamp(min(int(part.payload["date"]) for part in job.item.parts), UTC)
-    comments = plan.rules.comments_open
-    fields = {
-        "title": page.title,
-        "content": page.content,
-        "excerpt": page.excerpt,
-        "featured_media": page.featured_media,
-        "categories": sorted(set(plan.routing.category_ids)),
-        "tags": sorted({tag.term_id for tag in tags if tag and tag.term_id}),
-        "date_gmt": date.replace(tzinfo=None).isoformat(),
-        "author": plan.rules.author_id,
-        "comment_status": None if comments is None else "open" if comments else "closed",
-        "status": plan.status,
-    }
-    # An empty value only ever clears our own: it must not undo the site's default category.
-    return {
-        name: value
-        for name, value in fields.items()
-        if value or (value is not None and name in job.row.written)
-    }
 
 
 def draft_reply_fields(job: Job) -> tuple[str, ...]:

@@ -67,6 +67,10 @@ class Job:
         """It waits for another worker, through no fault of its own."""
 
     @property
+    def date(self) -> int:
+        return min(int(part.payload["date"]) for part in self.item.parts)
+
+    @property
     def is_open(self) -> bool:
         return self.outcome is None and self.error is None and not self.deferred
 

@@ -90,8 +90,7 @@ def carry_out(
                 upload.state = next_state[verdict]
     for upload, verdict in verdicts.items():
         if verdict is OrphanAction.DELETE:
-            attempt.lease.check()
-            attempt.site.delete(f"/wp/v2/media/{upload.attachment_id}", force=True)
+            attempt.delete(f"/wp/v2/media/{upload.attachment_id}", force=True)
             with attempt.saving([job]) as (session, _):
                 drop_upload(session, upload)
             job.uploads.remove(upload)

@@ -7,10 +7,9 @@ from datetime import UTC, datetime
 from itertools import islice
 from weakref import WeakKeyDictionary
 
-from shared.wordpress.client import WordPressClient
+from shared.wordpress.client import PAGE_SIZE, WordPressClient
 from worker.mirror.reconcile import EVERY_STATUS
 
-_ONE_PAGE = 100
 _FRESH_SECONDS = 300
 # The site sorts by its local time, which steps back in autumn.
 _DISORDER_SECONDS = 2 * 3600
@@ -58,10 +57,10 @@ def _take(site: WordPressClient, route: str, after: int) -> PostDateIndex:
     try:
         dates = [
             datetime.fromisoformat(f"{post.get('date_gmt')}Z").timestamp()
-            for post in islice(found, _ONE_PAGE)
+            for post in islice(found, PAGE_SIZE)
         ]
     except ValueError:
         # A post without a readable date could be anywhere.
         return PostDateIndex(after, after, [], 0)
-    before = dates[-1] - _DISORDER_SECONDS if len(dates) == _ONE_PAGE else math.inf
+    before = dates[-1] - _DISORDER_SECONDS if len(dates) == PAGE_SIZE else math.inf
     return PostDateIndex(after, before, dates, time.monotonic() + _FRESH_SECONDS)

@@ -14,11 +14,8 @@ from worker.mirror.reconcile import EVERY_STATUS
 
 def read_posts(attempt: Attempt, jobs: Iterable[Job]) -> None:
     """Fill in `job.post`. A job whose post is trashed or deleted ends here."""
-    by_type: dict[str | None, list[Job]] = {}
-    for job in jobs:
-        if job.is_open and job.row.post_id is not None and job.post is None:
-            by_type.setdefault(job.row.post_type, []).append(job)
-    for group in by_type.values():
+    unread = (job for job in jobs if job.row.post_id is not None and job.post is None)
+    for group in attempt.by_collection(unread):
         listed: dict[int | None, Resource] = {}
         if len(group) > 1:
             with attempt.blaming(group):
@@ -27,13 +24,8 @@ def read_posts(attempt: Attempt, jobs: Iterable[Job]) -> None:
             if job.is_open:
                 with attempt.blaming([job]):
                     # Only a request by id can tell a deleted post from one that a list hides.
-                    job.post = listed.get(job.row.post_id) or read_post(attempt, job)
+                    job.post = listed.get(job.row.post_id) or attempt.read_post(job, READ_FIELDS)
         _take_note(attempt, [job for job in group if job.is_open])
-
-
-def read_post(attempt: Attempt, job: Job) -> Resource | None:
-    route = f"{attempt.route_of(job)}/{job.row.post_id}"
-    return attempt.site.get(route, READ_FIELDS, context="edit")
 
 
 def _list_posts(attempt: Attempt, jobs: Sequence[Job]) -> dict[int | None, Resource]:
@@ -65,7 +57,7 @@ def _recall_body(attempt: Attempt, job: Job) -> None:
     row = job.row
     if "content" in row.own_values or not row.own_bodies:
         return
-    route = f"{attempt.route_of(job)}/{row.post_id}/revisions"
+    route = f"{attempt.post_route(job)}/revisions"
     try:
         revisions = attempt.site.find(route, ("id", "content"), context="edit")
         bodies = (site_value(revision, "content") for revision in revisions)

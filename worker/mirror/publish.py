@@ -8,9 +8,8 @@ import structlog
 
 from shared.core.errors import LeaseLostError
 from shared.store.mirror.claims import PublicationBatch
-from shared.store.mirror.post_links import note_links, public_urls
+from shared.store.mirror.post_links import note_links
 from shared.store.mirror.tables import PublicationState
-from shared.wordpress.blocks.post import Assets, render
 from shared.wordpress.client import Resource
 from worker.engine.relay import Relay
 from worker.mirror import reconcile
@@ -19,14 +18,14 @@ from worker.mirror.adopt import find_forgotten_posts
 from worker.mirror.attempt import Attempt, SiteTroubleError, land
 from worker.mirror.fields import (
     note_written,
-    wanted_fields,
 )
 from worker.mirror.job import Job, plan_for
-from worker.mirror.media import attachment_of, next_to_upload, upload_files, uploads_in_use
+from worker.mirror.media import next_to_upload, upload_files
 from worker.mirror.orphans import recover_uploads
 from worker.mirror.outcomes import record_outcomes
 from worker.mirror.parents import hide_old_uploads
 from worker.mirror.post_reader import read_posts
+from worker.mirror.render import render_job
 from worker.mirror.site_zone import site_zone
 from worker.mirror.tags import recall_tags, resolve_tags, unknown_tags
 from worker.mirror.trash import is_withdrawn, prepare_restore, withdraw
@@ -106,19 +105,7 @@ def _add_files(attempt: Attempt, new: list[Job]) -> None:
 
 
 def _render(attempt: Attempt, job: Job) -> None:
-    article = job.plan.article
-    if article is None:
-        # Telegram reports no deletions, so failing the filter is how an author retracts.
-        job.notes.fields = {"status": "draft"}
-        return
-    uploads = uploads_in_use(job)
-    assets = Assets(
-        attachments={key: attachment_of(upload) for key, upload in uploads.items()},
-        tag_urls={key: tag.url for key, tag in job.notes.tags.items() if tag.url},
-        post_urls=public_urls(attempt.database, job.row, article.linked_message_ids),
-    )
-    job.notes.fields = wanted_fields(job, render(article, assets, job.plan.rules))
-    job.notes.shown_uploads = {upload.id for upload in uploads.values()}
+    render_job(attempt.database, job)
 
 
 def _create_drafts(attempt: Attempt) -> list[Job]:

@@ -10,7 +10,7 @@ from worker.mirror.own_values import holds_sent_draft
 from worker.mirror.slugs import slug_variants
 
 EVERY_STATUS = "any,trash"
-_FOUND_FIELDS = ("id", "slug", "status", "featured_media", "date_gmt", "modified_gmt")
+_FOUND_FIELDS = ("id", "slug", "status", "date_gmt", "modified_gmt")
 _DRAFT_FIELDS = ("id", "status", "title.raw", "content.raw", "excerpt.raw")
 # Web servers refuse long addresses, and each job adds a dozen slugs.
 _JOBS_PER_LOOK_UP = 4
@@ -18,11 +18,8 @@ _JOBS_PER_LOOK_UP = 4
 
 def find_lost_posts(attempt: Attempt) -> None:
     """Adopt the post of each job whose create was sent, but whose id is not known."""
-    by_type: dict[str | None, list[Job]] = {}
-    for job in attempt.open_jobs():
-        if job.row.post_id is None and job.row.create_sent:
-            by_type.setdefault(job.row.post_type, []).append(job)
-    for jobs in by_type.values():
+    lost = (job for job in attempt.jobs if job.row.post_id is None and job.row.create_sent)
+    for jobs in attempt.by_collection(lost):
         for start in range(0, len(jobs), _JOBS_PER_LOOK_UP):
             group = jobs[start : start + _JOBS_PER_LOOK_UP]
             with attempt.blaming(group):
@@ -37,14 +34,6 @@ def settle_taken_slug(attempt: Attempt, job: Job) -> None:
         return
     copies = {copy["id"]: copy for copy in _look_up(attempt, [job])[job]}
     adopt_best(attempt, job, list((copies | {draft["id"]: draft}).values()))
-
-
-def own_posts(attempt: Attempt, job: Job) -> list[Resource]:
-    """The job's post, or while its id is unknown the drafts that may become it. Only reads."""
-    if job.row.post_id is not None:
-        post = attempt.site.get(f"{attempt.route_of(job)}/{job.row.post_id}", _FOUND_FIELDS)
-        return [post] if post else []
-    return _look_up(attempt, [job])[job] if job.row.create_sent else []
 
 
 def is_recheck_due(attempt: Attempt, job: Job) -> bool:
@@ -94,7 +83,7 @@ def adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
         row.slug = row.slug or best["slug"].partition("__trashed")[0]
         row.take_post(best["id"])
         row.written = dict.fromkeys(row.written)
-        if best["status"] == "draft" and _was_saved(best) and sent_drafts(row):
+        if best["status"] == "draft" and not is_untouched_draft(best) and sent_drafts(row):
             # A person has worked on it, whose changes are told from what was sent.
             row.own_values = {name: sent_drafts(row)[0].get(name, "") for name in TEXT_FIELDS}
         if best["status"] in ("private", "pending") and job.plan.status == "publish":
@@ -116,16 +105,14 @@ def _rank(post: Resource) -> tuple[int, int]:
 def _delete_spare_drafts(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
     """Only those that hold what we sent: an editor's clone has our slug too."""
     for copy in copies:
-        if copy["id"] == job.row.post_id or copy["status"] != "draft" or _was_saved(copy):
+        if copy["id"] == job.row.post_id or not is_untouched_draft(copy):
             continue
-        route = f"{attempt.route_of(job)}/{copy['id']}"
-        attempt.lease.check()
-        draft = attempt.site.get(route, _DRAFT_FIELDS, context="edit")
+        draft = attempt.read_post(job, _DRAFT_FIELDS, copy["id"])
         if draft and draft["status"] == "draft" and holds_sent_draft(job.row, draft):
-            attempt.lease.check()
-            attempt.site.delete(route, force=True)
+            attempt.delete(attempt.post_route(job, copy["id"]), force=True)
 
 
-def _was_saved(draft: Resource) -> bool:
+def is_untouched_draft(post: Resource) -> bool:
     """Until a draft is saved again, it was last modified on its own date."""
-    return "date_gmt" in draft and draft.get("modified_gmt") != draft["date_gmt"]
+    was_saved = "date_gmt" in post and post.get("modified_gmt") != post["date_gmt"]
+    return post["status"] == "draft" and not was_saved

@@ -11,14 +11,13 @@ from shared.core.reasons import Fault
 from shared.store.leases import named_lease
 from shared.store.mirror.tables import Tag
 from shared.store.mirror.tags import known_tags, remember_tags
-from shared.wordpress.client import Resource, Write
+from shared.wordpress.client import PAGE_SIZE, Resource, WordPressClient, Write
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
 
 _ROUTE = "/wp/v2/tags"
 _FIELDS = ("id", "name", "slug", "link")
 _LONGEST_NAME = 100
-_PAGE_SIZE = 100
 _LETTERS_PER_LOOK_UP = 500
 _WAIT_STEP_SECONDS = 0.05
 
@@ -62,6 +61,12 @@ def resolve_tags(attempt: Attempt, job: Job) -> None:
         job.notes.tags[key] = tag
 
 
+def new_tags(site: WordPressClient, names: Mapping[str, str]) -> list[str]:
+    """Those that the site does not have yet. `names` is by key. Raises `RemoteError`."""
+    found = _matches([*site.find(_ROUTE, _FIELDS)], names.keys())
+    return [name for key, name in names.items() if key not in found]
+
+
 def _hashtags(job: Job) -> dict[str, str]:
     if job.plan.article is None:
         return {}
@@ -78,14 +83,14 @@ def _look_up(attempt: Attempt, names: Mapping[str, str], synced: Set[str]) -> di
     """The tags that exist, by key. On most sites one request lists them all."""
     attempt.lease.check()
     try:
-        tags = attempt.site.page(_ROUTE, _FIELDS, per_page=_PAGE_SIZE, orderby="id")
+        tags = attempt.site.page(_ROUTE, _FIELDS, per_page=PAGE_SIZE, orderby="id")
     except RemoteError as error:
         # The site has turned tags off, which matters only to a route that syncs them.
         if error.service_code == "rest_no_route" and not synced:
             return {}
         raise
     found = _matches(tags, names.keys())
-    if len(tags) < _PAGE_SIZE:
+    if len(tags) < PAGE_SIZE:
         return found
     groups = _slug_groups(name for key, name in names.items() if key not in found)
     for slugs in groups:

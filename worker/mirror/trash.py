@@ -3,14 +3,14 @@
 from shared.core.errors import BadInputError, RemoteError
 from shared.store.mirror.ledger import save_upload
 from shared.store.mirror.ledger_tables import UploadState
-from shared.store.mirror.tables import PublicationState, RequestedAction
+from shared.store.mirror.tables import WITHDRAWALS, PublicationState, RequestedAction
 from shared.wordpress.client import Resource, Write
 from worker.mirror.attempt import Attempt
+from worker.mirror.fields import READ_FIELDS
 from worker.mirror.job import Job
 from worker.mirror.media import uploads_in_use
 from worker.mirror.orphans import recover_uploads
 from worker.mirror.own_values import changed_on_site
-from worker.mirror.post_reader import read_post
 
 _TRASHED_BY_US = "trashing"
 # A restore that has read its post, and not yet written it, has noted "trash".
@@ -18,13 +18,13 @@ _OUR_TRASH = (_TRASHED_BY_US, "trash")
 
 
 def is_withdrawn(job: Job) -> bool:
-    return job.wish in (RequestedAction.RETIRE, RequestedAction.UNDO)
+    return job.wish in WITHDRAWALS
 
 
 def withdraw(attempt: Attempt, job: Job) -> None:
     """Move the post to the trash. The wish stays, so a recheck undoes a late publish."""
     row = job.row
-    post = read_post(attempt, job) if row.post_id is not None else None
+    post = attempt.read_post(job, READ_FIELDS)
     if post is not None and post["status"] == "trash":
         post = None
     if job.wish == RequestedAction.UNDO and (outcome := _reason_to_spare(job, post)):
@@ -45,7 +45,7 @@ def prepare_restore(attempt: Attempt, job: Job) -> None:
     """Have an undone post taken out of the trash, or made anew if that has been emptied."""
     if job.wish != RequestedAction.RESTORE:
         return
-    post = read_post(attempt, job) if job.row.post_id is not None else None
+    post = attempt.read_post(job, READ_FIELDS)
     with attempt.saving([job]) as (session, _):
         row = job.row
         row.written, row.post_digest = row.written | {"status": None}, None
@@ -84,14 +84,13 @@ def _spare(attempt: Attempt, job: Job) -> None:
 
 
 def _trash(attempt: Attempt, job: Job, post: Resource) -> None:
-    route = f"{attempt.route_of(job)}/{job.row.post_id}"
+    route = attempt.post_route(job)
     # A file's own page goes by the status that its post had before the trash.
     if job.uploads and post["status"] == "publish":
         attempt.lease.check()
         attempt.site.write(Write(route, {"status": "draft"}, ["id"]))
-    attempt.lease.check()
     try:
-        attempt.site.delete(route, force=False)
+        attempt.delete(route, force=False)
     except RemoteError as error:
         # It comes as a 501, which would be tried again for ever.
         if error.service_code == "rest_trash_not_supported":

@@ -21,11 +21,7 @@ _DESIGN_ROUTES = ("/wp/v2/widgets", "/wp/v2/templates", "/wp/v2/template-parts")
 
 
 def own_post_shows(attempt: Attempt, job: Job, attachment: Resource) -> bool:
-    if job.row.post_id is None:
-        return False
-    attempt.lease.check()
-    route = f"{attempt.route_of(job)}/{job.row.post_id}"
-    post = attempt.site.get(route, _POST_FIELDS, context="edit") or {}
+    post = attempt.read_post(job, _POST_FIELDS) or {}
     body = (post.get("content") or {}).get("raw", "")
     return post.get("featured_media") == attachment["id"] or attachment["source_url"] in body
 

@@ -65,7 +65,7 @@ def _write(attempt: Attempt, job: Job, fields: Mapping[str, Any]) -> Write:
     if job.row.post_id is None:
         draft = {**fields, "slug": job.row.slug}
         return Write(attempt.route_of(job), draft, draft_reply_fields(job))
-    return Write(f"{attempt.route_of(job)}/{job.row.post_id}", fields, REPLY_FIELDS)
+    return Write(attempt.post_route(job), fields, REPLY_FIELDS)
 
 
 def _send(attempt: Attempt, writes: Mapping[Job, Write]) -> dict[Job, Answer]:

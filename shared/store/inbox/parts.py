@@ -29,7 +29,7 @@ from shared.telegram.updates import Arrival
 
 _ARCHIVE_AGE_SECONDS = 24 * 3600
 _CAPTIONLESS_WAITS = 5
-_PHOTO_WEIGHT = 6
+PHOTO_WEIGHT = 6
 
 
 @dataclass(frozen=True)
@@ -114,10 +114,8 @@ def mirror_part(
     parts = session.scalars(
         select(Part).join(PartUse).filter_by(publication_id=publication.id)
     ).all()
-    publication.route, publication.chat_username = route.key, _username(route, message.chat)
-    publication.message_id = min(part.message_id for part in parts)
-    publication.weight = sum(part.weight for part in parts)
-    publication.updated_at = now
+    publication.note_parts(parts, route.key, now)
+    publication.chat_username = _username(route, message.chat)
     if held_for and publication.wish != RequestedAction.RETIRE:
         hold(publication, held_for)
     else:
@@ -214,7 +212,7 @@ def part_values(arrival: Arrival) -> dict[str, Any]:
 def weight_of(message: Message) -> int:
     """A message's share of a claim. Any file but a photo may take minutes, so it goes alone."""
     if message.photo:
-        return _PHOTO_WEIGHT
+        return PHOTO_WEIGHT
     return FULL_LOAD if message.has_files else 1
 
 

@@ -1,15 +1,13 @@
 """Queries for the commands that work through many publications at once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, func, select
 
 from shared.store.database import Database, clock
-from shared.store.mirror.claims import Selection, Snapshot, is_unpaused, snapshots
+from shared.store.mirror.claims import Selection, is_unpaused
 from shared.store.mirror.tables import Publication, PublicationState
-
-_PAGE_SIZE = 200
 
 
 @dataclass(frozen=True)
@@ -47,19 +45,3 @@ def remaining(database: Database, backlog: Backlog, *, most_failures: int) -> di
         )
         rows = session.execute(counts.group_by(Publication.site))
         return {site: Remaining(count, set_aside) for site, count, set_aside in rows}
-
-
-def pages_of_snapshots(
-    database: Database, states: Collection[PublicationState]
-) -> Iterator[list[Snapshot]]:
-    """Oldest first. No transaction stays open while the caller works."""
-    query = select(Publication).where(Publication.state.in_(states)).order_by(Publication.id)
-    last = 0
-    while True:
-        with database.reading() as session:
-            rows = session.scalars(query.where(Publication.id > last).limit(_PAGE_SIZE)).all()
-            page = snapshots(session, rows)
-        if not page:
-            return
-        yield page
-        last = rows[-1].id

@@ -14,10 +14,10 @@ from shared.store.leases import Lease
 from shared.store.mirror.ledger_tables import Upload
 from shared.store.mirror.tables import (
     FULL_LOAD,
+    WITHDRAWALS,
     PartUse,
     Publication,
     PublicationState,
-    RequestedAction,
     SiteState,
 )
 from shared.store.tables import RouteState
@@ -34,6 +34,7 @@ class Selection:
 
     ids: Collection[int] | None = None
     import_id: int | None = None
+    states: Collection[str] | None = None
     albums_only: bool = False
 
     def conditions(self) -> list[ColumnElement[bool]]:
@@ -42,6 +43,8 @@ class Selection:
             conditions.append(Publication.id.in_(self.ids))
         if self.import_id is not None:
             conditions.append(Publication.import_id == self.import_id)
+        if self.states is not None:
+            conditions.append(Publication.state.in_(self.states))
         if self.albums_only:
             conditions.append(Publication.is_album.is_(True))
         return conditions
@@ -181,7 +184,7 @@ def due_albums(database: Database, *, even_if_behind: bool = False) -> list[Snap
         due = select(Publication).where(
             Publication.due_at.is_not(None), Publication.is_album, is_over, is_unpaused()
         )
-        return [snapshots(session, [row])[0] for row in session.scalars(due.order_by("id")).all()]
+        return snapshots(session, session.scalars(due.order_by("id")).all())
 
 
 def snapshots(session: Session, rows: Sequence[Publication]) -> list[Snapshot]:
@@ -204,8 +207,7 @@ def _ready(selection: Selection, now: float) -> list[ColumnElement[bool]]:
     return [
         Publication.due_at <= now,
         Publication.lease_until <= now,
-        (Publication.state != PublicationState.HELD)
-        | Publication.wish.in_([RequestedAction.RETIRE, RequestedAction.UNDO]),
+        (Publication.state != PublicationState.HELD) | Publication.wish.in_(WITHDRAWALS),
         is_unpaused(),
         *selection.conditions(),
     ]

@@ -1,14 +1,18 @@
 """Queries on publications for the operator's commands."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
+from typing import TypeVar
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from shared.store.database import Database, Session, clock
-from shared.store.mirror.claims import EVERYTHING, Selection, is_unpaused
+from shared.store.mirror.claims import EVERYTHING, Selection, Snapshot, is_unpaused, snapshots
 from shared.store.mirror.tables import CONFLICT, Publication, PublicationState, SiteState
 
-_PAGE_SIZE = 1000
+Item = TypeVar("Item")
+
+_PAGE_SIZE = 200
 
 
 def count_by_state(database: Database) -> dict[str, int]:
@@ -28,17 +32,31 @@ def pending_by_site(database: Database, selection: Selection = EVERYTHING) -> di
 def each_publication(
     database: Database, selection: Selection = EVERYTHING, *, state: str | None = None
 ) -> Iterator[Publication]:
-    """Oldest first. No transaction stays open while the caller works."""
-    query = select(Publication).where(*selection.conditions()).order_by(Publication.id)
+    conditions = selection.conditions()
     if state == CONFLICT:
-        query = query.where(Publication.conflicts.is_not(None))
+        conditions.append(Publication.conflicts.is_not(None))
     elif state is not None:
-        query = query.where(Publication.state == state)
+        conditions.append(Publication.state == state)
+    return chain.from_iterable(_pages(database, conditions, lambda _, rows: rows))
+
+
+def pages_of_snapshots(database: Database, selection: Selection) -> Iterator[Sequence[Snapshot]]:
+    return _pages(database, selection.conditions(), snapshots)
+
+
+def _pages(
+    database: Database,
+    conditions: Sequence[ColumnElement[bool]],
+    read: Callable[[Session, Sequence[Publication]], Sequence[Item]],
+) -> Iterator[Sequence[Item]]:
+    """Oldest first. No transaction stays open while the caller works."""
+    query = select(Publication).where(*conditions).order_by(Publication.id).limit(_PAGE_SIZE)
     last = 0
     while True:
         with database.reading() as session:
-            rows = session.scalars(query.where(Publication.id > last).limit(_PAGE_SIZE)).all()
-        yield from rows
+            rows = session.scalars(query.where(Publication.id > last)).all()
+            page = read(session, rows)
+        yield page
         if len(rows) < _PAGE_SIZE:
             return
         last = rows[-1].id

@@ -1,5 +1,6 @@
 """The tables of the mirror."""
 
+from collections.abc import Collection
 from enum import StrEnum
 from typing import Any, TypedDict
 
@@ -76,6 +77,9 @@ class RequestedAction(StrEnum):
     USE_TELEGRAM = "use_telegram"
     """Where the author's change and an editor's collide, the author's is to stand."""
     KEEP_SITE = "keep_site"
+
+
+WITHDRAWALS = (RequestedAction.RETIRE, RequestedAction.UNDO)
 
 
 class MissingFile(TypedDict):
@@ -194,6 +198,12 @@ class Publication(Leased, Stateful, Failing):
         self.strikes = 0
         if self.state == PublicationState.FAILED:
             self.state = self.progress
+
+    def note_parts(self, parts: Collection[Part], route: str, now: float) -> None:
+        """These are all of its parts, of which one has changed."""
+        self.route, self.updated_at = route, now
+        self.message_id = min(part.message_id for part in parts)
+        self.weight = sum(part.weight for part in parts)
 
     def take_post(self, post_id: int) -> None:
         """From now on this is its only post."""

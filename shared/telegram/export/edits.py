@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from copy import deepcopy
 from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from shared.document.text import utf16_length
-from shared.telegram.export.files import FILE_KINDS, Json, main_file
+from shared.telegram.export.files import FILE_KINDS, Json, main_file, objects_in
 from shared.telegram.rich import RichMessage
 
 _ENTITIES_OF = {"text": "entities", "caption": "caption_entities"}
@@ -187,16 +187,9 @@ def _has(entities: list[Json], wanted: Json) -> bool:
 
 def _rich_words(rich: Json) -> str:
     """Letters and digits only: the two schemas differ in how they spell the rest."""
-
-    def strings(value: Any) -> Iterator[str]:
-        if isinstance(value, dict):
-            yield value.get("plain") or value.get("expression") or ""
-            value = list(value.values())
-        if isinstance(value, list | tuple):
-            for child in value:
-                yield from strings(child)
-
-    return "".join(filter(str.isalnum, "".join(strings(RichMessage(**rich).model_dump()))))
+    nodes = objects_in(RichMessage(**rich).model_dump())
+    text = "".join(node.get("plain") or node.get("expression") or "" for node in nodes)
+    return "".join(filter(str.isalnum, text))
 
 
 def _with_live_files(exported: Json, live: Json) -> Json:
@@ -204,7 +197,7 @@ def _with_live_files(exported: Json, live: Json) -> Json:
     merged = deepcopy(exported)
     for kind in (*FILE_KINDS, "voice_note"):
         spare, unpaired = [block[kind] for block in _blocks_with(kind, live)], []
-        for block in list(_blocks_with(kind, merged)):
+        for block in _blocks_with(kind, merged):
             sizes = [main_file(file).get("file_size") for file in spare]
             if (size := main_file(block[kind]).get("file_size")) and size in sizes:
                 block[kind] = spare.pop(sizes.index(size))
@@ -216,11 +209,5 @@ def _with_live_files(exported: Json, live: Json) -> Json:
     return merged
 
 
-def _blocks_with(kind: str, value: Any) -> Iterator[Json]:
-    if isinstance(value, dict):
-        if value.get("type") == kind and value.get(kind):
-            yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for child in value:
-            yield from _blocks_with(kind, child)
+def _blocks_with(kind: str, rich: Json) -> list[Json]:
+    return [block for block in objects_in(rich) if block.get("type") == kind and block.get(kind)]

@@ -116,12 +116,16 @@ def main_file(file: Any) -> Json:
     return max(sizes, key=lambda size: int(size.get("file_size") or 0), default={})
 
 
-def files_in(value: Any) -> Iterator[Json]:
+def files_in(message: Any) -> Iterator[Json]:
     """Every file in a message, thumbnails included."""
+    return (found for found in objects_in(message) if "file_unique_id" in found)
+
+
+def objects_in(value: Any) -> Iterator[Json]:
+    """At any depth, each before those inside it."""
     if isinstance(value, dict):
-        if "file_unique_id" in value:
-            yield value
+        yield value
         value = list(value.values())
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         for child in value:
-            yield from files_in(child)
+            yield from objects_in(child)
