@@ -56,7 +56,7 @@ def retire(relay: Relay, ids: Collection[int]) -> list[Publication]:
     with relay.database.transaction() as session:
         rows, now = locked_publications(session, ids)
         for row in rows:
-            row.wish = RequestedAction.RETIRE
+            row.requested = RequestedAction.RETIRE
             if row.unread_update is None:
                 row.make_due(now)
             else:
@@ -67,7 +67,9 @@ def retire(relay: Relay, ids: Collection[int]) -> list[Publication]:
 
 def has_conflict(row: Publication) -> bool:
     return (
-        bool(row.conflicts) and row.wish not in WITHDRAWALS and row.state != PublicationState.HELD
+        bool(row.conflicts)
+        and row.requested not in WITHDRAWALS
+        and row.state != PublicationState.HELD
     )
 
 
@@ -77,7 +79,7 @@ def resolve(relay: Relay, ids: Collection[int], choice: RequestedAction) -> list
         locked, now = locked_publications(session, ids)
         rows = list(filter(has_conflict, locked))
         for row in rows:
-            row.wish = choice
+            row.requested = choice
             row.make_due(now)
     _wake(relay, rows)
     return rows

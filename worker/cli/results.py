@@ -57,13 +57,13 @@ def report_intention(relay: Relay, item: Snapshot) -> None:
         say(f"would hold {name}: {item.row.explanation}")
         return
     plan = plan_for(relay.settings, item, partial(zone_for_dry_run, relay, warn=complain))
-    if plan.article is None:
+    if plan.document is None:
         verb = "skip" if item.row.post_id is None else "retract"
         say(f"would {verb} {name}: {plan.routing.skip_reason}")
         return
     verb = "create" if item.row.post_id is None else "update"
-    files = counted(len(plan.article.files), "file")
-    say(f"would {verb} {name}: {plan.article.title} ({plan.status}, {files})")
+    files = counted(len(plan.document.files), "file")
+    say(f"would {verb} {name}: {plan.document.title} ({plan.status}, {files})")
 
 
 def report_cleanup(findings: Iterable[CleanupResult], *, dry_run: bool) -> bool:

@@ -17,7 +17,7 @@ from worker.engine.relay import Relay
 from worker.history.candidates import Candidate, Reader
 from worker.history.chats import RoutedChat
 from worker.history.preview import Preview
-from worker.history.store_export import Storing
+from worker.history.store_export import ExportStore
 from worker.history.tally import Tally
 from worker.history.zones import export_zone
 
@@ -71,15 +71,19 @@ class Importer:
         day = options.since
         since = day.replace(tzinfo=day.tzinfo or zone).timestamp() if day else 0
         status, correct_dates = options.trial_status, options.zone is not None
-        lanes = [
-            _Lane(Storing(database, route, chat.id, self.import_id, status, Tally(), correct_dates))
+        buffers = [
+            _RouteBuffer(
+                ExportStore(
+                    database, route, chat.id, self.import_id, status, Tally(), correct_dates
+                )
+            )
             for route in chat.routes
         ]
-        self.tallies += [(chat, lane.storing.route.site, lane.tally) for lane in lanes]
+        self.tallies += [(chat, buffer.store.route.site, buffer.tally) for buffer in buffers]
 
         def skip(reason: str, count: int = 1) -> None:
-            for lane in lanes:
-                lane.tally.skipped[reason] += count
+            for buffer in buffers:
+                buffer.tally.skipped[reason] += count
 
         is_ours = _announcement_test(database, chat)
         converter = Converter(self.export.file.parent, chat.in_bot_api, zone)
@@ -88,26 +92,26 @@ class Importer:
             if group[0].arrival.message.date < since:
                 skip("It is older than --since.", len(group))
                 continue
-            for lane in lanes:
-                if not lane.tally.reached_limit:
-                    self._offer(lane, group)
-            if all(lane.tally.reached_limit for lane in lanes):
+            for buffer in buffers:
+                if not buffer.tally.reached_limit:
+                    self._offer(buffer, group)
+            if all(buffer.tally.reached_limit for buffer in buffers):
                 break
-        for lane in lanes:
-            lane.flush()
+        for buffer in buffers:
+            buffer.flush()
 
-    def _offer(self, lane: "_Lane", group: Sequence[Converted]) -> None:
-        route = lane.storing.route
+    def _offer(self, buffer: "_RouteBuffer", group: Sequence[Converted]) -> None:
+        route = buffer.store.route
         try:
             candidate = Candidate.of(group, route)
             if self.preview and candidate.makes_post:
                 self.preview.add(candidate, route)
         except BadInputError as error:
             self._report_bad(f"message {group[0].id} is skipped: {error}")
-            lane.tally.skipped["It could not be read."] += len(group)
+            buffer.tally.skipped["It could not be read."] += len(group)
             return
-        lane.add(candidate)
-        lane.tally.reached_limit = lane.posts == self.options.limit
+        buffer.add(candidate)
+        buffer.tally.reached_limit = buffer.posts == self.options.limit
 
     def _report_bad(self, text: str) -> None:
         self.bad_messages += 1
@@ -129,11 +133,11 @@ def _announcement_test(database: Database, chat: RoutedChat) -> Callable[[Messag
     )
 
 
-class _Lane:
+class _RouteBuffer:
     """Gathers one route's candidates, and stores them a transaction's worth at a time."""
 
-    def __init__(self, storing: Storing) -> None:
-        self.storing, self.tally = storing, storing.tally
+    def __init__(self, store: ExportStore) -> None:
+        self.store, self.tally = store, store.tally
         self.posts = 0
         self._waiting: list[Candidate] = []
         self._ids: set[int] = set()
@@ -155,5 +159,5 @@ class _Lane:
 
     def flush(self) -> None:
         if self._waiting:
-            self.storing.store(self._waiting)
+            self.store.store(self._waiting)
         self._waiting, self._ids, self._characters = [], set(), 0

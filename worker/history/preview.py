@@ -49,11 +49,11 @@ class Preview:
 
     def add(self, candidate: Candidate, route: MirrorRoute) -> None:
         first = candidate.messages[0]
-        article = compose(candidate.messages, route, lambda: self._zone_of(route.site))
-        attachments = _attachments(article)
-        linked = {i: self._pages.get((route.key, i)) for i in article.linked_message_ids}
+        document = compose(candidate.messages, route, lambda: self._zone_of(route.site))
+        attachments = _attachments(document)
+        linked = {i: self._pages.get((route.key, i)) for i in document.linked_message_ids}
         page = render(
-            article,
+            document,
             Assets(
                 attachments=attachments,
                 tag_urls={hashtag_key(name): "#tags" for name in candidate.routing.tags},
@@ -93,8 +93,8 @@ class Preview:
             raise UsageError(f"cannot write to {self._folder}: {error.strerror}") from None
 
 
-def _attachments(article: Document) -> dict[str, Attachment]:
-    shown = (file if file.export_path else file.stand_in for file in article.files)
+def _attachments(document: Document) -> dict[str, Attachment]:
+    shown = (file if file.export_path else file.stand_in for file in document.files)
     paths = {file.key: file.export_path for file in shown if file and file.export_path}
     return {
         key: Attachment(number, Path(path).as_uri())

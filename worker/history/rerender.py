@@ -44,7 +44,7 @@ def mark_outdated(
             row = item.row
             if row.site not in relay.settings.mirror_routes(row.chat_id, row.chat_username):
                 found.without_route += 1
-            elif row.wish not in WITHDRAWALS:
+            elif row.requested not in WITHDRAWALS:
                 try:
                     names = _outdated_fields(relay, item, zone_of)
                 except BadInputError as error:
@@ -62,11 +62,11 @@ def _outdated_fields(relay: Relay, item: Snapshot, zone_of: Callable[[str], tzin
     """Asks the site for its time zone at most, so an unchanged post costs it nothing."""
     job = Job(item)
     job.plan = plan = plan_for(relay.settings, item, zone_of)
-    article = plan.article
-    if article is None:
+    document = plan.document
+    if document is None:
         return [] if item.row.state == PublicationState.RETRACTED else ["status"]
     synced = set(map(hashtag_key, plan.routing.tags))
-    keys = synced | set(map(hashtag_key, article.hashtags))
+    keys = synced | set(map(hashtag_key, document.hashtags))
     tags = job.notes.tags = known_tags(relay.database, item.row.site, keys)
     render_job(relay.database, job)
     conflicts = item.row.conflicts or {}

@@ -33,7 +33,7 @@ _BOT_FILE_BYTES = 20 * 2**20
 
 
 @dataclass
-class Storing:
+class ExportStore:
     """Of one chat, for one route."""
 
     database: Database
@@ -59,18 +59,18 @@ class Storing:
 
 @dataclass
 class _Batch:
-    storing: Storing
+    store: ExportStore
     known: Known
     additions: list[tuple[Publication, Part]] = field(default_factory=list)
     due: list[Publication] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.tally = self.storing.tally
+        self.tally = self.store.tally
 
     def take(self, candidate: Candidate) -> None:
         for owner, items in self._by_owner(candidate.items):
             is_whole = len(items) == len(candidate.items)
-            share = candidate if is_whole else Candidate.of(items, self.storing.route)
+            share = candidate if is_whole else Candidate.of(items, self.store.route)
             if owner is None:
                 self._create(share)
             else:
@@ -106,7 +106,7 @@ class _Batch:
             # A row keeps the reason for `list`, and keeps a live part of its album filtered.
             if not reason or first.service:
                 return
-        row = new_publication(self.storing.route, first, self.known.now)
+        row = new_publication(self.store.route, first, self.known.now)
         parts = [self._add_part(row, item) for item in candidate.items]
         row.is_album, row.is_archive = len(parts) > 1, True
         row.weight = sum(part.weight for part in parts)
@@ -119,25 +119,25 @@ class _Batch:
 
     def _follow(self, row: Publication, candidate: Candidate) -> None:
         changed = self._merge(row, candidate.items)
-        if row.wish == RequestedAction.RETIRE or row.state == PublicationState.REMOVED:
+        if row.requested == RequestedAction.RETIRE or row.state == PublicationState.REMOVED:
             removed = "A person has removed its post from the site."
             self._skip(candidate, (row.state == PublicationState.SKIPPED and row.reason) or removed)
-        elif row.wish == RequestedAction.UNDO or row.state == PublicationState.SKIPPED:
+        elif row.requested == RequestedAction.UNDO or row.state == PublicationState.SKIPPED:
             # The export may show only a part of the album, or an older text than is stored.
             stored = [parse_message(part.payload) for part in self.known.parts_of[row.id]]
-            reason = route_post(stored, self.storing.route).skip_reason
+            reason = route_post(stored, self.store.route).skip_reason
             if not (reason or candidate.is_empty):
                 self._revive(row, candidate)
             else:
                 self._skip(candidate, reason or row.reason or "Its import was undone.")
         else:
-            if row.trial_status not in (None, self.storing.trial_status):
-                row.trial_status, changed = self.storing.trial_status, True
+            if row.trial_status not in (None, self.store.trial_status):
+                row.trial_status, changed = self.store.trial_status, True
             self._update(row, candidate, changed=changed)
 
     def _revive(self, row: Publication, candidate: Candidate) -> None:
-        is_undone = row.wish == RequestedAction.UNDO
-        row.wish = RequestedAction.RESTORE if is_undone else row.wish
+        is_undone = row.requested == RequestedAction.UNDO
+        row.requested = RequestedAction.RESTORE if is_undone else row.requested
         row.state, row.reason, row.is_archive = row.progress, None, True
         self._adopt(row)
         self._make_due(row)
@@ -172,7 +172,7 @@ class _Batch:
                 }
                 changed = True
         if changed:
-            row.note_parts(parts, self.storing.route.key, self.known.now)
+            row.note_parts(parts, self.store.route.key, self.known.now)
         row.chat_username = items[0].arrival.message.chat.username or row.chat_username
         return changed
 
@@ -190,7 +190,7 @@ class _Batch:
         if part.is_live:
             merged = fill_from_export(stored, offered, missing)
         else:
-            merged = merge_exports(stored, offered, correct_dates=self.storing.correct_dates)
+            merged = merge_exports(stored, offered, correct_dates=self.store.correct_dates)
         if merged == stored:
             return
         message = parse_message(merged)
@@ -206,7 +206,7 @@ class _Batch:
             _lighten(part)
 
     def _adopt(self, row: Publication) -> None:
-        row.import_id, row.trial_status = self.storing.import_id, self.storing.trial_status
+        row.import_id, row.trial_status = self.store.import_id, self.store.trial_status
 
     def _make_due(self, row: Publication) -> None:
         # A live album keeps its time to wait for more parts.

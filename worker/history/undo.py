@@ -22,6 +22,6 @@ def ask_to_undo(relay: Relay, import_id: int) -> Work:
 
 
 def _ask_for_undo(row: Publication) -> bool:
-    if can_be_undone := row.wish != RequestedAction.RETIRE and row.state not in NOT_ON_SITE:
-        row.wish = RequestedAction.UNDO
+    if can_be_undone := row.requested != RequestedAction.RETIRE and row.state not in NOT_ON_SITE:
+        row.requested = RequestedAction.UNDO
     return can_be_undone

@@ -7,7 +7,7 @@ from typing import Any
 from shared.telegram.updates import message_in
 from worker.engine.relay import Relay
 from worker.ingest.catch_up import catch_up_of, is_late
-from worker.ingest.updates import Way, receive, receive_new
+from worker.ingest.updates import UpdateSource, receive, receive_new
 
 _MOST_AT_ONCE = 200
 
@@ -38,7 +38,7 @@ class GroupCommit:
             self._writer = asyncio.create_task(self._write())
         # An edit may have to wait for its row, which must not hold up the other chats.
         if not await is_stored:
-            await asyncio.to_thread(receive, self._relay, update, Way.INGEST)
+            await asyncio.to_thread(receive, self._relay, update, UpdateSource.INGEST)
 
     async def _write(self) -> None:
         while self._waiting:

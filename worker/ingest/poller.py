@@ -21,7 +21,7 @@ from shared.telegram.updates import MESSAGE_KINDS
 from worker.engine.chat_names import learn_names
 from worker.engine.relay import Relay
 from worker.ingest.catch_up import catch_up_of, longest_doubt_seconds
-from worker.ingest.updates import Way, receive
+from worker.ingest.updates import UpdateSource, receive
 
 log = structlog.get_logger()
 
@@ -160,7 +160,7 @@ class TelegramLink:
                     self._catch_up.fell_behind("Telegram has more updates than fit in one poll")
                 for update in updates:
                     lease.check()
-                    receive(self._relay, update, Way.INGEST)
+                    receive(self._relay, update, UpdateSource.INGEST)
                 if not updates:
                     self._catch_up.caught_up(min(asked_at + wait_seconds, time.monotonic()))
                 elif offset is not None and len(updates) < _FULL_PAGE:

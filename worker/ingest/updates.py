@@ -33,7 +33,7 @@ from worker.ingest.catch_up import is_late, redelivery_seconds
 log = structlog.get_logger()
 
 
-class Way(Enum):
+class UpdateSource(Enum):
     """How an update came, which decides what can be known of the ones behind it."""
 
     INGEST = auto()
@@ -41,13 +41,15 @@ class Way(Enum):
     BY_HAND = auto()
 
 
-def receive(relay: Relay, update: Mapping[str, Any], way: Way = Way.SINK) -> list[Stored]:
+def receive(
+    relay: Relay, update: Mapping[str, Any], source: UpdateSource = UpdateSource.SINK
+) -> list[Stored]:
     """Raises only when the database is down. What cannot be understood is kept as `failed`."""
     if _is_ignored(relay.settings, update):
         return []
     try:
         with relay.database.transaction() as session:
-            stored = store_update(session, relay.settings, update, way)
+            stored = store_update(session, relay.settings, update, source)
     except DatabaseUnavailableError:
         raise
     except Exception as error:  # Whatever it is, one update must never block the next.
@@ -86,7 +88,10 @@ def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]]) -> set[int]:
 
 
 def store_update(
-    session: Session, settings: Settings, update: Mapping[str, Any], way: Way = Way.BY_HAND
+    session: Session,
+    settings: Settings,
+    update: Mapping[str, Any],
+    source: UpdateSource = UpdateSource.BY_HAND,
 ) -> list[Stored]:
     """Store the message for each of its chat's routes. Raises `BadInputError` before any change."""
     if _is_ignored(settings, update):
@@ -101,7 +106,7 @@ def store_update(
     chat_id, name = arrival.message.chat.id, f"@{username or ''}".lower()
     if name in settings.mirrored_names and name not in owners:
         owners[name] = note_owner(session, name, chat_id)
-    part, times = store_part(session, arrival), _album_times(settings, arrival, way)
+    part, times = store_part(session, arrival), _album_times(settings, arrival, source)
     return [
         mirror_part(session, route, arrival, part, times, reason_to_hold(route, owners, chat_id))
         for route in routes
@@ -121,12 +126,14 @@ def _is_ignored(settings: Settings, update: Mapping[str, Any]) -> bool:
     return True
 
 
-def _album_times(settings: Settings, arrival: Arrival, way: Way) -> AlbumTimes:
+def _album_times(settings: Settings, arrival: Arrival, source: UpdateSource) -> AlbumTimes:
     quiet = settings.worker.media_group_wait_seconds
-    if way is Way.INGEST:
+    if source is UpdateSource.INGEST:
         return AlbumTimes(quiet, KEPT_SECONDS, only_if_behind=False)
     # No ingest may ever speak for these, so they do not wait long.
-    came_late = way is Way.SINK and is_late(arrival.message.edit_date or arrival.message.date)
+    came_late = source is UpdateSource.SINK and is_late(
+        arrival.message.edit_date or arrival.message.date
+    )
     return AlbumTimes(quiet, redelivery_seconds(settings), only_if_behind=not came_late)
 
 

@@ -7,7 +7,7 @@ from shared.store.loop_guard import mirrored_posts
 from shared.wordpress.client import PAGE_SIZE, Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
-from worker.mirror.post_dates import iso_date, survey_of
+from worker.mirror.post_dates import date_index_of, iso_date
 from worker.mirror.reconcile import EVERY_STATUS, adopt_best
 from worker.mirror.slugs import is_slug_for, key_hash
 
@@ -31,11 +31,11 @@ def _may_have_a_post(job: Job) -> bool:
 
 
 def _not_ruled_out(attempt: Attempt, route: str, jobs: Sequence[Job]) -> Sequence[Job]:
-    # A survey pays only when more claims follow in the order of their dates.
+    # An index pays only when more claims follow in the order of their dates.
     if not jobs[0].row.is_backlog:
         return jobs
-    survey = survey_of(attempt.site, route, *_span(jobs))
-    return [job for job in jobs if not survey.rules_out(*_span([job]))]
+    index = date_index_of(attempt.site, route, *_span(jobs))
+    return [job for job in jobs if not index.rules_out(*_span([job]))]
 
 
 def _search(attempt: Attempt, route: str, jobs: Sequence[Job]) -> None:
@@ -59,15 +59,15 @@ def _search(attempt: Attempt, route: str, jobs: Sequence[Job]) -> None:
 
 def _same_album(attempt: Attempt, job: Job, posts: Sequence[Resource]) -> list[Resource]:
     """An export does not name albums, so the key of one that came live is not known."""
-    article = job.plan.article
-    if article is None or not job.row.is_album or any(part.is_live for part in job.item.parts):
+    document = job.plan.document
+    if document is None or not job.row.is_album or any(part.is_live for part in job.item.parts):
         return []
     alike = [
         post
         for post in posts
         if post["status"] != "draft"
         and f"{post.get('date_gmt')}+00:00" == iso_date(job.date)
-        and is_slug_for(post.get("slug", ""), article.title)
+        and is_slug_for(post.get("slug", ""), document.title)
     ]
     if not alike:
         return []

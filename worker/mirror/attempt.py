@@ -135,13 +135,13 @@ class Attempt:
                     ask_for_recheck(self.database, self.settings, job.id, write)
 
 
-def take_off(job: Job, now: float, kind: WriteKind) -> None:
+def note_in_flight(job: Job, now: float, kind: WriteKind) -> None:
     """Record a write as in flight. Call it while saving, before the request."""
     job.row.in_flight_at = now
     job.unanswered = Unanswered(now, kind)
 
 
-def land(job: Job) -> None:
+def note_settled(job: Job) -> None:
     """Record that the write's outcome is known. Call it while saving."""
     job.row.in_flight_at = None
     job.unanswered = None

@@ -16,7 +16,7 @@ from shared.store.mirror.claims import (
     has_work,
     sites_with_work,
 )
-from shared.store.mirror.publications import each_publication, hurry, stop_resting
+from shared.store.mirror.publications import each_publication, end_item_backoff, stop_resting
 from shared.store.mirror.tables import Publication, PublicationState
 from worker.engine.relay import Relay
 from worker.engine.runner import Claim, Claimed, run_here, run_next
@@ -93,7 +93,11 @@ def _settle(
 
 def end_backoff(relay: Relay, ids: Collection[int]) -> None:
     """Of these publications, and of their sites."""
-    sites = {site for selection in selections(ids) for site in hurry(relay.database, selection)}
+    sites = {
+        site
+        for selection in selections(ids)
+        for site in end_item_backoff(relay.database, selection)
+    }
     stop_resting(relay.database, sites)
 
 

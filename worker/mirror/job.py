@@ -24,7 +24,7 @@ class Plan:
 
     rules: MirrorRoute
     routing: Routing
-    article: Document | None
+    document: Document | None
     """None when the message is skipped."""
     status: PostStatus
 
@@ -52,7 +52,7 @@ class Job:
         """Replaced at each save. What others may change meanwhile is copied below."""
         self.id = item.row.id
         self.revision = item.row.revision
-        self.wish = item.row.wish
+        self.requested = item.row.requested
         self.recheck_at = item.row.recheck_at
         self.address = public_address(item.row.post_status, item.row.post_url)
         self.uploads = list(item.uploads)

@@ -20,7 +20,7 @@ from shared.telegram.client import TELEGRAM
 from shared.wordpress.blocks.inline import escape
 from shared.wordpress.blocks.markup import Attachment
 from shared.wordpress.client import Resource
-from worker.mirror.attempt import Attempt, land, take_off
+from worker.mirror.attempt import Attempt, note_in_flight, note_settled
 from worker.mirror.job import Job
 from worker.mirror.slugs import upload_slug
 
@@ -38,7 +38,7 @@ _UNKNOWN_SIZE = 20 * 2**20
 
 def needed_files(job: Job) -> Iterator[FileRef]:
     """The post's files, with a stand-in in place of each that cannot be had."""
-    for file in job.plan.article.files if job.plan.article else ():
+    for file in job.plan.document.files if job.plan.document else ():
         if file.key not in job.row.missing_files:
             yield file
         elif file.stand_in and file.stand_in.key not in job.row.missing_files:
@@ -59,7 +59,7 @@ def next_to_upload(job: Job) -> FileRef | None:
 
 def late_files(job: Job) -> dict[FileRef, int]:
     """The missing files that Telegram may yet give, and how often each was put off."""
-    row, files = job.row, job.plan.article.files if job.plan.article else ()
+    row, files = job.row, job.plan.document.files if job.plan.document else ()
     return {
         file: times
         for file in (*files, *(file.stand_in for file in files if file.stand_in))
@@ -131,7 +131,7 @@ def _upload(attempt: Attempt, job: Job, file: FileRef) -> None:
                 created_at=now,
             )
             save_upload(session, upload)
-            take_off(job, now, "upload")
+            note_in_flight(job, now, "upload")
         job.uploads.append(upload)
         attempt.lease.check(transfer_seconds(os.fstat(content.fileno()).st_size))
         attachment = attempt.site.upload(
@@ -150,7 +150,7 @@ def _upload(attempt: Attempt, job: Job, file: FileRef) -> None:
         save_upload(session, upload)
         note_attachment(upload, attachment)
         upload.state = UploadState.UPLOADED
-        land(job)
+        note_settled(job)
     job.notes.moved_files = True
 
 
@@ -201,7 +201,7 @@ def _goes_on_after(attempt: Attempt, job: Job, file: FileRef, error: RemoteError
     with attempt.saving([job]) as (session, now):
         row = job.row
         if row.in_flight_at is not None and not error.maybe_done:
-            land(job)
+            note_settled(job)
             drop_upload(session, job.uploads.pop())
         failures = row.file_failures.get(file.key, 0) + _counts_against_file(error)
         row.file_failures = row.file_failures | {file.key: failures}

@@ -40,11 +40,11 @@ def recover_uploads(attempt: Attempt, job: Job) -> None:
     served = {key for key, upload in uploads_in_use(job).items() if upload not in uploads}
     needed = {file.key for file in needed_files(job)} - served
     # One by one, so that a failed request does not cost what was found out before it.
-    for upload, verdict in judge(attempt, job, uploads, needed):
-        carry_out(attempt, job, {upload: verdict}, forget_absent=False)
+    for upload, action in choose_actions(attempt, job, uploads, needed):
+        apply_actions(attempt, job, {upload: action}, forget_absent=False)
 
 
-def judge(
+def choose_actions(
     attempt: Attempt, job: Job, uploads: Sequence[Upload], needed: Collection[str] = ()
 ) -> Iterator[tuple[Upload, OrphanAction]]:
     """What to do with each upload. Only reads."""
@@ -69,8 +69,8 @@ def judge(
             yield upload, OrphanAction.IN_USE if shown else OrphanAction.REVIEW
 
 
-def carry_out(
-    attempt: Attempt, job: Job, verdicts: dict[Upload, OrphanAction], *, forget_absent: bool
+def apply_actions(
+    attempt: Attempt, job: Job, actions: dict[Upload, OrphanAction], *, forget_absent: bool
 ) -> None:
     next_state = {
         OrphanAction.REUSE: UploadState.UPLOADED,
@@ -80,16 +80,16 @@ def carry_out(
         OrphanAction.DELETE: UploadState.DOOMED,
     }
     with attempt.saving([job]) as (session, _):
-        for upload, verdict in verdicts.items():
+        for upload, action in actions.items():
             save_upload(session, upload)
             # One whose id was known has landed and been deleted, so it cannot land again.
-            if verdict is OrphanAction.ABSENT and (forget_absent or upload.attachment_id):
+            if action is OrphanAction.ABSENT and (forget_absent or upload.attachment_id):
                 drop_upload(session, upload)
                 job.uploads.remove(upload)
             else:
-                upload.state = next_state[verdict]
-    for upload, verdict in verdicts.items():
-        if verdict is OrphanAction.DELETE:
+                upload.state = next_state[action]
+    for upload, action in actions.items():
+        if action is OrphanAction.DELETE:
             attempt.delete(f"/wp/v2/media/{upload.attachment_id}", force=True)
             with attempt.saving([job]) as (session, _):
                 drop_upload(session, upload)

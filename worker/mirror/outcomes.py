@@ -98,14 +98,14 @@ def _succeed(session: Session, job: Job, outcome: PublicationState, now: float) 
         row.due_at = min(row.recheck_at, row.due_at or row.recheck_at)
     elif row.post_id is not None:
         row.create_sent = False
-    if row.wish == job.wish and job.wish in (
+    if row.requested == job.requested and job.requested in (
         RequestedAction.RESTORE,
         RequestedAction.USE_TELEGRAM,
         RequestedAction.KEEP_SITE,
     ):
-        row.wish = None
-    if article := job.plan.article:
-        row.title = article.title
+        row.requested = None
+    if document := job.plan.document:
+        row.title = document.title
     if outcome is not PublicationState.MAPPED:
         row.conflicts = row.warnings = None
     elif job.notes.shown_uploads is not None:
@@ -129,8 +129,8 @@ def _try_later(attempt: Attempt, job: Job, late: dict[FileRef, int], now: float)
 
 
 def _warnings(job: Job) -> Iterator[str]:
-    row, article = job.row, job.plan.article
-    for file in article.files if article else ():
+    row, document = job.row, job.plan.document
+    for file in document.files if document else ():
         if file.key in row.missing_files:
             yield row.missing_files[file.key]["detail"]
     if names := [_FIELD_NAMES.get(name, name) for name in job.notes.conflicts - {"excerpt"}]:

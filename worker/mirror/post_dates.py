@@ -34,16 +34,16 @@ class PostDateIndex:
 _latest: WeakKeyDictionary[WordPressClient, dict[str, PostDateIndex]] = WeakKeyDictionary()
 
 
-def survey_of(site: WordPressClient, route: str, after: int, before: int) -> PostDateIndex:
+def date_index_of(site: WordPressClient, route: str, after: int, before: int) -> PostDateIndex:
     """The latest one if it covers these dates, or else a new one that starts with them.
 
     It may be minutes old: a post that the database has forgotten was there before this process.
     """
     by_route = _latest.setdefault(site, {})
-    survey = by_route.get(route)
-    if survey is None or not survey.covers(after, before):
-        survey = by_route[route] = _take(site, route, after)
-    return survey
+    index = by_route.get(route)
+    if index is None or not index.covers(after, before):
+        index = by_route[route] = _take(site, route, after)
+    return index
 
 
 def iso_date(seconds: int) -> str:

@@ -42,7 +42,9 @@ def _take_note(attempt: Attempt, jobs: Sequence[Job]) -> None:
     with attempt.saving(jobs):
         for job in jobs:
             row, post = job.row, job.post
-            if post is None or (post["status"] == "trash" and job.wish != RequestedAction.RESTORE):
+            if post is None or (
+                post["status"] == "trash" and job.requested != RequestedAction.RESTORE
+            ):
                 row.post_status = "trash" if post else None
                 job.outcome = PublicationState.REMOVED
                 continue

@@ -15,7 +15,7 @@ from worker.engine.relay import Relay
 from worker.mirror import reconcile
 from worker.mirror.abandoned import finish_discard
 from worker.mirror.adopt import find_forgotten_posts
-from worker.mirror.attempt import Attempt, SiteTroubleError, land
+from worker.mirror.attempt import Attempt, SiteTroubleError, note_settled
 from worker.mirror.fields import (
     note_written,
 )
@@ -75,13 +75,13 @@ def _plan(attempt: Attempt, job: Job) -> None:
 def _prepare(attempt: Attempt) -> None:
     """Get what the posts need, other than files."""
     for job in attempt.open_jobs():
-        if job.plan.article is None and job.row.post_id is None:
+        if job.plan.document is None and job.row.post_id is None:
             job.outcome = PublicationState.SKIPPED
     recall_tags(attempt)
     # Nothing is made for a post that a person has trashed.
     read_posts(attempt, (j for j in attempt.open_jobs() if next_to_upload(j) or unknown_tags(j)))
     attempt.each(resolve_tags)
-    links = {job: job.plan.article for job in attempt.open_jobs()}
+    links = {job: job.plan.document for job in attempt.open_jobs()}
     if linked := {j: a.linked_message_ids for j, a in links.items() if a and a.linked_message_ids}:
         with attempt.saving(list(linked)) as (session, _):
             for job, message_ids in linked.items():
@@ -121,7 +121,7 @@ def _create_drafts(attempt: Attempt) -> list[Job]:
         if draft.get("slug") == job.row.slug:
             job.row.take_post(draft["id"])
             note_written(job.row, drafts[job], draft)
-            land(job)
+            note_settled(job)
 
     write_posts(attempt, drafts, record)
     attempt.each(reconcile.settle_taken_slug, drafts)

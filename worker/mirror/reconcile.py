@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shared.wordpress.client import Resource
-from worker.mirror.attempt import Attempt, land
+from worker.mirror.attempt import Attempt, note_settled
 from worker.mirror.fields import TEXT_FIELDS, digest, sent_drafts
 from worker.mirror.job import Job
 from worker.mirror.own_values import holds_sent_draft
@@ -94,7 +94,7 @@ def adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
     if job.unanswered:
         # Only now: had a delete failed, the create would have stayed in doubt for the recheck.
         with attempt.saving([job]):
-            land(job)
+            note_settled(job)
 
 
 def _rank(post: Resource) -> tuple[int, int]:

@@ -13,8 +13,8 @@ from worker.mirror.media import attachment_of, uploads_in_use
 
 def render_job(database: Database, job: Job) -> None:
     """Fill in `job.notes.fields`, from the tags and uploads that the job has by now."""
-    article = job.plan.article
-    if article is None:
+    document = job.plan.document
+    if document is None:
         # Telegram reports no deletions, so failing the filter is how an author retracts.
         job.notes.fields = {"status": "draft"}
         return
@@ -22,9 +22,9 @@ def render_job(database: Database, job: Job) -> None:
     assets = Assets(
         attachments={key: attachment_of(upload) for key, upload in uploads.items()},
         tag_urls={key: tag.url for key, tag in job.notes.tags.items() if tag.url},
-        post_urls=public_urls(database, job.row, article.linked_message_ids),
+        post_urls=public_urls(database, job.row, document.linked_message_ids),
     )
-    job.notes.fields = _wanted_fields(job, render(article, assets, job.plan.rules))
+    job.notes.fields = _wanted_fields(job, render(document, assets, job.plan.rules))
     job.notes.shown_uploads = {upload.id for upload in uploads.values()}
 
 

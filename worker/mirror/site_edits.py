@@ -55,7 +55,7 @@ def _merge(job: Job, name: str, wanted: Any) -> tuple[Any, Any] | None:
     if isinstance(wanted, list):
         removed, added = set(base or ()) - set(wanted), set(wanted) - set(base or ())
         return sorted(set(site) - removed | added), wanted
-    author_wins = job.wish == RequestedAction.USE_TELEGRAM
+    author_wins = job.requested == RequestedAction.USE_TELEGRAM
     merged: tuple[Any, Any] | None = None
     if name == "content" and base not in (None, UNKNOWN):
         merged = merge_bodies(base, site, wanted, author_wins=author_wins)
@@ -65,7 +65,7 @@ def _merge(job: Job, name: str, wanted: Any) -> tuple[Any, Any] | None:
         merged = wanted, wanted
     # No decision is needed on a person's own excerpt, or between two ways of hiding a post.
     is_minor = name == "excerpt" or (name == "status" and wanted != "publish")
-    if is_minor or job.wish == RequestedAction.KEEP_SITE:
+    if is_minor or job.requested == RequestedAction.KEEP_SITE:
         return merged[0] if merged else site, wanted
     return merged
 

@@ -68,9 +68,9 @@ def new_tags(site: WordPressClient, names: Mapping[str, str]) -> list[str]:
 
 
 def _hashtags(job: Job) -> dict[str, str]:
-    if job.plan.article is None:
+    if job.plan.document is None:
         return {}
-    names = map(hashtag_name, (*job.plan.routing.tags, *job.plan.article.hashtags))
+    names = map(hashtag_name, (*job.plan.routing.tags, *job.plan.document.hashtags))
     usable = [name for name in names if 0 < len(name) <= _LONGEST_NAME and "," not in name]
     return {hashtag_key(name): name for name in reversed(usable)}
 

@@ -1,4 +1,4 @@
-"""Carries out an operator's wishes: to retire a post, to undo its import, or to restore it."""
+"""Does what an operator asked for: to retire a post, to undo its import, or to restore it."""
 
 from shared.core.errors import BadInputError, RemoteError
 from shared.store.mirror.ledger import save_upload
@@ -18,16 +18,16 @@ _OUR_TRASH = (_TRASHED_BY_US, "trash")
 
 
 def is_withdrawn(job: Job) -> bool:
-    return job.wish in WITHDRAWALS
+    return job.requested in WITHDRAWALS
 
 
 def withdraw(attempt: Attempt, job: Job) -> None:
-    """Move the post to the trash. The wish stays, so a recheck undoes a late publish."""
+    """Move the post to the trash. The request stays, so a recheck undoes a late publish."""
     row = job.row
     post = attempt.read_post(job, READ_FIELDS)
     if post is not None and post["status"] == "trash":
         post = None
-    if job.wish == RequestedAction.UNDO and (outcome := _reason_to_spare(job, post)):
+    if job.requested == RequestedAction.UNDO and (outcome := _reason_to_spare(job, post)):
         _spare(attempt, job)
         job.outcome = outcome
         return
@@ -37,13 +37,15 @@ def withdraw(attempt: Attempt, job: Job) -> None:
     if post is not None:
         _trash(attempt, job, post)
     job.outcome = (
-        PublicationState.RETIRED if job.wish == RequestedAction.RETIRE else PublicationState.UNDONE
+        PublicationState.RETIRED
+        if job.requested == RequestedAction.RETIRE
+        else PublicationState.UNDONE
     )
 
 
 def prepare_restore(attempt: Attempt, job: Job) -> None:
     """Have an undone post taken out of the trash, or made anew if that has been emptied."""
-    if job.wish != RequestedAction.RESTORE:
+    if job.requested != RequestedAction.RESTORE:
         return
     post = attempt.read_post(job, READ_FIELDS)
     with attempt.saving([job]) as (session, _):
@@ -79,8 +81,8 @@ def _reason_to_spare(job: Job, post: Resource | None) -> PublicationState | None
 def _spare(attempt: Attempt, job: Job) -> None:
     with attempt.saving([job]):
         job.row.edited_on_site = True
-        if job.row.wish == RequestedAction.UNDO:
-            job.row.wish = None
+        if job.row.requested == RequestedAction.UNDO:
+            job.row.requested = None
 
 
 def _trash(attempt: Attempt, job: Job, post: Resource) -> None:

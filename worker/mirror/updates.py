@@ -7,7 +7,7 @@ from shared.core.errors import RemoteError
 from shared.store.mirror.tables import PublicationState
 from shared.store.mirror.tags import forget_tags
 from shared.wordpress.client import Resource, is_gone
-from worker.mirror.attempt import Attempt, land
+from worker.mirror.attempt import Attempt, note_settled
 from worker.mirror.corrections import check_page
 from worker.mirror.fields import changed_fields, note_answered, note_values, site_value
 from worker.mirror.job import Job
@@ -33,7 +33,7 @@ def update_posts(attempt: Attempt) -> None:
     def record(job: Job, post: Resource) -> None:
         note_answered(job.row)
         note_values(job.row, changes[job], job.notes.bases, post)
-        land(job)
+        note_settled(job)
 
     attempt.each(plan)
     _accept_what_is_there(attempt, agreed)
@@ -47,7 +47,7 @@ def update_posts(attempt: Attempt) -> None:
                 job.error, job.outcome = None, PublicationState.REMOVED
             elif job.is_open and changed_fields(job).keys() <= job.notes.conflicts:
                 job.outcome = (
-                    PublicationState.MAPPED if job.plan.article else PublicationState.RETRACTED
+                    PublicationState.MAPPED if job.plan.document else PublicationState.RETRACTED
                 )
 
 

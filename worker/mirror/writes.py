@@ -7,7 +7,13 @@ from typing import Any
 from shared.core.errors import RemoteError
 from shared.core.reasons import Fault
 from shared.wordpress.client import Resource, Write
-from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble, land, take_off
+from worker.mirror.attempt import (
+    Attempt,
+    SiteTroubleError,
+    is_site_trouble,
+    note_in_flight,
+    note_settled,
+)
 from worker.mirror.fields import REPLY_FIELDS, draft_reply_fields, note_answered, note_sending
 from worker.mirror.job import Job
 from worker.mirror.slugs import post_slug
@@ -27,7 +33,7 @@ def write_posts(
     with attempt.saving(list(changes)) as (_, now):
         for job, fields in changes.items():
             creating = job.row.post_id is None
-            take_off(job, now, "create" if creating else "update")
+            note_in_flight(job, now, "create" if creating else "update")
             if creating:
                 _note_creating(job)
             note_sending(job.row, {n: job.notes.bases.get(n, v) for n, v in fields.items()}, now)
@@ -44,7 +50,7 @@ def write_posts(
                 continue
             job.error = answer
             if answer is None or not answer.maybe_done:
-                land(job)
+                note_settled(job)
                 note_answered(job.row)
                 # Unless a stale worker has asked for a recheck meanwhile, of its own create.
                 if job.row.recheck_at is None:
@@ -55,7 +61,7 @@ def write_posts(
 
 def _note_creating(job: Job) -> None:
     row, plan = job.row, job.plan
-    row.slug = row.slug or post_slug(plan.article.title if plan.article else "", row.key)
+    row.slug = row.slug or post_slug(plan.document.title if plan.document else "", row.key)
     if not row.create_sent:
         row.post_type = plan.rules.post_type
     row.create_sent = True

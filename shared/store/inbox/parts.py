@@ -91,8 +91,11 @@ def mirror_part(
         session.add(publication)
         session.flush()
         if is_ours := _is_announcement(session, arrival):
-            # With this wish, neither an edit nor a retry gives it a post.
-            publication.state, publication.wish = PublicationState.SKIPPED, RequestedAction.RETIRE
+            # With this request, neither an edit nor a retry gives it a post.
+            publication.state, publication.requested = (
+                PublicationState.SKIPPED,
+                RequestedAction.RETIRE,
+            )
             publication.reason = "it is an announcement of an article"
         elif held_for:
             hold(publication, held_for)
@@ -106,7 +109,8 @@ def mirror_part(
     elif not use.catch_up(part):
         return Stored(publication, changed=False)
     is_left_out = (
-        publication.state == PublicationState.SKIPPED and publication.wish == RequestedAction.RETIRE
+        publication.state == PublicationState.SKIPPED
+        and publication.requested == RequestedAction.RETIRE
     )
     if is_left_out or publication.state in (PublicationState.RETIRED, PublicationState.UNDONE):
         return Stored(publication, changed=False)
@@ -116,7 +120,7 @@ def mirror_part(
     ).all()
     publication.note_parts(parts, route.key, now)
     publication.chat_username = _username(route, message.chat)
-    if held_for and publication.wish != RequestedAction.RETIRE:
+    if held_for and publication.requested != RequestedAction.RETIRE:
         hold(publication, held_for)
     else:
         accept(publication)

@@ -207,7 +207,7 @@ def _ready(selection: Selection, now: float) -> list[ColumnElement[bool]]:
     return [
         Publication.due_at <= now,
         Publication.lease_until <= now,
-        (Publication.state != PublicationState.HELD) | Publication.wish.in_(WITHDRAWALS),
+        (Publication.state != PublicationState.HELD) | Publication.requested.in_(WITHDRAWALS),
         is_unpaused(),
         *selection.conditions(),
     ]

@@ -17,7 +17,7 @@ UNSETTLED = (UploadState.SENDING, UploadState.UPLOADED, UploadState.LOST, Upload
 
 
 @dataclass
-class Chores:
+class CleanupSteps:
     """What cleanup has to do for one publication. Uploads are named by their slugs."""
 
     unsettled: set[str] = field(default_factory=set)
@@ -34,11 +34,11 @@ def drop_upload(session: Session, upload: Upload) -> None:
     session.delete(upload)
 
 
-def find_chores(
+def find_cleanup(
     database: Database, sites: Sequence[str], *, older_than: float, limit: int
-) -> dict[tuple[str, int], Chores]:
+) -> dict[tuple[str, int], CleanupSteps]:
     """At most `limit` of each kind, by site and publication, except those under a lease."""
-    found: dict[tuple[str, int], Chores] = defaultdict(Chores)
+    found: dict[tuple[str, int], CleanupSteps] = defaultdict(CleanupSteps)
     with database.reading() as session:
         now = clock(session)
         free = (

@@ -68,7 +68,7 @@ def locked_publications(session: Session, ids: Collection[int]) -> tuple[list[Pu
     return list(session.scalars(query.with_for_update())), clock(session)
 
 
-def hurry(database: Database, selection: Selection) -> set[str]:
+def end_item_backoff(database: Database, selection: Selection) -> set[str]:
     """End the backoff of these publications, and return their sites."""
     with database.transaction() as session:
         waiting = select(Publication).where(

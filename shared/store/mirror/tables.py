@@ -126,7 +126,8 @@ class Publication(Leased, Stateful, Failing):
     unread_update: Mapped[Any] = mapped_column(Json, nullable=True)
     """An update that could not be understood. Such a row has no parts."""
 
-    wish: Mapped[str | None]
+    requested: Mapped[str | None] = mapped_column("wish")
+    """A `RequestedAction`."""
     trial_status: Mapped[str | None]
     """Set by a trial import, in place of the route's status."""
 

@@ -38,7 +38,7 @@ def chosen_filter(visit: Visit, kind: str) -> Filter:
 
 def is_offered(action: str, row: Item) -> bool:
     if not isinstance(row, Delivery):
-        is_retired = row.wish == RequestedAction.RETIRE
+        is_retired = row.requested == RequestedAction.RETIRE
         if action == "retire":
             return not is_retired
         if action == "accept" or row.state == "held":
