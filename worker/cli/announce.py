@@ -1,14 +1,14 @@
 """The commands that announce articles. They need no broker, and are safe beside workers."""
 
 import sys
-from datetime import UTC, datetime
+from datetime import UTC
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shared.core.bundled import bundled
 from shared.core.errors import UsageError
-from worker.cli.common import Config, DryRun, complain, open_relay
+from worker.cli.common import Config, DryRun, complain, since_date
 
 if TYPE_CHECKING:
     from shared.settings.announce import AnnounceRoute
@@ -35,14 +35,15 @@ def announce(
     config: Config = None,
 ) -> None:
     """Announce one article now, in each channel that has not had it."""
-    from worker.cli.announce_results import announce_article
+    from worker.cli.announce_flows import announce_article
+    from worker.cli.reporter import reporting
 
-    relay = open_relay(config, dry_run=dry_run)
-    chosen = chosen_routes(relay, routes)
-    if len({relay.settings.sites[route.site].url for route in chosen}) > 1:
-        sites = ", ".join(dict.fromkeys(route.site for route in chosen))
-        raise UsageError(f"say with --route which site's post this is: {sites}")
-    raise typer.Exit(0 if announce_article(relay, chosen, post_id) else 1)
+    with reporting(config, dry_run=dry_run) as reporter:
+        chosen = chosen_routes(reporter.relay, routes)
+        if len({reporter.relay.settings.sites[route.site].url for route in chosen}) > 1:
+            sites = ", ".join(dict.fromkeys(route.site for route in chosen))
+            raise UsageError(f"say with --route which site's post this is: {sites}")
+        announce_article(reporter, chosen, post_id)
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -62,13 +63,14 @@ def archive(
     config: Config = None,
 ) -> None:
     """Announce the older articles, oldest first. Stop it and run it again at any time."""
-    from worker.cli.announce_results import announce_archive
+    from worker.cli.announce_flows import announce_archive
+    from worker.cli.reporter import reporting
 
-    moment = _moment(since) if since is not None else None
-    relay = open_relay(config, dry_run=dry_run)
-    chosen = chosen_routes(relay, routes)
-    all_well = announce_archive(relay, chosen, since=moment, limit=limit, mark_sent=mark_sent)
-    raise typer.Exit(0 if all_well else 1)
+    day = since_date(since)
+    start = day.replace(tzinfo=day.tzinfo or UTC).timestamp() if day else None
+    with reporting(config, dry_run=dry_run) as reporter:
+        chosen = chosen_routes(reporter.relay, routes)
+        announce_archive(reporter, chosen, since=start, limit=limit, mark_sent=mark_sent)
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -86,11 +88,3 @@ def chosen_routes(relay: "Relay", names: list[str] | None) -> list["AnnounceRout
     if names:
         complain(f"--route matches {', '.join(route.key for route in routes)}")
     return routes
-
-
-def _moment(date: str) -> float:
-    try:
-        moment = datetime.fromisoformat(date.strip())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        raise UsageError(f"--since: write {date!r} as year-month-day, such as 2024-12-31") from None

@@ -2,14 +2,17 @@
 
 import json
 import logging
-import re
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shared.core.errors import UsageError
+from shared.core.errors import PressrelayError, UsageError
 from shared.core.wording import printable
 
 if TYPE_CHECKING:
@@ -55,12 +58,21 @@ def open_relay(config: Path | None, *, dry_run: bool = False) -> "Relay":
     return relay
 
 
-def item_number(item: str, letter: str) -> int | None:
-    """The row that an id such as p12 names, if the id is of this kind."""
-    found = re.fullmatch(r"([a-z])([0-9]{1,18})", item.strip().lower())
-    if not found:
-        raise UsageError(f"{item!r} is not an item's id, such as p12; see `pressrelay list`")
-    return int(found[2]) if found[1] == letter else None
+def since_date(date: str | None) -> datetime | None:
+    try:
+        return None if date is None else datetime.fromisoformat(date.strip())
+    except ValueError:
+        raise UsageError(f"--since: write {date!r} as year-month-day, such as 2024-12-31") from None
+
+
+@contextmanager
+def stoppable(advice: str) -> Iterator[None]:
+    """A request that is under way gets its answer first, so that it does not become uncertain."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise PressrelayError(f"stopped. {advice}") from None
 
 
 def say(text: str) -> None:

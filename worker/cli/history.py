@@ -1,6 +1,5 @@
 """The commands for a channel's history."""
 
-from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from shared.core.errors import UsageError
-from worker.cli.common import Config, DryRun, open_relay
+from worker.cli.common import Config, DryRun, since_date
 
 commands = typer.Typer()
 _PANEL = "Mirroring"
@@ -66,31 +65,28 @@ def import_export(
 ) -> None:
     """Mirror a channel's history from a Telegram Desktop export in JSON. Safe to run again."""
     from worker.cli.import_flows import run_import, run_undo
+    from worker.cli.reporter import reporting
     from worker.history.imports import Options
     from worker.history.zones import zone_named
 
-    if undo:
-        if preview or limit or since or status or not albums:
-            raise UsageError("--undo takes back a whole import, and goes only with --dry-run")
-        raise typer.Exit(0 if run_undo(open_relay(config, dry_run=dry_run), path) else 1)
-    if path is None:
+    if undo and (preview or limit or since or status or not albums):
+        raise UsageError("--undo takes back a whole import, and goes only with --dry-run")
+    if not (undo or path):
         raise UsageError("give the export's folder: pressrelay import PATH")
     zone = None if timezone is None else zone_named(timezone)
-    options = Options(zone, _moment(since), limit, status and status.value, albums)
-    relay = open_relay(config, dry_run=dry_run or preview is not None)
-    raise typer.Exit(0 if run_import(relay, path, options, preview) else 1)
+    options = Options(zone, since_date(since), limit, status and status.value, albums)
+    with reporting(config, dry_run=dry_run or preview is not None) as reporter:
+        if path and not undo:
+            run_import(reporter, path, options, preview)
+        else:
+            run_undo(reporter, path)
 
 
 @commands.command(rich_help_panel=_PANEL)
 def rerender(dry_run: DryRun = False, config: Config = None) -> None:
     """Apply changed settings and templates to the posts that are already mirrored."""
     from worker.cli.import_flows import run_rerender
+    from worker.cli.reporter import reporting
 
-    raise typer.Exit(0 if run_rerender(open_relay(config, dry_run=dry_run)) else 1)
-
-
-def _moment(date: str | None) -> datetime | None:
-    try:
-        return None if date is None else datetime.fromisoformat(date.strip())
-    except ValueError:
-        raise UsageError(f"--since: write {date!r} as year-month-day, such as 2024-12-31") from None
+    with reporting(config, dry_run=dry_run) as reporter:
+        run_rerender(reporter)

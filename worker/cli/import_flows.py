@@ -1,31 +1,45 @@
-"""Runs an import, an undo or a rerender from start to end. Each says whether all went well."""
+"""Runs an import, an undo or a rerender from start to end."""
 
 import re
 import time
-from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from shared.core.errors import UsageError
-from shared.core.wording import counted
+from rich.filesize import decimal
+
+from shared.core.errors import RemoteError, UsageError
+from shared.core.wording import counted, moment
 from shared.store.mirror.import_tables import Import
 from shared.store.mirror.imports import list_imports
 from shared.store.mirror.tables import Publication, PublicationState
+from shared.telegram.export.files import Absence
 from shared.telegram.export.reader import open_export
-from worker.cli.common import complain, say
-from worker.cli.import_progress import progress_bar, publish_with_progress, resumable
-from worker.cli.import_reports import Ending, complain_of, report_tally
+from worker.cli.common import complain, say, stoppable
+from worker.cli.progress import progress_bar, publish_with_progress
+from worker.cli.reporter import Reporter
 from worker.engine.relay import Relay
 from worker.history.chats import routed_chats
 from worker.history.imports import Importer, Options
 from worker.history.preview import Preview
 from worker.history.rerender import mark_outdated
+from worker.history.tally import Effect, Tally
 from worker.history.undo import ask_to_undo
-from worker.mirror.backlog import Work
+from worker.mirror.backlog import Work, results
 from worker.mirror.fields import TEXT_FIELDS
 from worker.mirror.site_zone import zone_for_dry_run
+from worker.mirror.tags import new_tags
 
+_RESUME = (
+    "Run the same command again to go on. A running relay goes on with what is already stored."
+)
+_MOST_NAMED = 10
+_EFFECTS = {
+    Effect.UPDATE: "to update",
+    Effect.RESTORE: "to bring back from the trash",
+    Effect.NONE: "already mirrored",
+}
 _WRITTEN = {
     PublicationState.MAPPED: "written to the site",
     PublicationState.RETRACTED: "set to draft by a filter",
@@ -40,9 +54,11 @@ _UNDONE = {
 }
 
 
-@resumable()
-def run_import(relay: Relay, path: Path, options: Options, preview_folder: Path | None) -> bool:
-    started = time.monotonic()
+@stoppable(_RESUME)
+def run_import(
+    reporter: Reporter, path: Path, options: Options, preview_folder: Path | None
+) -> None:
+    relay, started = reporter.relay, time.monotonic()
     with progress_bar("Checking the export", None):
         export = open_export(path)
     chats = routed_chats(relay, export, complain)
@@ -60,7 +76,7 @@ def run_import(relay: Relay, path: Path, options: Options, preview_folder: Path 
     work = Work()
     for chat, site, tally in importer.tallies:
         say(f"{chat.exported.name}, {counted(chat.exported.message_count, 'message')}, to {site}:")
-        report_tally(relay, site, tally)
+        _report_tally(relay, site, tally)
         work.include(tally.work)
     if not importer.tallies:
         say("The export holds no message.")
@@ -69,29 +85,29 @@ def run_import(relay: Relay, path: Path, options: Options, preview_folder: Path 
         say(f"Open {preview.index.resolve().as_uri()}")
     if relay.database.dry_run:
         say("This was a dry run: nothing was changed.")
-        return not importer.bad_messages
+        reporter.all_well = not importer.bad_messages
+        return
 
     publish_with_progress(relay, work, "Publishing")
-    ending = Ending.of(relay, work)
-    all_well = ending.report(f"Done in {_since(started)}", _WRITTEN)
-    if ending.incomplete:
+    counts = reporter.summary(results(relay, work), f"Done in {_since(started)}", _WRITTEN)
+    if counts["warned"]:
         say(
-            f"{counted(ending.incomplete, 'post')} went out with a warning, "
+            f"{counted(counts['warned'], 'post')} went out with a warning, "
             "such as a missing file; `pressrelay list` gives each."
         )
     if importer.bad_messages:
-        complain(f"{counted(importer.bad_messages, 'message')} could not be read; see above.")
+        reporter.fail(f"{counted(importer.bad_messages, 'message')} could not be read; see above.")
     if any(count for row, count in list_imports(relay.database) if row.id == importer.import_id):
         say(f"To take its posts back: pressrelay import --undo i{importer.import_id}")
-    return all_well and not importer.bad_messages
 
 
-@resumable()
-def run_undo(relay: Relay, path: Path | None) -> bool:
+@stoppable(_RESUME)
+def run_undo(reporter: Reporter, path: Path | None) -> None:
+    relay = reporter.relay
     imports = list_imports(relay.database)
     if path is None:
         say(_listing(imports))
-        return True
+        return
     chosen = _chosen_import(imports, path)
     work = ask_to_undo(relay, chosen.id)
     if relay.database.dry_run:
@@ -99,19 +115,18 @@ def run_undo(relay: Relay, path: Path | None) -> bool:
             f"Would move {counted(len(work.ids), 'post')} of import i{chosen.id} to the trash, "
             "except those that a person has edited."
         )
-        return True
+        return
     publish_with_progress(relay, work, "Undoing")
-    all_well = Ending.of(relay, work).report(f"Import i{chosen.id} is undone", _UNDONE)
-    if all_well:
+    reporter.summary(results(relay, work), f"Import i{chosen.id} is undone", _UNDONE)
+    if reporter.all_well:
         say("Their files stay in the media library. Importing again brings the posts back.")
     if others := [(row, count) for row, count in imports if count and row is not chosen]:
         say(f"The posts of other imports stay:\n{_listing(others)}")
-    return all_well
 
 
-@resumable()
-def run_rerender(relay: Relay) -> bool:
-    started = time.monotonic()
+@stoppable(_RESUME)
+def run_rerender(reporter: Reporter) -> None:
+    relay, started = reporter.relay, time.monotonic()
     dry_run = relay.database.dry_run
     changes: list[str] = []
 
@@ -124,7 +139,7 @@ def run_rerender(relay: Relay) -> bool:
         found = mark_outdated(relay, on_post)
     for line in changes:
         say(line)
-    complain_of(found.errors)
+    reporter.fail(*found.errors)
     fields = ", ".join(f"{name}: {count:,}" for name, count in found.fields.most_common())
     say(
         f"{counted(len(found.work.ids), 'post')} to change{f' ({fields})' if fields else ''}, "
@@ -134,11 +149,36 @@ def run_rerender(relay: Relay) -> bool:
         say(f"{counted(found.without_route, 'post')} left alone, for want of a [[mirror]] route.")
     if dry_run and found.fields.keys() & TEXT_FIELDS:
         say("What a person has changed on the site would be kept.")
-    if dry_run or not found.work.ids:
-        return not found.errors
-    publish_with_progress(relay, found.work, "Rewriting")
-    all_well = Ending.of(relay, found.work).report(f"Done in {_since(started)}", _WRITTEN)
-    return all_well and not found.errors
+    if found.work.ids and not dry_run:
+        publish_with_progress(relay, found.work, "Rewriting")
+        reporter.summary(results(relay, found.work), f"Done in {_since(started)}", _WRITTEN)
+
+
+def _report_tally(relay: Relay, site: str, tally: Tally) -> None:
+    posts, albums = counted(tally.posts[Effect.CREATE], "post"), counted(tally.albums, "album")
+    say(f"  {posts} to create, {albums} among them")
+    for effect, words in _EFFECTS.items():
+        if count := tally.posts[effect]:
+            say(f"  {counted(count, 'post')} {words}")
+    say(f"  {counted(tally.files, 'file')}, {decimal(tally.file_bytes)}")
+    for absence in Absence:
+        if count := tally.absences[absence]:
+            say(f"  warning: {counted(count, 'file')} {absence}; a link to Telegram stands in")
+    if relay.database.dry_run:
+        say(f"  {_new_tags(relay, site, tally.tags)}")
+    for reason, count in tally.skipped.most_common():
+        say(f"  {counted(count, 'message')} skipped: {reason}")
+    if tally.reached_limit:
+        say("  The limit is reached, and later messages were not looked at.")
+
+
+def _new_tags(relay: Relay, site: str, tags: Mapping[str, str]) -> str:
+    try:
+        names = new_tags(relay.wordpress(site), tags) if tags else []
+    except RemoteError as error:
+        return f"{counted(len(tags), 'tag')}; the site could not say which are new: {error}"
+    more = ", ..." if len(names) > _MOST_NAMED else ""
+    return f"{counted(len(names), 'new tag')}: {', '.join(names[:_MOST_NAMED])}{more}".rstrip(": ")
 
 
 def _chosen_import(imports: Sequence[tuple[Import, int]], path: Path) -> Import:
@@ -154,8 +194,7 @@ def _chosen_import(imports: Sequence[tuple[Import, int]], path: Path) -> Import:
 
 def _listing(imports: Sequence[tuple[Import, int]]) -> str:
     lines = (
-        f"i{row.id}  {datetime.fromtimestamp(row.started_at, UTC):%Y-%m-%d %H:%M} UTC  "
-        f"{counted(count, 'post')}  {row.path}"
+        f"i{row.id}  {moment(row.started_at)}  {counted(count, 'post')}  {row.path}"
         for row, count in imports
     )
     return "\n".join(lines) or "Nothing has been imported."

@@ -7,7 +7,7 @@ import typer
 
 from shared.core.errors import UsageError
 from shared.core.wording import counted
-from worker.cli.common import Config, DryRun, complain, open_relay, say
+from worker.cli.common import Config, DryRun, say
 
 commands = typer.Typer()
 _PANEL = "Mirroring"
@@ -22,36 +22,31 @@ def submit(
     config: Config = None,
 ) -> None:
     """Mirror updates or bare messages from JSON, a JSON array or JSON Lines."""
-    from worker.cli.results import publish_and_report, report_intention
+    from worker.cli.reporter import reporting
     from worker.ingest.submit import submit_entries
     from worker.ingest.update_files import entries, read_text
 
     texts = {file: read_text(file) for file in files}
-    relay = open_relay(config, dry_run=dry_run)
-    submission = submit_entries(
-        relay,
-        (
-            (f"{file}, {place}", update)
-            for file, text in texts.items()
-            for place, update in entries(text)
-        ),
+    updates = (
+        (f"{file}, {place}", update)
+        for file, text in texts.items()
+        for place, update in entries(text)
     )
-    for error in submission.errors:
-        complain(error)
-    all_well = not submission.errors
-    if dry_run:
-        for item in submission.would_change:
-            report_intention(relay, item)
-        if known := len(submission.ids) - len(submission.would_change):
-            say(f"{counted(known, 'post')} would not change.")
-    else:
-        all_well &= publish_and_report(relay, submission.ids)
-    if submission.ignored:
-        count = counted(submission.ignored, "update")
-        say(f"{count} ignored: not a message, ephemeral, or from a chat with no [[mirror]] route.")
-    if not (submission.ids or submission.errors or submission.ignored):
-        say("There was no update to read.")
-    raise typer.Exit(0 if all_well else 1)
+    with reporting(config, dry_run=dry_run) as reporter:
+        submission = submit_entries(reporter.relay, updates)
+        reporter.fail(*submission.errors)
+        if dry_run:
+            for item in submission.would_change:
+                reporter.intention(item)
+            if known := len(submission.ids) - len(submission.would_change):
+                say(f"{counted(known, 'post')} would not change.")
+        else:
+            reporter.publish(submission.ids)
+        if submission.ignored:
+            why = "not a message, ephemeral, or from a chat with no [[mirror]] route"
+            say(f"{counted(submission.ignored, 'update')} ignored: {why}.")
+        if not (submission.ids or submission.errors or submission.ignored):
+            say("There was no update to read.")
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -59,21 +54,20 @@ def flush(dry_run: DryRun = False, config: Config = None) -> None:
     """Run a bounded cleanup, then publish the albums whose wait is over."""
     from shared.store.inbox.album_waits import release_albums
     from shared.store.mirror.claims import due_albums
-    from worker.cli.results import publish_and_report, report_cleanup, report_intention
+    from worker.cli.reporter import reporting
     from worker.mirror.cleanup import clean_up
 
-    relay = open_relay(config, dry_run=dry_run)
-    all_well = report_cleanup(clean_up(relay), dry_run=dry_run)
-    albums = due_albums(relay.database, even_if_behind=True)
-    if not albums:
-        say("No album is due.")
-    elif dry_run:
-        for item in albums:
-            report_intention(relay, item)
-    else:
-        release_albums(relay.database)
-        all_well &= publish_and_report(relay, [album.row.id for album in albums])
-    raise typer.Exit(0 if all_well else 1)
+    with reporting(config, dry_run=dry_run) as reporter:
+        reporter.cleanup(clean_up(reporter.relay))
+        albums = due_albums(reporter.relay.database, even_if_behind=True)
+        if not albums:
+            say("No album is due.")
+        elif dry_run:
+            for item in albums:
+                reporter.intention(item)
+        else:
+            release_albums(reporter.relay.database)
+            reporter.publish([album.row.id for album in albums])
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -105,12 +99,12 @@ def cleanup(
     config: Config = None,
 ) -> None:
     """Settle the files and drafts that interrupted work left behind."""
-    from worker.cli.results import report_cleanup
+    from worker.cli.reporter import reporting
     from worker.mirror.cleanup import clean_up
 
     if lease is not None and not 0 < lease <= 86400:
         raise UsageError("--lease must be more than 0 seconds, and at most a day")
-    findings = list(clean_up(open_relay(config, dry_run=dry_run), older_than, limit, lease))
-    if not findings:
-        say("There is nothing to clean up.")
-    raise typer.Exit(0 if report_cleanup(findings, dry_run=dry_run) else 1)
+    with reporting(config, dry_run=dry_run) as reporter:
+        if not (results := list(clean_up(reporter.relay, older_than, limit, lease))):
+            say("There is nothing to clean up.")
+        reporter.cleanup(results)

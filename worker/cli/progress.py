@@ -8,7 +8,6 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from shared.core.errors import PressrelayError
 from worker.cli.common import complain
 from worker.engine.relay import Relay
 from worker.mirror.backlog import Work, run_backlog
@@ -56,24 +55,13 @@ def progress_bar(label: str, total: int | None) -> Iterator[Bar]:
         yield Bar(progress, label, total)
 
 
-@contextmanager
-def resumable() -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        raise PressrelayError(
-            "stopped. Run the same command again to go on. "
-            "A running relay goes on with what is already stored."
-        ) from None
-
-
 def publish_with_progress(relay: Relay, work: Work, label: str) -> None:
     total = len(work.ids)
     if not total:
         return
     waited_for: set[str] = set()
 
-    def watch(left: int, problems: Mapping[str, str]) -> None:
+    def on_progress(left: int, problems: Mapping[str, str]) -> None:
         bar.set(max(0, total - left))
         for site in problems.keys() - waited_for:
             complain(f"Waiting for site {site}; Ctrl-C stops safely. The cause: {problems[site]}")
@@ -83,4 +71,4 @@ def publish_with_progress(relay: Relay, work: Work, label: str) -> None:
         waited_for.update(problems)
 
     with progress_bar(label, total) as bar:
-        run_backlog(relay, work, watch)
+        run_backlog(relay, work, on_progress)
