@@ -76,14 +76,9 @@ def _tick(relay: Relay, name: str, seconds: float) -> Iterator[bool]:
         yield is_wanted
 
 
-@task(PUBLISH_TASK)
-def publish_due(relay: Relay, site: str) -> None:
-    dispatch.publish_next(relay, site)
-
-
-@task(MIRROR_SWEEP_TASK)
-def sweep(relay: Relay) -> None:
-    dispatch.sweep(relay)
+task(PUBLISH_TASK)(dispatch.publish_next)
+task(MIRROR_SWEEP_TASK)(dispatch.sweep)
+task(MONITOR_TASK)(run_monitor)
 
 
 @task(MIRROR_MESSAGE_TASK)
@@ -133,8 +128,3 @@ def discover(relay: Relay, site: str) -> None:
 @task(DELIVER_TASK)
 def deliver(relay: Relay, channel: str) -> None:
     article_outbox(relay).deliver_next(channel)
-
-
-@task(MONITOR_TASK)
-def monitor(relay: Relay) -> None:
-    run_monitor(relay)

@@ -9,6 +9,7 @@ class PressrelayError(Exception):
     """A failure that is shown as a message, never as a traceback."""
 
     code = ReasonCode.BAD_INPUT
+    exit_code = 1
 
     def __init__(self, detail: str, code: ReasonCode | None = None) -> None:
         self.code, self.detail = code or self.code, redact(detail)
@@ -24,9 +25,10 @@ class PressrelayError(Exception):
 
 
 class UsageError(PressrelayError):
-    """Wrong usage or settings: exit code 2."""
+    """Wrong usage or settings."""
 
     code = ReasonCode.BAD_SETTINGS
+    exit_code = 2
 
 
 class BadInputError(PressrelayError):

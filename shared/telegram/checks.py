@@ -26,11 +26,11 @@ class Bot:
     reads_groups: bool
 
     @property
-    def finding(self) -> CheckResult:
+    def check_result(self) -> CheckResult:
         return ok(f"the token is that of {self.name}")
 
     def check(self, purpose: Purpose, chat: int | str) -> CheckResult:
-        return chat_finding(check_chat(self, chat, purpose), purpose)
+        return chat_result(check_chat(self, chat, purpose), purpose)
 
 
 def chat_named(chat: Mapping[str, Any]) -> FoundChat:
@@ -87,7 +87,7 @@ def check_chat(bot: Bot, chat: int | str, purpose: Purpose) -> FoundChat:
     return found
 
 
-def chat_finding(found: FoundChat, purpose: Purpose) -> CheckResult:
+def chat_result(found: FoundChat, purpose: Purpose) -> CheckResult:
     return ok(f"the bot can {purpose} {found}")
 
 

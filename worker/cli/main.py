@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from shared.core.errors import PressrelayError, UsageError
+from shared.core.errors import PressrelayError
 from shared.core.redaction import redact
 from worker.cli import announce, history, items, mirror, roles, routes, setup, status
 from worker.cli.common import Config, complain, given_before_command
@@ -20,16 +20,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (
-    setup,
-    roles,
-    mirror,
-    history,
-    announce,
-    status,
-    items,
-    routes,
-):
+for module in (setup, roles, mirror, history, announce, status, items, routes):
     cli.add_typer(module.commands)
 
 
@@ -60,7 +51,7 @@ def main() -> None:
         cli()
     except PressrelayError as error:
         complain(f"pressrelay: {error}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(error.exit_code)
     except Exception:
         # Printed here so that secrets are hidden in it too.
         complain(redact(traceback.format_exc()))

@@ -51,7 +51,7 @@ class OutageMonitor:
         self._failed_checks = self._failed_checks + 1 if problem else 0
         self._calm_checks = 0 if problem else self._calm_checks + 1
         if self._is_sent:
-            # Keeps the turn for as long as this process owes the all-clear.
+            # Keeps the right to tell for as long as this process owes the all-clear.
             self._may_tell()
         if self._failed_checks >= _FAILED_CHECKS:
             self._raise(replace(_OUTAGE, reason=problem))

@@ -94,7 +94,7 @@ def redis_client(app: Celery) -> Iterator[Any]:
         yield connection.default_channel.client
 
 
-def deliver(app: Celery, name: str, token: str, seconds: float) -> bool:
+def hold_lease(app: Celery, name: str, token: str, seconds: float) -> bool:
     """Whether this token has the name, and keeps it for that long. A lease without the database."""
     key, milliseconds = f"{QUEUE}.{name}", round(seconds * 1000)
     with redis_client(app) as client:

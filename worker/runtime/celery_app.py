@@ -1,11 +1,13 @@
 """The Celery app and the beat schedule."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from celery import Celery, signals
 
-from shared.core.errors import PressrelayError, UsageError
+from shared.core.errors import PressrelayError
 from shared.settings.root import Settings
 from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
@@ -41,12 +43,19 @@ def beat_schedule(settings: Settings) -> dict[str, Any]:
     return {task: {"task": task, "schedule": seconds} for task, seconds in periods.items()}
 
 
-def _configuration() -> dict[str, Any]:
+@contextmanager
+def _exiting_on_error() -> Iterator[None]:
+    """Celery would print a traceback, or in a signal's handler log the error and go on."""
     try:
-        settings = process.current_settings()
+        yield
     except PressrelayError as error:
         print(f"pressrelay: {error}", file=sys.stderr)
-        raise SystemExit(2) from None
+        raise SystemExit(error.exit_code) from None
+
+
+def _configuration() -> dict[str, Any]:
+    with _exiting_on_error():
+        settings = process.current_settings()
     return {
         **broker_settings(settings),
         "beat_schedule": beat_schedule(settings),
@@ -70,14 +79,10 @@ def _keep_our_logging(**_: Any) -> None:
 @signals.worker_init.connect  # type: ignore[untyped-decorator]
 @signals.beat_init.connect  # type: ignore[untyped-decorator]
 def _check_before_start(**_: Any) -> None:
-    """Celery logs an error in a signal's handler and goes on, so a failed check must exit."""
-    try:
+    with _exiting_on_error():
         check_broker_url(app)
         process.start_logging()
         wait_for_database(process.current_settings(), lambda: process.current_relay(app))
-    except PressrelayError as error:
-        print(f"pressrelay: {error}", file=sys.stderr)
-        raise SystemExit(2 if isinstance(error, UsageError) else 1) from None
 
 
 @signals.celeryd_after_setup.connect  # type: ignore[untyped-decorator]

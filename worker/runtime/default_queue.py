@@ -26,7 +26,7 @@ log = structlog.get_logger()
 _LISTS = [f"{DEFAULT_QUEUE}{Channel.sep}{n}" if n else DEFAULT_QUEUE for n in PRIORITY_STEPS]
 _WAIT_SECONDS = 1
 _CROWDED_PAUSE_SECONDS = 0.25
-_MARK_SECONDS = 60
+_RECORD_SECONDS = 60
 _LONGEST_NAME = 100
 
 # Each is one step for Redis, so a kill loses nothing, and of two workers one moves the task.
@@ -48,7 +48,7 @@ class DefaultQueue:
         self._newest_foreign: dict[str, bytes] = {}
         """By list. What lies behind it has been looked at, so a backlog is read once."""
         self._foreign_name: str | None = None
-        self._mark_at = 0.0
+        self._record_at = 0.0
 
     def run(self) -> None:
         problem = None
@@ -86,7 +86,7 @@ class DefaultQueue:
                     self._newest_foreign[key] = message
                     self._note_foreign(name)
         if self._newest_foreign:
-            self._mark()
+            self._record()
 
     def _unseen(self, client: Any, key: str) -> list[bytes]:
         """Newest first. Always read from the head, as others may shift the list between pages."""
@@ -109,9 +109,9 @@ class DefaultQueue:
             # A task that is put back goes to this end, behind what has been looked at.
             self._newest_foreign.pop(DEFAULT_QUEUE, None)
         else:
-            # Its own worker may have taken it before the next look.
+            # Its own worker may have taken it before the list is read again.
             self._note_foreign(name)
-            self._mark()
+            self._record()
             time.sleep(_CROWDED_PAUSE_SECONDS)
 
     def _note_foreign(self, name: str | None) -> None:
@@ -120,9 +120,9 @@ class DefaultQueue:
         if is_first:
             log.warning("broker.shared", task=self._foreign_name, advice=SHARED_BROKER_ADVICE)
 
-    def _mark(self) -> None:
-        if time.monotonic() >= self._mark_at:
-            self._mark_at = time.monotonic() + _MARK_SECONDS
+    def _record(self) -> None:
+        if time.monotonic() >= self._record_at:
+            self._record_at = time.monotonic() + _RECORD_SECONDS
             with suppress(DatabaseError):
                 set_value(self._relay.database, FOREIGN_TASK, self._foreign_name)
 

@@ -24,7 +24,7 @@ from worker.engine.relay import Relay
 from worker.engine.task_names import ANNOUNCE_SWEEP_TASK, MIRROR_SWEEP_TASK
 from worker.health.outage import OutageMonitor
 from worker.health.problem import LAST_CHECK, check_interval
-from worker.runtime.broker import check_broker_url, deliver, log_outages_briefly
+from worker.runtime.broker import check_broker_url, hold_lease, log_outages_briefly
 from worker.runtime.task_queue import TaskQueue
 
 log = structlog.get_logger()
@@ -36,8 +36,8 @@ _inherited: list[Relay] = []
 _roles: set[str] = set()
 _starting = threading.Lock()
 
-_CHECKS_PER_TURN = 4
-_SHORTEST_TURN_SECONDS = 30
+_CHECKS_PER_LEASE = 4
+_SHORTEST_LEASE_SECONDS = 30
 
 
 def current_settings() -> Settings:
@@ -102,7 +102,7 @@ def begin_work(relay: Relay, app: Celery) -> None:
         collect = DefaultQueue(relay, app).run
         threading.Thread(target=collect, name="default-queue", daemon=True).start()
     with suppress(DatabaseError):
-        # Else the time that the relay was stopped would count as looks that never came.
+        # Else the time that the relay was stopped would count as checks that never came.
         set_value(relay.database, LAST_CHECK)
         # A restart usually follows a fix, such as a new password.
         stop_resting(relay.database, relay.settings.sites)
@@ -114,7 +114,7 @@ def begin_work(relay: Relay, app: Celery) -> None:
 
 
 def show_presence(relay: Relay, role: str) -> None:
-    """Renew the role's mark for as long as the process lives."""
+    """Renew the role's sign of life for as long as the process lives."""
     worker = relay.settings.worker
     monitor_database(relay, role)
 
@@ -128,20 +128,20 @@ def show_presence(relay: Relay, role: str) -> None:
 
 
 def monitor_database(relay: Relay, role: str) -> None:
-    """Starts one watch for the process, however many roles it has."""
+    """Starts one outage monitor for the process, however many roles it has."""
     token = secrets.token_hex(8)
-    seconds = max(_SHORTEST_TURN_SECONDS, _CHECKS_PER_TURN * check_interval(relay.settings))
+    seconds = max(_SHORTEST_LEASE_SECONDS, _CHECKS_PER_LEASE * check_interval(relay.settings))
 
     def may_tell() -> bool:
         if relay.settings.broker_url is None:
             return True
         try:
-            return deliver(current_app, "outage_alert", token, seconds)
+            return hold_lease(current_app, "outage_alert", token, seconds)
         except Exception:  # Each layer below kombu has errors of its own.
             return "beat" in _roles
 
     with _starting:
         if not _roles:
-            watch = OutageMonitor(relay, may_tell)
-            threading.Thread(target=watch.run, name="outage-watch", daemon=True).start()
+            monitor = OutageMonitor(relay, may_tell)
+            threading.Thread(target=monitor.run, name="outage-monitor", daemon=True).start()
         _roles.add(role)

@@ -115,7 +115,7 @@ def _not_waiting_for_redis() -> Iterator[None]:
     """On a frozen Redis, Celery's goodbyes take a minute. Leave soon after the last task ends."""
     ended = threading.Event()
 
-    def watch() -> None:
+    def exit_when_idle() -> None:
         idle_seconds = 0
         while not ended.wait(1):
             waiting = worker_state.should_stop is not None and not worker_state.active_requests
@@ -125,7 +125,7 @@ def _not_waiting_for_redis() -> Iterator[None]:
                 os._exit(0)
 
     if not app.conf.broker_url.startswith("memory:"):
-        threading.Thread(target=watch, name="goodbye", daemon=True).start()
+        threading.Thread(target=exit_when_idle, name="goodbye", daemon=True).start()
     try:
         yield
     finally:

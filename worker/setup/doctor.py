@@ -49,11 +49,11 @@ def _examine_site(settings: Settings, name: str) -> Report:
     with report.checking():
         client = WordPressClient(site, timeout=_timeout(settings))
         index = site_access.read_index(client)
-        report.add(index.finding)
+        report.add(index.check_result)
         account = None
         if site.username:
             account = site_access.log_in(client, site, index)
-            report.add(site_access.login_finding(account))
+            report.add(site_access.login_result(account))
         for route in (route for route in settings.mirror if route.site == name):
             for check in site_rights.MIRROR_CHECKS:
                 with report.checking():

@@ -40,11 +40,11 @@ def _directions(given: Given) -> tuple[bool, bool, bool]:
         return bool(given.mirror), bool(given.announce_telegram), bool(given.announce_max)
     heading("What should pressrelay do?")
     while True:
-        wishes = (
+        chosen = (
             confirm("Publish a Telegram channel's posts on your site?", default=True),
             confirm("Announce the site's new articles in Telegram?", default=False),
             confirm("Announce them in MAX?", default=False),
         )
-        if any(wishes):
-            return wishes
+        if any(chosen):
+            return chosen
         tell("Choose at least one.")

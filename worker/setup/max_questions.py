@@ -33,7 +33,7 @@ def ask_bot(given: Given) -> tuple[MaxSettings, MaxBot]:
         except UntrustedError:
             asks_for_root = True
             raise
-        show(bot.finding)
+        show(bot.check_result)
         return settings, bot
 
     return until_it_works(step)
@@ -55,7 +55,7 @@ def ask_chat(bot: MaxBot, given: str | None) -> FoundChat:
             channel.default = FIND
             raise UsageError("a bot finds a MAX channel only by its id, such as -70001234567890")
         found = checks.check_chat(bot, int(answer))
-        show(checks.chat_finding(found))
+        show(checks.chat_result(found))
         return found
 
     return until_it_works(step)

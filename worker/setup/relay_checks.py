@@ -15,6 +15,7 @@ from shared.core.checks import (
     version_numbers,
 )
 from shared.core.errors import DatabaseError
+from shared.core.wording import span
 from shared.settings.root import Settings
 from shared.store.database import Database
 from shared.store.health.snapshot import HealthSnapshot, take_snapshot
@@ -113,7 +114,7 @@ def _check_processes(settings: Settings, snapshot: HealthSnapshot | None, report
         return False
     is_running = False
     for role, seconds in silences.items():
-        seen = "never seen" if seconds is None else f"last seen {_duration(max(seconds, 0))} ago"
+        seen = "never seen" if seconds is None else f"last seen {span(seconds)} ago"
         if seconds is not None and seconds < settings.worker.publication_lease_seconds:
             is_running = True
             report.add(ok(f"a {role} is running, {seen}"))
@@ -122,10 +123,3 @@ def _check_processes(settings: Settings, snapshot: HealthSnapshot | None, report
             text = f"no {role} is running, {seen}"
             report.add(CheckResult(CheckStatus.FAILED, text, (start_advice(settings, role), hint)))
     return is_running
-
-
-def _duration(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds // length:.0f} {unit}"
-    return f"{seconds:.0f} s"

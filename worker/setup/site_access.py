@@ -32,7 +32,7 @@ class Index:
     """Where an application password is made. None if they are off."""
 
     @property
-    def finding(self) -> CheckResult:
+    def check_result(self) -> CheckResult:
         return ok(f'WordPress answers: "{self.name}"' if self.name else "WordPress answers")
 
 
@@ -89,7 +89,7 @@ def log_in(client: WordPressClient, site: SiteSettings, index: Index) -> SiteUse
     return SiteUser(me["id"], str(site.username), tuple(me.get("roles") or ()), granted)
 
 
-def login_finding(account: SiteUser | None) -> CheckResult:
+def login_result(account: SiteUser | None) -> CheckResult:
     if account is None:
         return note(
             "the login works, but the site hides its users, so the role was not checked",

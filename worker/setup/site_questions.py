@@ -30,7 +30,7 @@ def _address(given: Given, *, needs_login: bool) -> tuple[SiteSettings, Index]:
 
     def step() -> tuple[SiteSettings, Index]:
         site, index = _follow_redirects(site_address(address.answer()))
-        show(index.finding)
+        show(index.check_result)
         if needs_login and index.passwords_page is None:
             raise site_access.passwords_off(site.url)
         return site, index
@@ -69,7 +69,7 @@ def _login(given: Given, site: SiteSettings, index: Index, *, mirrors: bool) -> 
         account_site = validated(SiteSettings, _SITE, url=site.url, **login)
         client = WordPressClient(account_site, timeout=CHECK_SECONDS)
         account = site_access.log_in(client, account_site, index)
-        show(site_access.login_finding(account))
+        show(site_access.login_result(account))
         if mirrors:
             show(site_rights.check_role(client, MirrorRoute(chat=0, site=SITE_NAME), account))
         else:

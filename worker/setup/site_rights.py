@@ -31,11 +31,11 @@ def check_role(
     needed["delete its spare drafts"] = names.get("delete_posts", names["edit_posts"])
     if route.author_id not in (None, account.id):
         needed["post under another author_id"] = names["edit_others_posts"]
-    if lacking := [deed for deed, name in needed.items() if name not in account.capabilities]:
+    if lacking := [action for action, name in needed.items() if name not in account.capabilities]:
         is_enough = route.post_type == "post" and route.author_id in (None, account.id)
         raise _too_weak(account, lacking, "Author or Editor" if is_enough else "Editor")
-    deed = "publish" if "publish" in needed else "draft"
-    return ok(f"the account may {deed} {_plural(route.post_type)}, and upload files")
+    action = "publish" if "publish" in needed else "draft"
+    return ok(f"the account may {action} {_plural(route.post_type)}, and upload files")
 
 
 def check_categories(

@@ -52,7 +52,7 @@ def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
         except UnreachableError:
             asks_for_proxy = True
             raise
-        show(bot.finding)
+        show(bot.check_result)
         return settings, bot
 
     return until_it_works(step)
@@ -77,7 +77,7 @@ def ask_chat(
         if answer.lower() == FIND and has_terminal():
             answer = channel.default = str(find_telegram_chat(bot))
         found = telegram_checks.check_chat(bot, telegram_chat(answer), purpose)
-        show(telegram_checks.chat_finding(found, purpose))
+        show(telegram_checks.chat_result(found, purpose))
         return found
 
     return until_it_works(step)

@@ -1,5 +1,6 @@
 """Takes the WordPress plugin's notices, which are signed as in Standard Webhooks."""
 
+import asyncio
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,12 +10,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from shared.core.errors import BadInputError
 from shared.store.outbox.feeds import store_notice
-from shared.telegram.updates import parse_object
 from worker.engine.relay import Relay
 from worker.engine.task_names import DISCOVER_TASK
-from worker.web.webhooks import read_body, using_database
+from worker.web.webhooks import json_object, read_body, using_database
 
 NOTICE_PATH = "/webhooks/wordpress/{site}"
 _MOST_BYTES = 64 * 2**10
@@ -30,14 +29,11 @@ async def wordpress_webhook(request: Request) -> Response:
         raise HTTPException(
             403, "the signature is wrong or stale; check webhook_secret, and both machines' clocks"
         )
-    try:
-        post_id = parse_object(body).get("post_id")
-    except BadInputError as error:
-        raise HTTPException(400, f"the body is {error}") from None
+    post_id = json_object(body).get("post_id")
     if type(post_id) is not int or not 0 < post_id < 2**63:
         raise HTTPException(400, "post_id must be a post's number")
     if any(route.site == name for route in relay.settings.announce):
-        await using_database(lambda: store_notice(relay.database, name, post_id))
+        await using_database(asyncio.to_thread(store_notice, relay.database, name, post_id))
         relay.enqueue(DISCOVER_TASK, name)
     return JSONResponse({"ok": True})
 

@@ -2,9 +2,9 @@
 
 import asyncio
 import hmac
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import structlog
 from starlette.exceptions import HTTPException
@@ -34,11 +34,8 @@ async def telegram_webhook(request: Request) -> Response:
         given.encode(), secret.get_secret_value().encode()
     ):
         raise HTTPException(403, "the secret token is wrong, or telegram.webhook_secret is not set")
-    try:
-        update = parse_object(await read_body(request, MOST_UPDATE_BYTES))
-    except BadInputError as error:
-        raise HTTPException(400, f"the body is {error}") from None
-    await _unless_database_fails(_group_commit(relay).store(update))
+    update = json_object(await read_body(request, MOST_UPDATE_BYTES))
+    await using_database(_group_commit(relay).store(update))
     return JSONResponse({"ok": True})
 
 
@@ -48,7 +45,7 @@ async def health(request: Request) -> Response:
     if not hasattr(state, "health") or state.health.done():
         check = partial(check_health, state.relay.database, state.relay.settings.worker)
         state.health = asyncio.create_task(asyncio.to_thread(check))
-    await _unless_database_fails(asyncio.shield(state.health))
+    await using_database(asyncio.shield(state.health))
     return JSONResponse({"ok": True})
 
 
@@ -67,12 +64,15 @@ async def read_body(request: Request, most_bytes: int) -> bytes:
     return bytes(body)
 
 
-async def using_database(work: Callable[[], Result]) -> Result:
-    """Run blocking work. A database that is down or hangs becomes a 503, so senders try again."""
-    return await _unless_database_fails(asyncio.to_thread(work))
+def json_object(body: bytes) -> dict[str, Any]:
+    try:
+        return parse_object(body)
+    except BadInputError as error:
+        raise HTTPException(400, f"the body is {error}") from None
 
 
-async def _unless_database_fails(work: Awaitable[Result]) -> Result:
+async def using_database(work: Awaitable[Result]) -> Result:
+    """A database that is down or hangs becomes a 503, so senders try again."""
     try:
         async with asyncio.timeout(_DATABASE_SECONDS):
             return await work

@@ -32,7 +32,7 @@ class MaxBot:
     name: str
 
     @property
-    def finding(self) -> CheckResult:
+    def check_result(self) -> CheckResult:
         return ok(f"the token is that of {self.name}")
 
 
@@ -87,5 +87,5 @@ def check_chat(bot: MaxBot, chat: int, *, edits: bool = False, deletes: bool = F
     return found
 
 
-def chat_finding(found: FoundChat) -> CheckResult:
+def chat_result(found: FoundChat) -> CheckResult:
     return ok(f"the bot can announce in {found}")

@@ -44,12 +44,12 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
 
     @staticmethod
     def check_account(client: MaxClient) -> CheckResult:
-        return checks.identify_bot(client).finding
+        return checks.identify_bot(client).check_result
 
     def check(self) -> CheckResult:
         bot, channel = checks.identify_bot(self.client), self.channel
         rights = {"edits": channel.sync_edits, "deletes": channel.retract}
-        return checks.chat_finding(checks.check_chat(bot, int(channel.chat), **rights))
+        return checks.chat_result(checks.check_chat(bot, int(channel.chat), **rights))
 
     def prepare(self, message: Outgoing, cover: File | None, saved: Any) -> Prepared:
         uploaded = None

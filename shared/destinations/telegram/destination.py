@@ -43,7 +43,7 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
 
     @staticmethod
     def check_account(client: TelegramClient) -> CheckResult:
-        return checks.identify_bot(client).finding
+        return checks.identify_bot(client).check_result
 
     def check(self) -> CheckResult:
         return checks.identify_bot(self.client).check(checks.Purpose.ANNOUNCE, self.channel.chat)

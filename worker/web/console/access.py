@@ -1,4 +1,4 @@
-"""Who may look, and which POSTs are really theirs."""
+"""Who may see the console, and which POSTs are really theirs."""
 
 import hmac
 from base64 import b64decode

@@ -15,7 +15,7 @@ from worker.engine import routes
 from worker.engine.relay import Relay
 from worker.web.console.access import check_form
 from worker.web.console.labels import ASKING_FIRST
-from worker.web.console.pages import Visit, address, as_number
+from worker.web.console.pages import PageRequest, address, as_number
 
 log = structlog.get_logger()
 
@@ -29,11 +29,11 @@ _LONGEST_ADDRESS = 4000
 _OWN_PAGE = re.compile(r"(\./|publications|announcements|item)(\?[\w%&=+.~-]*)?", re.ASCII)
 
 
-def chosen_filter(visit: Visit, kind: str) -> Filter:
-    search = visit.text("q")
+def chosen_filter(request: PageRequest, kind: str) -> Filter:
+    search = request.text("q")
     if len(search.split()) > _LONGEST_SEARCH_WORDS:
         raise HTTPException(400, f"Search for at most {_LONGEST_SEARCH_WORDS} words.")
-    return Filter(kind, visit.text("state"), visit.text("route"), search)
+    return Filter(kind, request.text("state"), request.text("route"), search)
 
 
 def is_offered(action: str, row: Item) -> bool:
@@ -52,24 +52,24 @@ def is_offered(action: str, row: Item) -> bool:
     return row.state in announcing.RESOLVABLE
 
 
-def act_on_items(visit: Visit) -> Response:
-    seen_at = check_form(visit.request, visit.text("token"), visit.now())
-    kind, action = visit.text("kind"), visit.text("action")
+def act_on_items(request: PageRequest) -> Response:
+    seen_at = check_form(request.http, request.text("token"), request.now())
+    kind, action = request.text("kind"), request.text("action")
     if action not in ACTIONS_BY_KIND.get(kind, ()):
         raise HTTPException(400, "There is no such action.")
-    back, is_all = _back(visit), bool(visit.text("all"))
-    ids = [as_number(n) for field in visit.fields.getlist("id") for n in field.split()]
+    back, is_all = _back(request), bool(request.text("all"))
+    ids = [as_number(n) for field in request.fields.getlist("id") for n in field.split()]
     if len(ids) > MOST_AT_ONCE:
         raise HTTPException(400, f"Choose at most {MOST_AT_ONCE:,} items at once.")
-    with visit.relay.database.reading() as session:
-        chosen = chosen_filter(visit, kind)
+    with request.relay.database.reading() as session:
+        chosen = chosen_filter(request, kind)
         selected = read_items(session, chosen, None if is_all else ids, MOST_AT_ONCE)
     rows = [row for row in selected if is_offered(action, row) and _was_seen(row, seen_at)]
     passed = len(selected) - len(rows)
-    if rows and (is_all or (action in ASKING_FIRST and not visit.text("confirmed"))):
+    if rows and (is_all or (action in ASKING_FIRST and not request.text("confirmed"))):
         values = {"kind": kind, "action": action, "rows": rows, "passed": passed, "back": back}
-        return visit.page("confirm.html", seen_at, **values)
-    changed = _perform(visit.relay, kind, action, [row.id for row in rows]) if rows else 0
+        return request.page("confirm.html", seen_at, **values)
+    changed = _perform(request.relay, kind, action, [row.id for row in rows]) if rows else 0
     if changed:
         names = " ".join(f"{kind[0]}{row.id}" for row in rows[:20])
         log.info(f"console.{action}", count=changed, items=names)
@@ -80,14 +80,14 @@ def act_on_items(visit: Visit) -> Response:
     return RedirectResponse(address(back, done=action, changed=changed, passed=passed), 303)
 
 
-def act_on_routes(visit: Visit) -> Response:
-    check_form(visit.request, visit.text("token"), visit.now())
-    known, keys = routes.all_routes(visit.relay.settings), set(visit.fields.getlist("route"))
-    action = visit.text("action")
+def act_on_routes(request: PageRequest) -> Response:
+    check_form(request.http, request.text("token"), request.now())
+    known, keys = routes.all_routes(request.relay.settings), set(request.fields.getlist("route"))
+    action = request.text("action")
     flow = {"pause": routes.pause, "resume": routes.resume}.get(action)
     if not keys or keys - known.keys() or flow is None:
         raise HTTPException(400, "There is no such route or action.")
-    flow(visit.relay, [known[key] for key in keys])
+    flow(request.relay, [known[key] for key in keys])
     return RedirectResponse(address("./", done=action, changed=len(keys)), 303)
 
 
@@ -106,6 +106,6 @@ def _perform(relay: Relay, kind: str, action: str, ids: list[int]) -> int:
     return len(announcing.resolve(relay, ids, announcing.Resolution(action)))
 
 
-def _back(visit: Visit) -> str:
-    back = visit.text("back", longest=_LONGEST_ADDRESS)
+def _back(request: PageRequest) -> str:
+    back = request.text("back", longest=_LONGEST_ADDRESS)
     return back if _OWN_PAGE.fullmatch(back) else "./"

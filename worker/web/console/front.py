@@ -12,7 +12,7 @@ from shared.store.health.snapshot import HealthSnapshot, take_snapshot
 from worker.engine.routes import all_routes, item_kind
 from worker.health.diagnosis import diagnose
 from worker.health.problem import Level, Problem
-from worker.web.console.pages import Visit
+from worker.web.console.pages import PageRequest
 
 _DAY = 24 * 3600
 _CHART_DAYS = 14
@@ -41,8 +41,8 @@ class Day:
         return sum(self.counts.values())
 
 
-def front_page(visit: Visit) -> Response:
-    relay = visit.relay
+def front_page(request: PageRequest) -> Response:
+    relay = request.relay
     snapshot = take_snapshot(relay.database)
     problems = diagnose(relay.settings, snapshot)
     routes = [_route_row(key, snapshot, problems) for key in all_routes(relay.settings)]
@@ -50,7 +50,7 @@ def front_page(visit: Visit) -> Response:
         days = _recent_days(session, snapshot.now)
         counts = {kind: count_states(session, Filter(kind))[0] for kind in TABLES}
     tone, headline = _headline(problems, routes)
-    return visit.page(
+    return request.page(
         "front.html",
         snapshot.now,
         tone=tone,

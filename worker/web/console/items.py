@@ -22,34 +22,34 @@ from shared.store.outbox.claims import paused_routes
 from worker.engine.routes import all_routes, item_kind
 from worker.health.status import item_of
 from worker.web.console.actions import ACTIONS_BY_KIND, MOST_AT_ONCE, chosen_filter, is_offered
-from worker.web.console.pages import Visit
+from worker.web.console.pages import PageRequest
 
 _PAGE_SIZE = 50
 _MOST_ATTEMPTS = 100
 
 
-def publications(visit: Visit) -> Response:
-    return _list_page(visit, chosen_filter(visit, "publication"))
+def publications(request: PageRequest) -> Response:
+    return _list_page(request, chosen_filter(request, "publication"))
 
 
-def announcements(visit: Visit) -> Response:
-    return _list_page(visit, chosen_filter(visit, "announcement"))
+def announcements(request: PageRequest) -> Response:
+    return _list_page(request, chosen_filter(request, "announcement"))
 
 
-def item_page(visit: Visit) -> Response:
-    name = re.fullmatch(r"([pa])([0-9]{1,18})", visit.text("id"))
+def item_page(request: PageRequest) -> Response:
+    name = re.fullmatch(r"([pa])([0-9]{1,18})", request.text("id"))
     missing = HTTPException(404, "There is no such item.")
     if not name:
         raise missing
     kind = next(kind for kind in TABLES if kind.startswith(name[1]))
-    with visit.relay.database.reading() as session:
+    with request.relay.database.reading() as session:
         now = clock(session)
         if (row := read_item(session, kind, int(name[2]))) is None:
             raise missing
         attempts = attempts_at(session, kind, row.id, _MOST_ATTEMPTS + 1)
         uploads = spare_uploads(session, row.id) if kind == "publication" else []
         is_paused = row.route in paused_routes(session)
-    return visit.page(
+    return request.page(
         "item.html",
         now,
         kind=kind,
@@ -64,17 +64,17 @@ def item_page(visit: Visit) -> Response:
     )
 
 
-def _list_page(visit: Visit, chosen: Filter) -> Response:
-    before, after = visit.number("before"), visit.number("after")
-    with visit.relay.database.reading() as session:
+def _list_page(request: PageRequest, chosen: Filter) -> Response:
+    before, after = request.number("before"), request.number("after")
+    with request.relay.database.reading() as session:
         now = clock(session)
         counts, total = count_states(session, chosen)
         matching = counts.get(chosen.state, 0) if chosen.state else total
         page = ItemList([], has_newer=False, has_older=False)
         if matching:
             page = read_page(session, chosen, _PAGE_SIZE, before=before, after=after)
-    routes = [key for key in all_routes(visit.relay.settings) if item_kind(key) == chosen.kind]
-    return visit.page(
+    routes = [key for key in all_routes(request.relay.settings) if item_kind(key) == chosen.kind]
+    return request.page(
         "list.html",
         now,
         kind=chosen.kind,

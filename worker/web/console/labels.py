@@ -1,6 +1,6 @@
 """The console's words for states, actions and times."""
 
-from shared.core.wording import counted
+from shared.core.wording import counted, span
 
 HEADINGS = {"publication": "Mirrored posts", "announcement": "Announcements"}
 ACTIONS = {
@@ -89,9 +89,6 @@ def result(action: str, changed: int, passed: int) -> str | None:
 
 
 def relative(seconds: float, now: float) -> str:
-    distance = abs(now - seconds)
-    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if distance >= length:
-            span = counted(int(distance // length), unit)
-            return f"{span} ago" if seconds < now else f"in {span}"
+    if abs(now - seconds) >= 60:
+        return f"{span(now - seconds)} ago" if seconds < now else f"in {span(seconds - now)}"
     return "just now" if seconds <= now + 1 else "within a minute"

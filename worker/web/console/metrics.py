@@ -21,7 +21,7 @@ from worker.engine.relay import Relay
 from worker.engine.routes import all_routes
 from worker.health.diagnosis import diagnose
 from worker.health.problem import Level
-from worker.web.console.pages import Visit
+from worker.web.console.pages import PageRequest
 
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 # These start at 0, or Prometheus would miss the first of each.
@@ -31,8 +31,8 @@ _USUAL_OUTCOMES = {
 }
 
 
-def metrics(visit: Visit) -> Response:
-    return Response(generate_latest(_Figures(visit.relay)), media_type=_TEXT_FORMAT)
+def metrics(request: PageRequest) -> Response:
+    return Response(generate_latest(_Figures(request.relay)), media_type=_TEXT_FORMAT)
 
 
 @dataclass

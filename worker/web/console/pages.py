@@ -1,4 +1,4 @@
-"""What every page shares: the visit, the templates and their filters."""
+"""What every page shares: the request, the templates and their filters."""
 
 import re
 from dataclasses import dataclass
@@ -28,14 +28,14 @@ _ONE_TIME_FIELDS = ("done", "changed", "passed")
 
 
 @dataclass(frozen=True)
-class Visit:
-    request: Request
+class PageRequest:
+    http: Request
     fields: QueryParams
     """The query of a GET, or the form of a POST."""
 
     @property
     def relay(self) -> Relay:
-        relay: Relay = self.request.app.state.relay
+        relay: Relay = self.http.app.state.relay
         return relay
 
     def text(self, name: str, *, longest: int = _LONGEST_FIELD) -> str:
@@ -53,11 +53,11 @@ class Visit:
 
     def page(self, template: str, now: float, **values: Any) -> Response:
         """`now` is from before the page's rows were read."""
-        lasting = {k: v for k, v in self.request.query_params.items() if k not in _ONE_TIME_FIELDS}
+        lasting = {k: v for k, v in self.http.query_params.items() if k not in _ONE_TIME_FIELDS}
         common = {
             "now": now,
-            "token": form_token(self.request, now),
-            "here": address(self.request.url.path.rpartition("/")[2] or "./", **lasting),
+            "token": form_token(self.http, now),
+            "here": address(self.http.url.path.rpartition("/")[2] or "./", **lasting),
             "result": labels.result(
                 self.text("done"), self.number("changed") or 0, self.number("passed") or 0
             ),
@@ -82,7 +82,7 @@ def error_page(status: int, message: str) -> Response:
     return HTMLResponse(page.render(title=title, message=redact(message), result=None), status)
 
 
-def stylesheet(visit: Visit) -> Response:
+def stylesheet(request: PageRequest) -> Response:
     style = files("worker.web.console").joinpath("console.css").read_bytes()
     return Response(style, media_type="text/css")
 

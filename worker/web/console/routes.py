@@ -14,7 +14,7 @@ from shared.core.errors import DatabaseError
 from worker.web.console import actions, front, items
 from worker.web.console.access import require_login
 from worker.web.console.metrics import metrics
-from worker.web.console.pages import Visit, error_page, stylesheet
+from worker.web.console.pages import PageRequest, error_page, stylesheet
 from worker.web.webhooks import read_body
 
 log = structlog.get_logger()
@@ -47,7 +47,7 @@ def console_routes() -> list[Route]:
     ]
 
 
-def _guarded(view: Callable[[Visit], Response]) -> Callable[[Request], Awaitable[Response]]:
+def _guarded(view: Callable[[PageRequest], Response]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         require_login(request)
         try:
@@ -55,7 +55,7 @@ def _guarded(view: Callable[[Visit], Response]) -> Callable[[Request], Awaitable
             if request.method == "POST":
                 fields = QueryParams(await read_body(request, _MOST_FORM_BYTES))
             # Not the webhooks' threads, which slow pages must not use up.
-            response = await run_in_threadpool(view, Visit(request, fields))
+            response = await run_in_threadpool(view, PageRequest(request, fields))
         except HTTPException as error:
             response = error_page(error.status_code, error.detail)
         except DatabaseError as error:
