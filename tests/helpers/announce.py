@@ -154,7 +154,7 @@ class Announcer:
         def is_idle():
             while self.attempt():
                 pass
-            return self.status()["pending"] == 0
+            return status.count_pending(self.relay) == 0
 
         wait_until(is_idle, lambda: f"nothing pending in {self.status()}")
 

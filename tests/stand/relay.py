@@ -17,7 +17,7 @@ from tests.stand.processes import Part, plain_client
 from tests.stand.settings_file import as_toml, merged, secrets_in
 from tests.stand.waiting import PATIENCE, wait_until
 from worker.engine.relay import Relay as ProductRelay
-from worker.health.status import status_report
+from worker.health.status import count_pending, status_report
 
 FAST_TIMINGS = {
     "publication_lease_seconds": 3,
@@ -179,13 +179,18 @@ class Relay(Part):
 
         def idle():
             with suppress(DatabaseUnavailableError):
-                if is_current(relay.database):
+                if is_current(relay.database) and not count_pending(relay):
                     status.update(status_report(relay))
             return status.get("pending") == 0
 
+        def awaited():
+            with suppress(DatabaseUnavailableError):
+                status.update(status_report(relay) if is_current(relay.database) else {})
+            return f"nothing pending in {status}"
+
         with closing(relay.database):
             pauses = {"pause": pause, "longest_pause": max(pause, 0.5)}
-            wait_until(idle, lambda: f"nothing pending in {status}", timeout=timeout, **pauses)
+            wait_until(idle, awaited, timeout=timeout, **pauses)
         return status
 
     def logs(self, most_characters=None):

@@ -34,7 +34,7 @@ STATES = tuple(
 
 def status_report(relay: Relay) -> dict[str, Any]:
     """A relay that is merely stopped has no problem; `stoppage` tells of that."""
-    pending = sum(pending_by_site(relay.database).values()) + _pending_announcements(relay)
+    pending = count_pending(relay)
     problems = diagnose(relay.settings, take_snapshot(relay.database), least=Level.INFO)
     return {
         "pending": pending,
@@ -42,6 +42,10 @@ def status_report(relay: Relay) -> dict[str, Any]:
         "announcements": count_announcements(relay.database),
         "problems": [str(problem) for problem in problems if not problem.stops_all],
     }
+
+
+def count_pending(relay: Relay) -> int:
+    return sum(pending_by_site(relay.database).values()) + _pending_announcements(relay)
 
 
 def stoppage(relay: Relay) -> str | None:

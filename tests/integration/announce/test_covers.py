@@ -113,13 +113,13 @@ def test_max_alone_trusts_its_root_in_any_usual_form(tmp_path):
 
     with Max(tls=True) as simulator:
         with pytest.raises(RemoteError, match="name that root's file in ca_file") as refusal:
-            relay_with(None).max.call("GET", "/me")
+            relay_with(None).client("max").call("GET", "/me")
         assert not refusal.value.maybe_done
         pem = simulator.ca_file.read_text()
         windows = f"Корень\n{pem}".replace("\n", "\r\n").encode("utf-8-sig")
         for data in (pem.encode(), windows, ssl.PEM_cert_to_DER_cert(pem)):
             (tmp_path / "root.crt").write_bytes(data)
-            assert relay_with("root.crt").max.call("GET", "/me")["is_bot"]
+            assert relay_with("root.crt").client("max").call("GET", "/me")["is_bot"]
         with pytest.raises(RemoteError, match="CERTIFICATE_VERIFY_FAILED"):
             relay_with("root.crt").telegram.call("getMe")
         (tmp_path / "root.crt").write_text("<html>Not found</html>")
