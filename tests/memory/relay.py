@@ -8,7 +8,7 @@ from tests.memory.network import InMemory
 from tests.memory.scheduler import Owner, scheduler
 from tests.memory.threads import Thread
 from tests.stand.processes import Process
-from tests.stand.relay import Relay, Result
+from tests.stand.relay import FAST_TIMINGS, Relay, Result
 from tests.stand.waiting import PATIENCE
 from worker import tasks
 from worker.cli.main import main
@@ -69,6 +69,9 @@ class MemoryProcess(Owner):
 
 
 class MemoryRelay(Relay):
+    # Waiting costs nothing here, but each tick does.
+    _timings = FAST_TIMINGS | {"sweep_seconds": 1, "poll_site_seconds": 1}
+
     def free_port(self):
         return next(InMemory.network.ports)
 

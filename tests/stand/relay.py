@@ -51,6 +51,8 @@ class Result:
 
 
 class Relay(Part):
+    _timings = FAST_TIMINGS
+
     def __init__(self, settings=None, *, executable=None, telegram=None, warm=False):
         """Given the `telegram` simulator, `settle` also waits for its queue to be taken."""
         self.executable = executable or _EXECUTABLE
@@ -75,7 +77,7 @@ class Relay(Part):
             "http": {"listen": f"127.0.0.1:{self.free_port()}"},
             "telegram": {"api_url": nowhere},
             "max": {"api_url": nowhere},
-            "worker": dict(FAST_TIMINGS),
+            "worker": dict(self._timings),
         }
         self.configure(**self._given)
 

@@ -40,7 +40,6 @@ def test_late_and_edited_parts_update_the_same_post_also_after_a_restart(relay, 
 @pytest.mark.quick
 def test_filters_read_all_of_an_albums_captions(relay, channel, wordpress):
     relay.configure_mirror(include_hashtags=["site"], exclude_hashtags=["ad"])
-    relay.configure(worker={"media_group_wait_seconds": 0.01})
     wanted = channel.album("Wanted #site", 2, caption_at=1, queue=False)
     advert = channel.album("Advert #site", 2, queue=False)
     advert[1] = channel.edit(advert[1], "#ad", queue=False)

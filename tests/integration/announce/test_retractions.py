@@ -13,7 +13,8 @@ from worker.ingest.updates import receive
 @pytest.mark.quick
 def test_the_interval_holds_back_new_messages_alone(relay, wordpress, channel):
     route = route_to(channel, interval_seconds=300, retract=True, sync_edits=True)
-    start_announcing(relay, route, worker={"sweep_seconds": 15, "poll_site_seconds": 15})
+    seldom = dict.fromkeys(["sweep_seconds", "poll_site_seconds", "media_group_wait_seconds"], 15)
+    start_announcing(relay, route, worker=seldom | {"publication_lease_seconds": 60})
     first, *_ = insert_articles(wordpress, 3, title="New")
     time.sleep(40)
     wordpress.update_post(first, title="Better")
