@@ -12,6 +12,8 @@ from shared.core.redaction import redact
 
 CHECK_SECONDS = 15
 """The longest wait for an answer, since a person is watching."""
+LISTEN_SECONDS = 5
+"""One long poll, while `init` listens for a chat."""
 
 
 class CheckStatus(StrEnum):

@@ -20,7 +20,6 @@ from shared.wordpress.settings import SiteSettings
 Resource = dict[str, Any]
 """A post, attachment or term, with the fields that were asked for."""
 
-MOST_WRITES_PER_BATCH = 25
 PAGE_SIZE = 100
 _FAR_PAGE = 10**9
 _GONE_CODES = ("rest_post_invalid_id", "rest_already_trashed")

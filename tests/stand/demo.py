@@ -94,7 +94,7 @@ class Demo:
         say(f"Starting pressrelay: {', '.join(roles)}...")
         self.relay.command("migrate")
         self.roles = {role: self.relay.start(role) for role in roles}
-        # What is on the site at a route's first look is its archive, and is not announced.
+        # What is on the site at a route's first scan is its archive, and is not announced.
         wait_until(lambda: self.relay.logs().count("archive_listed") >= 2, self.relay.logs)
 
     def play_channel(self):

@@ -7,7 +7,7 @@ rows that it changed.
 from collections.abc import Collection
 from enum import StrEnum
 
-from shared.store.outbox.claims import doubt_abandoned_sends
+from shared.store.outbox.claims import make_abandoned_uncertain
 from shared.store.outbox.deliveries import each_announcement
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.engine.relay import Relay
@@ -63,7 +63,7 @@ def resolve(relay: Relay, ids: Collection[int], resolution: Resolution) -> list[
             row.become(DeliveryState.DROPPED, now, "an operator dropped it")
         return True
 
-    doubt_abandoned_sends(relay.database, relay.settings)
+    make_abandoned_uncertain(relay.database, relay.settings)
     return change_each(relay, ids, change)
 
 

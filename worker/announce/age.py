@@ -1,4 +1,4 @@
-"""Tells an old article that a route's first look did not see from a new one with an old date."""
+"""Tells an old article that a route's first scan did not see from a new one with an old date."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -14,7 +14,7 @@ _LONG_MISSED = "it was over a week old when the upgrade found it"
 
 
 @dataclass(frozen=True)
-class FirstLook:
+class FirstScan:
     at: float
     top_id: int | None
     """The highest id that it found. None while that is not known."""
@@ -24,17 +24,17 @@ class FirstLook:
     """An upgrade repeats it."""
 
     @classmethod
-    def of(cls, feed: Feed, post_type: str) -> "FirstLook | None":
+    def of(cls, feed: Feed, post_type: str) -> "FirstScan | None":
         saved = (feed.first_looks or {}).get(post_type)
         return cls(**saved) if saved else None
 
     def missed(self, article: Article, now: float) -> bool:
-        """Whether nothing about the article says that it came after this look."""
+        """Whether nothing about the article says that it came after this scan."""
         was_saved = article.modified_at > self.at - _CLOCK_ERROR_SECONDS
         return not (was_saved or self._was_created(article) or self._is_dated_after(article, now))
 
     def doubt(self, article: Article, now: float, *, is_noticed: bool) -> str | None:
-        """Why only a person can say whether an article that this look did not see is news."""
+        """Why only a person can say whether an article that this scan did not see is news."""
         if self.repeated_at and article.modified_at < self.repeated_at and not is_noticed:
             saved_at = article.modified_at if self._was_created(article) else 0
             if max(article.published_at, saved_at) < self.repeated_at - _WEEK:

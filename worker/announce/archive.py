@@ -7,11 +7,11 @@ from threading import Event
 from shared.core.retry import rest_seconds
 from shared.settings.announce import AnnounceRoute
 from shared.store.loop_guard import came_from
-from shared.store.outbox.claims import doubt_abandoned_sends
+from shared.store.outbox.claims import make_abandoned_uncertain
 from shared.store.outbox.deliveries import unfinished_archive
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.announce.filters import Terms
-from worker.announce.manual import Request, is_unlisted, require_first_look
+from worker.announce.manual import Request, is_unlisted, require_first_scan
 from worker.announce.record import known_rows, origins
 from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
@@ -28,10 +28,10 @@ _WORKABLE = (
 
 def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> list[Request]:
     """What is left to send, oldest first. An earlier send that is uncertain keeps its place."""
-    is_first_look = relay.database.dry_run and is_unlisted(relay, route)
+    is_first_scan = relay.database.dry_run and is_unlisted(relay, route)
     if not relay.database.dry_run:
-        require_first_look(relay, route)
-    doubt_abandoned_sends(relay.database, relay.settings)
+        require_first_scan(relay, route)
+    make_abandoned_uncertain(relay.database, relay.settings)
     reader = relay.site_reader(route.site)
     articles = [
         article
@@ -45,7 +45,7 @@ def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> 
     with relay.database.reading() as session:
         rows = known_rows(session, route, post_ids)
         mirrored = origins(relay, session, route.site, post_ids)
-    left = [a for a in articles if a.id in unfinished or (is_first_look and a.id not in rows)]
+    left = [a for a in articles if a.id in unfinished or (is_first_scan and a.id not in rows)]
     terms = Terms(reader)
     terms.load_for(route, left)
     return [

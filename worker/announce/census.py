@@ -29,7 +29,7 @@ class Period(NamedTuple):
 
 
 class Census:
-    """Of one post type, for one look. It adds what it finds to `seen`."""
+    """Of one post type, for one poll. It adds what it finds to `seen`."""
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
-"""Finds a site's articles: a route's first look, the polls, and the plugin's notices.
+"""Finds a site's articles: a route's first scan, the polls, and the plugin's notices.
 
-A poll looks in three ways. The newest few articles show most news and edits at once. The census
+A poll searches in three ways. The newest few articles show most news and edits at once. The census
 finds whatever changes the site's count. A walk reads one more page of the whole site at each poll,
 so that nothing stays unseen, whatever the dates and counts say.
 """
@@ -24,16 +24,16 @@ from shared.store.outbox.feeds import (
     is_poll_due,
     is_resting,
     lock_feeds,
+    poll_states,
     retractable_posts,
-    sites_to_look_at,
+    sites_to_poll,
     unlisted_types,
     waiting_notices,
-    watch_states,
 )
 from shared.store.outbox.tables import Notice, SitePoll
 from shared.store.tables import NamedLease
 from shared.wordpress.articles import MOST_IDS_PER_REQUEST, Article
-from worker.announce.age import FirstLook, saw_all
+from worker.announce.age import FirstScan, saw_all
 from worker.announce.census import Census
 from worker.announce.filters import Terms
 from worker.announce.record import Sightings, add_to_archive, record, unrecorded
@@ -52,7 +52,7 @@ _ORDERS: dict[str, Callable[[Article], float]] = {
 
 
 def sweep(relay: Relay) -> None:
-    for site in sites_to_look_at(relay.database, relay.settings):
+    for site in sites_to_poll(relay.database, relay.settings):
         relay.enqueue(DISCOVER_TASK, site)
 
 
@@ -64,17 +64,17 @@ def discover(relay: Relay, site: str) -> None:
         feeds, now = feed_states(session), clock(session)
     ready = [r for r in routes if r.key not in feeds or feeds[r.key].retry_at <= now]
     if unlisted := [route for route in ready if unlisted_types(route, feeds.get(route.key))]:
-        take_first_look(relay, unlisted)
+        take_first_scan(relay, unlisted)
     with named_lease(relay.database, f"announce-poller:{site}", relay.settings.worker) as lease:
-        if lease is None or not Look(relay, site, lease).run():
+        if lease is None or not Poll(relay, site, lease).run():
             return
-    # A notice that came meanwhile rang in vain.
+    # The task for a notice that came meanwhile found the lease taken.
     with relay.database.reading() as session:
         if waiting_notices(session, site):
             relay.enqueue(DISCOVER_TASK, site)
 
 
-def take_first_look(relay: Relay, routes: Sequence[AnnounceRoute]) -> RemoteError | None:
+def take_first_scan(relay: Relay, routes: Sequence[AnnounceRoute]) -> RemoteError | None:
     """List the archive for routes of one site, unless another worker is doing so."""
     database, site, failure = relay.database, routes[0].site, None
     with named_lease(database, f"announce-archive:{site}", relay.settings.worker) as lease:
@@ -111,8 +111,8 @@ def _list_archive(
             feeds = lock_feeds(session, keys)
             for route in routes:
                 if post_type not in feeds[route.key].listed_types:
-                    # An upgrade repeats the first look. What has come since the real one is news.
-                    earlier = FirstLook.of(feeds[route.key], post_type)
+                    # An upgrade repeats the first scan. What has come since the real one is news.
+                    earlier = FirstScan.of(feeds[route.key], post_type)
                     old = [a for a in public if not earlier or earlier.missed(a, began)]
                     add_to_archive(session, route, old)
     counts = reader.category_counts() if post_type == "post" else {}
@@ -121,11 +121,11 @@ def _list_archive(
         feeds = lock_feeds(session, keys)
         for route in routes:
             feed = feeds[route.key]
-            earlier = FirstLook.of(feed, post_type)
-            look = replace(earlier, repeated_at=began) if earlier else FirstLook(began, None)
-            top_id = max(found, default=0) if look.top_id is None else look.top_id
-            look = replace(look, top_id=top_id, saw_all=is_whole)
-            feed.first_looks = (feed.first_looks or {}) | {post_type: asdict(look)}
+            earlier = FirstScan.of(feed, post_type)
+            scan = replace(earlier, repeated_at=began) if earlier else FirstScan(began, None)
+            top_id = max(found, default=0) if scan.top_id is None else scan.top_id
+            scan = replace(scan, top_id=top_id, saw_all=is_whole)
+            feed.first_looks = (feed.first_looks or {}) | {post_type: asdict(scan)}
             feed.listed_types = sorted({*feed.listed_types, post_type})
             if not unlisted_types(route, feed):
                 feed.clear_failures()
@@ -141,7 +141,7 @@ def _note_unlisted(relay: Relay, routes: Sequence[AnnounceRoute], error: RemoteE
             feed.rest(error, clock(session), relay.settings.worker.retry_base_seconds)
 
 
-class Look:
+class Poll:
     """One round of work on a site, under its poller's lease."""
 
     def __init__(self, relay: Relay, site: str, lease: Lease[NamedLease]) -> None:
@@ -155,28 +155,28 @@ class Look:
     def run(self) -> bool:
         """Whether there was something to do, and it went well."""
         with self._relay.database.reading() as session:
-            watch, now = watch_states(session).get(self._site), clock(session)
+            poll, now = poll_states(session).get(self._site), clock(session)
             feeds, notices = feed_states(session), waiting_notices(session, self._site)
-        polls = is_poll_due(watch, self._relay.settings, now)
+        polls = is_poll_due(poll, self._relay.settings, now)
         by_type: dict[str, list[AnnounceRoute]] = {}
         for route in self._relay.settings.announce:
             if route.site == self._site and route.key in feeds:
                 for post_type in set(route.post_types) & set(feeds[route.key].listed_types):
                     by_type.setdefault(post_type, []).append(route)
-        if is_resting(watch, now) or not (by_type and (polls or notices)):
+        if is_resting(poll, now) or not (by_type and (polls or notices)):
             return False
-        self._cursors = dict(watch.cursors) if watch else {}
-        self._counts = dict(watch.counts or {}) if watch else {}
+        self._cursors = dict(poll.cursors) if poll else {}
+        self._counts = dict(poll.counts or {}) if poll else {}
         noticed = {notice.post_id: notice.created_at or now for notice in notices}
         for post_type, routes in by_type.items():
             try:
-                self._look_at(post_type, routes, noticed, polls=polls)
+                self._poll_type(post_type, routes, noticed, polls=polls)
             except RemoteError as error:
                 self._errors.append(error)
         self._finish(notices, polled_at=now if polls else None)
         return not self._errors
 
-    def _look_at(
+    def _poll_type(
         self,
         post_type: str,
         routes: Sequence[AnnounceRoute],
@@ -280,17 +280,17 @@ class Look:
         passing = [error for error in self._errors if error.fault is Fault.PASSING]
         error = self._errors[0] if self._errors else None
         with self._relay.database.transaction() as session:
-            watch = locked_row(session, SitePoll, site=self._site)
-            if error and error.detail != watch.reason:
+            poll = locked_row(session, SitePoll, site=self._site)
+            if error and error.detail != poll.reason:
                 log.warning("announce.cannot_poll", site=self._site, reason=str(error))
-            watch.cursors, watch.counts = self._cursors, self._counts
+            poll.cursors, poll.counts = self._cursors, self._counts
             if passing:
                 slowest = max(passing, key=lambda error: error.retry_after or 0)
-                watch.rest(slowest, clock(session), self._relay.settings.worker.retry_base_seconds)
+                poll.rest(slowest, clock(session), self._relay.settings.worker.retry_base_seconds)
             else:
                 # What needs a person gets no extra tries: the polls find these posts afterwards.
-                watch.clear_failures()
-                watch.polled_at = polled_at or watch.polled_at
+                poll.clear_failures()
+                poll.polled_at = polled_at or poll.polled_at
                 drop_notices(session, notices)
             if error:
-                watch.set_reason(error)
+                poll.set_reason(error)

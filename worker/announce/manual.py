@@ -9,12 +9,12 @@ from shared.store.database import clock
 from shared.store.loop_guard import CAME_FROM_HERE, came_from
 from shared.store.outbox.claims import (
     channel_states,
-    doubt_abandoned_sends,
+    make_abandoned_uncertain,
 )
 from shared.store.outbox.feeds import add_announcements, feed_states, lock_feeds, unlisted_types
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
 from shared.wordpress.articles import Article
-from worker.announce.discovery import take_first_look
+from worker.announce.discovery import take_first_scan
 from worker.announce.filters import Terms
 from worker.announce.record import known_rows, new_row, origins
 from worker.announce.source import ArticleSource
@@ -42,7 +42,7 @@ def find_request(relay: Relay, route: AnnounceRoute, post_id: int) -> Request | 
     article = next(filter(None, (reader.read(name, post_id) for name in route.post_types)), None)
     if article is None:
         return None
-    doubt_abandoned_sends(relay.database, relay.settings)
+    make_abandoned_uncertain(relay.database, relay.settings)
     with relay.database.reading() as session:
         row = known_rows(session, route, [post_id]).get(post_id)
         origin = origins(relay, session, route.site, [post_id]).get(post_id)
@@ -54,7 +54,7 @@ def find_request(relay: Relay, route: AnnounceRoute, post_id: int) -> Request | 
 def queue_request(relay: Relay, request: Request) -> Delivery:
     """Make it due, unless readers may have seen it."""
     route, article = request.route, request.article
-    require_first_look(relay, route)
+    require_first_scan(relay, route)
     with relay.database.transaction() as session:
         lock_feeds(session, [route.key])
         now = clock(session)
@@ -68,9 +68,9 @@ def queue_request(relay: Relay, request: Request) -> Delivery:
     return row
 
 
-def require_first_look(relay: Relay, route: AnnounceRoute) -> None:
+def require_first_scan(relay: Relay, route: AnnounceRoute) -> None:
     while is_unlisted(relay, route):
-        if error := take_first_look(relay, [route]):
+        if error := take_first_scan(relay, [route]):
             raise error
         time.sleep(POLL_SECONDS)
 

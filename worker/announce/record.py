@@ -14,7 +14,7 @@ from shared.store.outbox.deliveries import id_pages
 from shared.store.outbox.feeds import add_announcements, announcements_of, hold_flood, lock_feeds
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState, Feed
 from shared.wordpress.articles import Article
-from worker.announce.age import FirstLook
+from worker.announce.age import FirstScan
 from worker.announce.filters import Terms
 from worker.engine.relay import Relay
 from worker.engine.task_names import DELIVER_TASK
@@ -32,7 +32,7 @@ _STALLED = (
 
 @dataclass
 class Sightings:
-    """What one look at a site showed of one post type."""
+    """What one poll of a site showed of one post type."""
 
     public: dict[int, Article] = field(default_factory=dict)
     asked_about: set[int] = field(default_factory=set)
@@ -145,11 +145,11 @@ def _judge_age(
     """Those that are surely old, and why others may be."""
     old, doubts = {}, {}
     for article in articles:
-        if (first_look := FirstLook.of(feed, article.type)) is None:
+        if (first_scan := FirstScan.of(feed, article.type)) is None:
             continue
-        if article.id in seen.revealed and article.published_at < first_look.at:
+        if article.id in seen.revealed and article.published_at < first_scan.at:
             old[article.id] = article
-        elif doubt := first_look.doubt(article, now, is_noticed=article.id in seen.noticed):
+        elif doubt := first_scan.doubt(article, now, is_noticed=article.id in seen.noticed):
             doubts[article.id] = doubt
     return old, doubts
 
@@ -196,7 +196,7 @@ def _add(
 def _notice_change(
     route: AnnounceRoute, row: Delivery, seen: Sightings, now: float, wait: float
 ) -> bool:
-    """Make a sent announcement due for a look if its article may have changed or gone."""
+    """Make a sent announcement due for a sync if its article may have changed or gone."""
     article = seen.public.get(row.post_id)
     if article:
         row.see(article.modified_at, now)

@@ -151,10 +151,10 @@ def _publications(relay: "Relay", ids: list[str]) -> tuple[dict[int, "Publicatio
 
 def _announcements(relay: "Relay", ids: list[str], verb: str, states: tuple[str, ...]) -> list[int]:
     """Checks all the ids before anything is done to one."""
-    from shared.store.outbox.claims import doubt_abandoned_sends
+    from shared.store.outbox.claims import make_abandoned_uncertain
     from shared.store.outbox.deliveries import read_announcements
 
-    doubt_abandoned_sends(relay.database, relay.settings)
+    make_abandoned_uncertain(relay.database, relay.settings)
     numbers = {item: _number(item, "a") for item in ids}
     rows = {row.id: row for row in read_announcements(relay.database, numbers.values())}
     if unknown := [item for item, number in numbers.items() if number not in rows]:

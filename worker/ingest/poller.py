@@ -150,7 +150,7 @@ class TelegramLink:
                 log.info("telegram.polling")
             self._catch_up.fell_behind("polling has just begun")
             offset = None
-            # The first look does not wait, so that a problem is known to be over at once.
+            # The first scan does not wait, so that a problem is known to be over at once.
             wait_seconds = 0
             while True:
                 asked_at = time.monotonic()

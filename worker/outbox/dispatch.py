@@ -14,7 +14,7 @@ from shared.store.outbox.claims import (
     channels_with_work,
     claim_next,
     claim_one,
-    doubt_abandoned_sends,
+    make_abandoned_uncertain,
     paused_routes,
 )
 from shared.store.outbox.deliveries import read_announcements
@@ -43,7 +43,7 @@ _STEPS = {Step.REPEAT: repeat, Step.FIND: find, Step.SYNC: sync, Step.RETRACT: r
 
 def sweep(relay: Relay) -> None:
     database, settings = relay.database, relay.settings
-    doubt_abandoned_sends(database, settings)
+    make_abandoned_uncertain(database, settings)
     for channel in channels_with_work(database, settings, settings.worker.sweep_seconds):
         relay.enqueue(DELIVER_TASK, channel)
 

@@ -1,8 +1,11 @@
 """Whether the MAX bot works, and may do its job in each chat."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from shared.core.checks import (
+    LISTEN_SECONDS,
     CheckFailedError,
     CheckResult,
     FoundChat,
@@ -89,3 +92,20 @@ def check_chat(bot: MaxBot, chat: int, *, edits: bool = False, deletes: bool = F
 
 def chat_result(found: FoundChat) -> CheckResult:
     return ok(f"the bot can announce in {found}")
+
+
+def heard_chats(bot: MaxBot) -> Iterator[FoundChat]:
+    # Without a marker MAX gives its latest update, and counts none as taken.
+    try:
+        updates = bot.client.call("GET", "/updates", {"timeout": LISTEN_SECONDS})["updates"]
+    except RemoteError as error:
+        hint = "A bot with a webhook cannot listen. The program behind the webhook sees the id."
+        raise CheckFailedError(str(error), hint) from None
+    for update in updates:
+        chat = update.get("chat_id") or update.get("message", {}).get("recipient", {}).get(
+            "chat_id"
+        )
+        # The bot may have left that chat since.
+        with suppress(RemoteError):
+            if chat and (info := bot.client.call("GET", f"/chats/{chat}")).get("type") != "dialog":
+                yield FoundChat(chat, info.get("title") or "")

@@ -13,7 +13,7 @@ from shared.store.inbox.album_waits import Waiting, waiting_albums
 from shared.store.inbox.contact import Gap, open_gap
 from shared.store.mirror.tables import CONFLICT, Publication, PublicationState, SiteState
 from shared.store.outbox.claims import channel_states
-from shared.store.outbox.feeds import feed_states, watch_states
+from shared.store.outbox.feeds import feed_states, poll_states
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState, Feed, SitePoll
 from shared.store.tables import KeyValue, RouteState
 
@@ -72,7 +72,7 @@ def take_snapshot(database: Database) -> HealthSnapshot:
             routes={route.key: route for route in session.scalars(select(RouteState))},
             sites={site.name: site for site in session.scalars(select(SiteState))},
             feeds=feed_states(session),
-            polls=watch_states(session),
+            polls=poll_states(session),
             channels=channel_states(session),
             waiting=_waiting(session),
             stopped=_stopped(session, now),

@@ -71,8 +71,6 @@ class PublicationBatch:
     claimed_at: float
     room_for_more: bool = False
     """More is due, and the site would take another worker."""
-    is_probe: bool = False
-    """The site has been failing, so this is its only claim."""
 
 
 @dataclass(frozen=True)
@@ -116,9 +114,7 @@ def claim_due(
         if albums := [row.id for row in rows if row.is_album]:
             forget_waits(session, albums)
         more = free > 1 and len(candidates) > len(rows)
-        return PublicationBatch(
-            site, lease, snapshots(session, rows), now, more, state.failures > 0
-        )
+        return PublicationBatch(site, lease, snapshots(session, rows), now, more)
 
 
 def take(

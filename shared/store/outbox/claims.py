@@ -67,7 +67,7 @@ def claim_next(database: Database, settings: Settings, key: str) -> DeliveryClai
         now = clock(session)
         if channel.lease_until > now:
             return Wait(channel.lease_until - now, is_busy=True)
-        _doubt_abandoned(session, channel, settings, now)
+        _release_abandoned(session, channel, settings, now)
         routes = [route for route in settings.announce if route.channel == key]
         opens_at = _opening_times(session, routes)
         ready = [route for route, moment in opens_at.items() if moment <= now]
@@ -93,7 +93,7 @@ def claim_one(
         now = clock(session)
         if channel.lease_until > now:
             return Wait(channel.lease_until - now, is_busy=True)
-        _doubt_abandoned(session, channel, settings, now)
+        _release_abandoned(session, channel, settings, now)
         row = session.get_one(Delivery, row.id)
         if row.state not in states:
             return None
@@ -123,7 +123,7 @@ def channels_with_work(database: Database, settings: Settings, ahead: float) -> 
         return {key for key, _ in work - closed}
 
 
-def doubt_abandoned_sends(database: Database, settings: Settings) -> None:
+def make_abandoned_uncertain(database: Database, settings: Settings) -> None:
     """A send whose lease has run out is uncertain, even if its route is paused or gone."""
     with database.reading() as session:
         sending = session.scalars(select(Delivery).filter_by(state=DeliveryState.SENDING))
@@ -133,7 +133,7 @@ def doubt_abandoned_sends(database: Database, settings: Settings) -> None:
         with database.transaction() as session:
             channel = locked_channel(session, key)
             if channel.lease_until <= (now := clock(session)):
-                _doubt_abandoned(session, channel, settings, now)
+                _release_abandoned(session, channel, settings, now)
 
 
 def make_uncertain(row: Delivery, settings: Settings, now: float, error: PressrelayError) -> None:
@@ -157,7 +157,7 @@ def _claim(
     return DeliveryClaim(lease, channel, settings.announce_routes[row.route], row, now)
 
 
-def _doubt_abandoned(session: Session, channel: Channel, settings: Settings, now: float) -> None:
+def _release_abandoned(session: Session, channel: Channel, settings: Settings, now: float) -> None:
     if channel.lease_token is None:
         return
     sending = select(Delivery).filter_by(

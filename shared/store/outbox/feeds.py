@@ -22,42 +22,42 @@ def feed_states(session: Session) -> dict[str, Feed]:
     return {feed.route: feed for feed in session.scalars(select(Feed))}
 
 
-def watch_states(session: Session) -> dict[str, SitePoll]:
-    return {watch.site: watch for watch in session.scalars(select(SitePoll))}
+def poll_states(session: Session) -> dict[str, SitePoll]:
+    return {poll.site: poll for poll in session.scalars(select(SitePoll))}
 
 
 def unlisted_types(route: AnnounceRoute, feed: Feed | None) -> list[str]:
-    """The post types at which the route has yet to take its first look."""
+    """The post types at which the route has yet to take its first scan."""
     return [name for name in route.post_types if feed is None or name not in feed.listed_types]
 
 
-def sites_to_look_at(database: Database, settings: Settings) -> set[str]:
-    """The sites that are due for a first look or a poll, or have notices."""
+def sites_to_poll(database: Database, settings: Settings) -> set[str]:
+    """The sites that are due for a first scan or a poll, or have notices."""
     with database.reading() as session:
-        now, feeds, watches = clock(session), feed_states(session), watch_states(session)
+        now, feeds, polls = clock(session), feed_states(session), poll_states(session)
         noticed = set(session.scalars(select(Notice.site).distinct()))
     sites = set()
     for route in settings.announce:
-        feed, watch = feeds.get(route.key), watches.get(route.site)
+        feed, poll = feeds.get(route.key), polls.get(route.site)
         if unlisted_types(route, feed):
             is_due = feed is None or feed.retry_at <= now
         else:
-            is_due = is_poll_due(watch, settings, now) or (
-                route.site in noticed and not is_resting(watch, now)
+            is_due = is_poll_due(poll, settings, now) or (
+                route.site in noticed and not is_resting(poll, now)
             )
         if is_due:
             sites.add(route.site)
     return sites
 
 
-def is_resting(watch: SitePoll | None, now: float) -> bool:
-    return watch is not None and watch.retry_at > now
+def is_resting(poll: SitePoll | None, now: float) -> bool:
+    return poll is not None and poll.retry_at > now
 
 
-def is_poll_due(watch: SitePoll | None, settings: Settings, now: float) -> bool:
-    if watch is None:
+def is_poll_due(poll: SitePoll | None, settings: Settings, now: float) -> bool:
+    if poll is None:
         return True
-    return not is_resting(watch, now) and watch.polled_at + settings.worker.poll_site_seconds <= now
+    return not is_resting(poll, now) and poll.polled_at + settings.worker.poll_site_seconds <= now
 
 
 def start_afresh(database: Database) -> None:

@@ -117,7 +117,7 @@ class Delivery(Stateful, Failing):
     new_at: Mapped[float | None]
     """When it was found as new. None once a person has decided, so no flood holds it."""
     due_at: Mapped[float | None]
-    """When to send it, or to look again at one that is sent or uncertain."""
+    """When to send it, to sync one that is sent, or to settle one that is uncertain."""
     rate_limits: Mapped[int] = mapped_column(default=0)
     """How often the messenger has put it off."""
     cover_refusal: Mapped[str | None]
@@ -265,7 +265,7 @@ class Feed(Resting):
     listed_types: Mapped[list[str]] = mapped_column(Json, default=list)
     """The post types whose archive is complete."""
     first_looks: Mapped[Any] = mapped_column(Json, nullable=True)
-    """By post type: when its first look began, and what it found."""
+    """By post type: when its first scan began, and what it found."""
     flood_settled_at: Mapped[float] = mapped_column(default=0)
     """A person last released or dropped held articles, so the count starts here."""
 

@@ -90,10 +90,10 @@ def test_a_save_or_a_notice_restarts_the_wait_and_holds_up_no_other(announcer, w
     assert sorted(titles(channel)) == ["New 1", "New 2", "New 3"]
 
 
-def test_a_command_waits_too_even_for_an_article_of_the_first_look(
+def test_a_command_waits_too_even_for_an_article_of_the_first_scan(
     announcer, wordpress, proxy, channel
 ):
-    wordpress.create_post("Before the first look")
+    wordpress.create_post("Before the first scan")
     announcer.start(route_to(channel), **WAIT)
     deliveries.resolve(announcer.relay, announcer.ids("archive"), Resolution.RESEND)
     assert announcer.attempt() == [Outcome.TOO_FRESH]

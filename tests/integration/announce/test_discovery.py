@@ -76,7 +76,7 @@ def test_a_login_is_used_only_where_visitors_are_turned_away(announcer, wordpres
 
 
 @pytest.mark.quick
-def test_a_first_look_that_is_cut_short_or_shifted_announces_nothing_old(
+def test_a_first_scan_that_is_cut_short_or_shifted_announces_nothing_old(
     announcer, wordpress, proxy, channel
 ):
     old = insert_articles(wordpress, 230)

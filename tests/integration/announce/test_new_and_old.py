@@ -207,7 +207,7 @@ def test_an_old_date_is_held_where_only_the_categories_count_hidden_articles(
 
 
 @pytest.mark.parametrize("polls_were_blind", [False, True])
-def test_an_upgrade_archives_what_the_first_look_missed_and_announces_what_the_polls_missed(
+def test_an_upgrade_archives_what_the_first_scan_missed_and_announces_what_the_polls_missed(
     announcer, wordpress, channel, database_url, polls_were_blind
 ):
     [late] = insert_articles(wordpress, 1, title="Missed", date=hours_ago(24 * 6))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shared.store.database import locked_row
-from shared.store.outbox.claims import doubt_abandoned_sends, locked_channel
+from shared.store.outbox.claims import locked_channel, make_abandoned_uncertain
 from shared.store.outbox.tables import Delivery
 from shared.store.tables import RouteState
 from tests.helpers.announce import LONG_AGO, insert_articles, route_to, titles
@@ -95,7 +95,7 @@ def test_an_answer_that_comes_after_the_lease_still_counts(
         held.wait_held()
         with database.transaction() as session:
             locked_channel(session, settings.announce[0].channel).lease_until = 1
-        doubt_abandoned_sends(database, settings)
+        make_abandoned_uncertain(database, settings)
         assert announcer.states() == ["uncertain"]
         held.release()
         assert turn.result() == ["sent"]
