@@ -7,6 +7,8 @@ from shared.wordpress.settings import PostRules
 class MirrorRoute(PostRules):
     chat: Chat
     site: str
+    account: str | None = None
+    """The Telegram account whose updates it takes."""
 
     @property
     def key(self) -> str:

@@ -91,8 +91,15 @@ class Settings(_Services):
     def _account_problems(self) -> Iterator[str]:
         if self.telegram.alert_chat is not None and not self.telegram.token:
             yield "telegram.token: is required to write to alert_chat"
-        if self.mirror and not (self.telegram.token or self.telegram.webhook_secret):
-            yield "telegram.token: is required to mirror a chat"
+        tables_by_bot: dict[int, str] = {}
+        for name in self.mirror_accounts:
+            table, bot = account_table(SERVICE, name), self.accounts(SERVICE).get(name)
+            if bot is None:
+                yield f"a route has account = {name!r}, but there is no [{table}]"
+            elif not (bot.token or bot.webhook_secret):
+                yield f"{table}.token: is required to mirror a chat"
+            elif bot.token and (first := tables_by_bot.setdefault(bot.bot_id, table)) != table:
+                yield f"{table}.token: is the bot of [{first}], and only one can get its updates"
         for service, name in dict.fromkeys((r.messenger, r.account) for r in self.announce):
             table, account = account_table(service, name), self.accounts(service).get(name)
             if account is None:
@@ -104,6 +111,30 @@ class Settings(_Services):
         """By name. The default account has none."""
         default = getattr(self, service)
         return {None: default, **default.accounts}
+
+    @cached_property
+    def mirror_accounts(self) -> dict[str | None, list[MirrorRoute]]:
+        """The Telegram accounts that receive, each with its routes."""
+        routes: dict[str | None, list[MirrorRoute]] = {}
+        for route in self.mirror:
+            routes.setdefault(route.account, []).append(route)
+        return routes
+
+    @cached_property
+    def _accounts_by_route(self) -> dict[str, str | None]:
+        return {route.key: route.account for route in self.mirror}
+
+    def receives_for(self, account: str | None, route_key: str) -> bool:
+        """What a route that has left the settings leaves behind is any account's."""
+        return self._accounts_by_route.get(route_key, account) == account
+
+    def account_of_bot(self, bot_id: int | None, route: MirrorRoute) -> str | None:
+        """The Telegram account that can use this bot's file ids, or failing that the route's."""
+        if bot_id is None:
+            return None if self.telegram.token else route.account
+        bots = self.accounts(SERVICE)
+        names = (name for name in (route.account, *bots) if bots[name].bot_id == bot_id)
+        return next(names, route.account)
 
     @cached_property
     def _mirrors_by_chat(self) -> dict[int | str, dict[str, MirrorRoute]]:
@@ -125,7 +156,8 @@ class Settings(_Services):
     def chat_names(self) -> dict[str, tuple[str, str | None]]:
         """Each @name in a route or as `alert_chat`, with a service and account to ask about it."""
         users: dict[object, tuple[str, str | None]]
-        users = dict.fromkeys([*self.mirrored_names, self.telegram.alert_chat], (SERVICE, None))
+        users = {route.chat: (SERVICE, route.account) for route in self.mirror}
+        users[self.telegram.alert_chat] = SERVICE, None
         users |= {route.chat: (route.messenger, route.account) for route in self.announce}
         return {chat: user for chat, user in users.items() if is_chat_name(chat)}
 

@@ -163,6 +163,7 @@ def _move(session: Session, column: Column[Any], seconds: float, reading: _Readi
         which.append(column < min(reading.now, reading.marked_at + seconds))
     if column.table is KeyValue.__table__:
         which.append(KeyValue.name.not_in(_DATED_MARKS))
+        which += [~KeyValue.name.startswith(f"{name}:") for name in _DATED_MARKS]
     session.execute(update(column.table).where(*which).values({column: column + seconds}))
 
 

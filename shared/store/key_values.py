@@ -22,6 +22,11 @@ def get_value(database: Database, name: str) -> KeyValue | None:
         return session.get(KeyValue, name)
 
 
+def account_key(name: str, account: str | None) -> str:
+    """Each Telegram account has its own of the facts and leases about receiving."""
+    return f"{name}:{account}" if account else name
+
+
 def presence_key(role: str) -> str:
     """A running `worker` or `beat` renews this key three times in a lease's length."""
     return f"alive.{role}"

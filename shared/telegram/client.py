@@ -33,7 +33,7 @@ _MADE_UP_RETRY_AFTER = 8
 
 class TelegramClient:
     def __init__(self, settings: TelegramSettings, *, timeout: float) -> None:
-        self._api_url = settings.api_url
+        self._api_url, self._table = settings.api_url, settings.table
         self._token = settings.token.get_secret_value() if settings.token else None
         proxy = settings.proxy_url.get_secret_value() if settings.proxy_url else None
         self._http = HttpService(TELEGRAM, timeout=timeout, proxy=proxy)
@@ -56,7 +56,7 @@ class TelegramClient:
         began = time.monotonic()
         reply = self._http.send("POST", url, timeout=timeout, **request)
         try:
-            return _result(reply)
+            return _result(reply, self._table)
         except RemoteError as error:
             is_slow = time.monotonic() - began >= _OWN_RETRIES_SECONDS
             if error.status == 429 and is_slow and (error.retry_after or 0) <= _MADE_UP_RETRY_AFTER:
@@ -78,7 +78,7 @@ class TelegramClient:
             with TemporaryFile() as copy:
                 reply = self._http.download(url, copy, most_bytes=_MOST_FILE_BYTES)
                 if reply.status != 200:
-                    raise _refusal(reply, {})
+                    raise _refusal(reply, {}, self._table)
                 copy.seek(0)
                 yield copy
         except OSError as error:
@@ -88,7 +88,7 @@ class TelegramClient:
 
     def _file_path(self, file_id: str) -> str:
         if self._token is None:
-            raise _unobtainable("telegram.token is not set")
+            raise _unobtainable(f"{self._table}.token is not set")
         try:
             path = self.call("getFile", {"file_id": file_id}).get("file_path")
         except RemoteError as error:
@@ -115,14 +115,14 @@ def _unobtainable(reason: str) -> RemoteError:
     return RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM)
 
 
-def _result(reply: Reply) -> Any:
+def _result(reply: Reply, table: str) -> Any:
     answer = None
     with suppress(ValueError):
         answer = json.loads(reply.body)
     if not isinstance(answer, dict):
-        raise _refusal(reply, {})
+        answer = {}
     if not answer.get("ok") or "result" not in answer:
-        raise _refusal(reply, answer)
+        raise _refusal(reply, answer, table)
     return answer["result"]
 
 
@@ -136,11 +136,11 @@ def _code_of(status: int, description: str) -> ReasonCode:
     return ReasonCode.TOKEN_REFUSED if status == 401 else ReasonCode.of_status(status)
 
 
-def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
+def _refusal(reply: Reply, answer: Mapping[str, Any], table: str) -> RemoteError:
     description = str(answer.get("description", "not a Bot API reply"))
     parameters = answer.get("parameters") or {}
     code = _code_of(reply.status, description)
-    setting = "; check telegram.token" if code is ReasonCode.TOKEN_REFUSED else ""
+    setting = f"; check {table}.token" if code is ReasonCode.TOKEN_REFUSED else ""
     return RemoteError(
         f"Telegram answered {reply.status}: {description}{setting}",
         code,

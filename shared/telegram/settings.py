@@ -24,13 +24,20 @@ class TelegramSettings(Account):
     api_url: WebAddress = "https://api.telegram.org"
     proxy_url: ProxyUrl | None = None
     alert_chat: Chat | None = None
+    _table: str = SERVICE
 
     @model_validator(mode="after")
-    def _has_one_alert_chat(self) -> Self:
+    def _check_further_accounts(self) -> Self:
         for name, account in self.accounts.items():
             if account.alert_chat is not None:
                 raise ValueError(f"accounts.{name}.alert_chat belongs in [telegram]")
+            account._table = f"{SERVICE}.accounts.{name}"
         return self
+
+    @property
+    def table(self) -> str:
+        """Where it stands in the settings."""
+        return self._table
 
     @property
     def login(self) -> str:

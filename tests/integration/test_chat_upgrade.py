@@ -57,7 +57,7 @@ def test_names_keep_their_first_chat_and_ephemeral_posts_are_withdrawn(
         states = [row.state for row in each_publication(database)]
         assert states == ["retired", "retired", "staged", "held", "held"]
         assert wordpress.post(post.id).status == "trash"
-        assert waiting_albums(database).albums == 1
+        assert len(waiting_albums(database)) == 1
         with database.reading() as session:
             words = "SELECT payload FROM parts UNION ALL SELECT title FROM publications"
             assert "Whisper" not in str(session.scalars(text(words)).all())

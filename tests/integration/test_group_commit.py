@@ -13,7 +13,7 @@ from shared.store.mirror.publications import each_publication
 from shared.store.schema import migrate
 from worker.engine.relay import Relay
 from worker.ingest.group_commit import GroupCommit
-from worker.ingest.updates import receive_new
+from worker.ingest.updates import ReceivedBy, receive_new
 
 
 def two_site_relay(database_url, telegram, channel):
@@ -74,7 +74,7 @@ def test_a_new_database_is_not_read_whole_for_each_group(postgres_url, telegram,
             with relay.database.transaction() as session:
                 ids = [update["channel_post"]["message_id"] for update in group]
                 lock_known(session, "one", channel.id, ids)
-            assert len(receive_new(relay, group)) == 20
+            assert len(receive_new(relay, group, ReceivedBy(None))) == 20
         with relay.database.reading() as session:
             session.execute(text("SELECT pg_stat_force_next_flush()"))
         with relay.database.reading() as session:

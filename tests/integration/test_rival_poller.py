@@ -10,7 +10,7 @@ from shared.store.schema import migrate
 from tests.stand.waiting import wait_until
 from worker.engine.relay import Relay
 from worker.health.status import status_report
-from worker.ingest.poller import TelegramLink
+from worker.ingest.link import TelegramLink
 
 
 @pytest.mark.quick

@@ -13,7 +13,7 @@ from tests.stand.waiting import PATIENCE
 from worker import tasks
 from worker.cli.main import main
 from worker.engine.lanes import count_lanes
-from worker.ingest.poller import TelegramLink
+from worker.ingest.link import TelegramLink
 from worker.runtime.beat import Ticks
 from worker.runtime.celery_app import app, beat_schedule
 from worker.runtime.process import begin_work

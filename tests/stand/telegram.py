@@ -25,10 +25,10 @@ _CHAT_METHODS = {
 
 
 class Telegram(WebServer):
-    def __init__(self, *, local=False):
+    def __init__(self, *, local=False, bot_id=123456):
         self.local = local
-        self.token = f"123456:{secrets.token_hex(18)}"
-        self.bot = {"id": 123456, "is_bot": True, "first_name": "Relay", "username": "relay_bot"}
+        self.token = f"{bot_id}:{secrets.token_hex(18)}"
+        self.bot = {"id": bot_id, "is_bot": True, "first_name": "Relay", "username": "relay_bot"}
         self.updates = UpdateQueue()
         self.chats = {}
         self.calls = []

@@ -1,5 +1,7 @@
 """The chats behind the @names of the settings."""
 
+from collections.abc import Collection
+
 from shared.core.errors import DatabaseError, RemoteError
 from shared.destinations.registry import DESTINATIONS
 from shared.store.inbox.chat_names import note_owner, read_owners
@@ -27,9 +29,12 @@ def chat_id_of(
     return relay.chat_ids.setdefault(chat, owner)
 
 
-def learn_names(relay: Relay) -> bool:
+def learn_names(relay: Relay, among: Collection[object] | None = None) -> bool:
     """Tie each name to its chat before it can change hands. False if that should be tried again."""
+    failing = set()
     for name, (service, account) in relay.settings.chat_names.items():
+        if (among is not None and name not in among) or (service, account) in failing:
+            continue
         try:
             if relay.settings.accounts(service)[account].is_set:
                 chat_id_of(relay, name, service, account)
@@ -38,5 +43,5 @@ def learn_names(relay: Relay) -> bool:
         except RemoteError as error:
             # A name that the service does not know is learnt at its first use.
             if error.status not in (400, 403):
-                return False
-    return True
+                failing.add((service, account))
+    return not failing

@@ -8,74 +8,92 @@ from shared.settings.root import Settings
 from shared.store.health.snapshot import HealthSnapshot
 from shared.store.inbox.album_waits import TELEGRAM_BEHIND
 from shared.store.inbox.contact import Gap
-from shared.store.key_values import TELEGRAM_CONTACT, TELEGRAM_PROBLEM
+from shared.store.key_values import TELEGRAM_CONTACT, TELEGRAM_PROBLEM, account_key
+from shared.telegram.settings import SERVICE
 from worker.health.problem import Level, Problem
-from worker.health.telegram_probes import REMOVED_FROM, WEBHOOK_PROBLEM, receives_updates
+from worker.health.telegram_probes import REMOVED_FROM, WEBHOOK_PROBLEM, receiving_bots
 
 _SHORTEST_SILENCE = 600
 
 
 def reception_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
-    yield from _held_up_albums(snapshot)
-    if not receives_updates(settings):
-        return
-    if failure := reception_failure(settings, snapshot):
+    for account in settings.mirror_accounts:
+        yield from _held_up_albums(settings, snapshot, account)
+    for account in receiving_bots(settings):
+        yield from _account_problems(settings, snapshot, account)
+
+
+def _account_problems(
+    settings: Settings, snapshot: HealthSnapshot, account: str | None
+) -> Iterator[Problem]:
+    mirrors, of_account = settings.mirror_accounts[account], for_account(account)
+    if failure := reception_failure(settings, snapshot, account):
         code, reason = failure
         yield Problem(
             Level.URGENT if code == ReasonCode.TOKEN_REFUSED else Level.PASSING,
-            "No updates come from Telegram",
+            f"No updates come from Telegram{of_account}",
             reason,
             "Run `pressrelay doctor`. Telegram keeps updates for 24 hours.",
-            cause="telegram",
-            all_clear="Updates come from Telegram again.",
-            routes=tuple(route.key for route in settings.mirror),
+            cause=account_key("telegram", account),
+            all_clear=f"Updates come from Telegram{of_account} again.",
+            routes=tuple(route.key for route in mirrors),
         )
-    for chat in snapshot.value(REMOVED_FROM) or ():
-        if routes := tuple(route.key for route in settings.mirror if route.chat == chat):
+    for chat in snapshot.value(account_key(REMOVED_FROM, account)) or ():
+        if routes := tuple(route.key for route in mirrors if route.chat == chat):
             yield Problem(
                 Level.URGENT,
-                f"The bot is no longer in Telegram {chat}",
+                f"The bot{of_account} is no longer in Telegram {chat}",
                 "none of its posts is mirrored",
                 "Make the bot an administrator again, and import what it has missed.",
-                cause=f"removed:{chat}",
-                all_clear=f"The bot is in Telegram {chat} again.",
+                cause=account_key(f"removed:{chat}", account),
+                all_clear=f"The bot{of_account} is in Telegram {chat} again.",
                 routes=routes,
                 is_paused=snapshot.are_paused(*routes),
             )
-    if snapshot.gap:
-        yield _missed_posts(snapshot.gap)
+    if gap := snapshot.gaps.get(account):
+        yield _missed_posts(gap, account)
 
 
-def reception_failure(settings: Settings, snapshot: HealthSnapshot) -> tuple[str, str] | None:
+def for_account(account: str | None) -> str:
+    return f" for account {account}" if account else ""
+
+
+def reception_failure(
+    settings: Settings, snapshot: HealthSnapshot, account: str | None
+) -> tuple[str, str] | None:
     """Why no updates come, as a reason code and in words."""
-    failure: tuple[str, str] | None = snapshot.value(TELEGRAM_PROBLEM)
-    if failure or settings.telegram.webhook_secret:
-        return failure or snapshot.value(WEBHOOK_PROBLEM)
-    if settings.telegram.token and (age := snapshot.age(TELEGRAM_CONTACT) or 0) > _SHORTEST_SILENCE:
+    bot = settings.accounts(SERVICE)[account]
+    failure: tuple[str, str] | None = snapshot.value(account_key(TELEGRAM_PROBLEM, account))
+    if failure or bot.webhook_secret:
+        return failure or snapshot.value(account_key(WEBHOOK_PROBLEM, account))
+    if (age := snapshot.age(account_key(TELEGRAM_CONTACT, account)) or 0) > _SHORTEST_SILENCE:
         silence = f"nothing has polled Telegram since {moment(snapshot.now - age)}"
         return ReasonCode.NO_ANSWER, f"{silence}; `run` or `ingest` does that"
     return None
 
 
-def _held_up_albums(snapshot: HealthSnapshot) -> Iterator[Problem]:
-    behind, waiting = snapshot.value(TELEGRAM_BEHIND), snapshot.albums
-    if waiting and (behind or waiting.quiet_in < 0):
-        albums = f"{counted(waiting.albums, 'album')} {'waits' if waiting.albums == 1 else 'wait'}"
+def _held_up_albums(
+    settings: Settings, snapshot: HealthSnapshot, account: str | None
+) -> Iterator[Problem]:
+    behind = snapshot.value(account_key(TELEGRAM_BEHIND, account))
+    waits = [a.quiet_in for a in snapshot.albums if settings.receives_for(account, a.route)]
+    if waits and (behind or min(waits) < 0):
+        albums = f"{counted(len(waits), 'album')} {'waits' if len(waits) == 1 else 'wait'}"
         reason = behind or "no `run` or `ingest` has yet found that Telegram has nothing more"
         headline = f"{albums} for updates to catch up, in case a part is held up"
         yield Problem(Level.INFO, headline, reason)
 
 
-def _missed_posts(gap: Gap) -> Problem:
+def _missed_posts(gap: Gap, account: str | None) -> Problem:
     since = moment(gap.since)
     span = f"from {since} to {moment(gap.until)}" if gap.until else f"since {since}"
     return Problem(
         Level.NOTICE,
-        "Posts may have been missed",
+        f"Posts may have been missed{for_account(account)}",
         f"there was no contact with Telegram {span}, and it keeps updates for 24 hours",
         "Export the channel in Telegram Desktop; `pressrelay import` fills the gap, "
         "and doubles nothing.",
-        cause=f"gap:{gap.since:.0f}",
+        cause=account_key(f"gap:{gap.since:.0f}", account),
         all_clear=f"The notice of posts missed after {since} is closed: "
         "an import has run, or a week has passed.",
     )

@@ -11,6 +11,7 @@ from shared.store.inbox.chat_names import accept_routed, note_owner, read_owners
 from shared.store.mirror.imports import known_usernames
 from shared.telegram.client import TelegramClient
 from shared.telegram.export.reader import Export, ExportedChat
+from shared.telegram.settings import SERVICE
 from worker.engine.relay import Relay
 
 _ASK_SECONDS = 10
@@ -54,7 +55,11 @@ def routed_chats(relay: Relay, export: Export, warn: Callable[[str], None]) -> l
         if by_name:
             username = names.still_used(chat_id, by_name)
         else:
-            if routes and chat.type.startswith("public") and not names.learn_name(chat_id):
+            if (
+                routes
+                and chat.type.startswith("public")
+                and not names.learn_name(chat_id, routes[0])
+            ):
                 warn(
                     f"Cannot learn the public name of {chat.name} ({names.problem}), so links to "
                     "Telegram will open for its members only. Importing again corrects them."
@@ -74,23 +79,24 @@ class _Names:
         self._database = relay.database
         self.owners = read_owners(relay.database)
         self.by_id = known_usernames(relay.database)
-        self.problem = "telegram.token is not set"
+        self.problem = ""
         self._holders: dict[int | str, int | None] = {}
         """Who has a name today, where Telegram has said so. None is nobody."""
-        settings = relay.settings.telegram
-        self._telegram = TelegramClient(settings, timeout=_ASK_SECONDS) if settings.token else None
+        self._settings = relay.settings
+        self._unreachable: dict[str | None, str] = {}
+        """Why, by account. They are not asked again."""
 
     def learn_owner(self, name: str) -> bool:
         """Whether the chat that first had this name is known now."""
-        found = self._ask(name)
+        found = self._ask(name, next(r for r in self._settings.mirror if r.chat == name))
         seen = [found["id"]] if found else [i for i in self.by_id if self._is_named(i, name)]
         if name not in self.owners and len(seen) == 1:
             with self._database.transaction() as session:
                 self.owners[name] = note_owner(session, name, seen[0])
         return name in self.owners
 
-    def learn_name(self, chat_id: int) -> bool:
-        found = self._ask(chat_id)
+    def learn_name(self, chat_id: int, route: MirrorRoute) -> bool:
+        found = self._ask(chat_id, route)
         if found and (name := found.get("username")) and not self._is_named(chat_id, f"@{name}"):
             self.by_id[chat_id] = name
         return bool(found) or chat_id in self.by_id
@@ -108,13 +114,17 @@ class _Names:
     def _is_named(self, chat_id: int, name: str) -> bool:
         return f"@{self.by_id.get(chat_id, '')}".lower() == name.lower()
 
-    def _ask(self, chat: int | str) -> Any:
+    def _ask(self, chat: int | str, route: MirrorRoute) -> Any:
+        bot = self._settings.accounts(SERVICE)[route.account]
+        if not bot.token or route.account in self._unreachable:
+            self.problem = self._unreachable.get(route.account, f"{bot.table}.token is not set")
+            return None
         try:
-            found = self._telegram.call("getChat", {"chat_id": chat}) if self._telegram else None
+            found = TelegramClient(bot, timeout=_ASK_SECONDS).call("getChat", {"chat_id": chat})
         except RemoteError as error:
             found, self.problem = None, str(error)
             if error.status is None:
-                self._telegram = None
+                self._unreachable[route.account] = self.problem
             elif error.code is ReasonCode.NO_SUCH_CHAT:
                 self._holders[chat] = None
         if found:

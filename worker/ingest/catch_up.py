@@ -1,9 +1,9 @@
-"""Follows whether this process has all that Telegram has, and lets albums go when it does."""
+"""Follows whether this process has all that Telegram has for one bot, and then lets albums go."""
 
 import threading
 import time
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from shared.core.errors import DatabaseUnavailableError
 from shared.settings.root import Settings
@@ -14,7 +14,7 @@ from shared.store.inbox.album_waits import (
     wait_after_start,
     waiting_albums,
 )
-from shared.store.key_values import get_value, set_value
+from shared.store.key_values import account_key, get_value, set_value
 from worker.engine.relay import Relay
 from worker.engine.task_names import PUBLISH_TASK
 
@@ -38,8 +38,10 @@ def is_late(sent_at: float) -> bool:
 
 
 class CatchUp:
-    def __init__(self, relay: Relay) -> None:
+    def __init__(self, relay: Relay, account: str | None) -> None:
         self._relay = relay
+        self._is_ours = partial(relay.settings.receives_for, account)
+        self._behind_key = account_key(TELEGRAM_BEHIND, account)
         self.is_behind = True
         self._lock = threading.Lock()
         self._signs: dict[object, tuple[float, str]] = {}
@@ -67,12 +69,19 @@ class CatchUp:
         relay = self._relay
         # Another ingest may have known of a delay.
         if self.is_behind or self._told():
-            restart_quiet_times(relay.database, relay.settings.worker.media_group_wait_seconds)
+            quiet_seconds = relay.settings.worker.media_group_wait_seconds
+            restart_quiet_times(relay.database, quiet_seconds, self._is_ours)
             self._tell(None)
             self.is_behind = False
-        if (waiting := waiting_albums(relay.database)) and waiting.quiet_in <= 0:
-            for site in release_albums(relay.database, seconds_ago=time.monotonic() - at):
+        if (quiet_in := self.first_quiet_in()) is not None and quiet_in <= 0:
+            ago = time.monotonic() - at
+            for site in release_albums(relay.database, self._is_ours, seconds_ago=ago):
                 relay.enqueue(PUBLISH_TASK, site)
+
+    def first_quiet_in(self) -> float | None:
+        """Of the account's waiting albums, if there are any."""
+        albums = waiting_albums(self._relay.database)
+        return min((album.quiet_in for album in albums if self._is_ours(album.route)), default=None)
 
     def note_late_part(self) -> None:
         self._note_sign("late", "a part of an album came late")
@@ -97,14 +106,14 @@ class CatchUp:
 
     def _tell(self, reason: str | None) -> None:
         if reason != self._told():
-            set_value(self._relay.database, TELEGRAM_BEHIND, reason)
+            set_value(self._relay.database, self._behind_key, reason)
 
     def _told(self) -> object:
-        mark = get_value(self._relay.database, TELEGRAM_BEHIND)
+        mark = get_value(self._relay.database, self._behind_key)
         return mark.value if mark else None
 
 
 @cache
-def catch_up_of(relay: Relay) -> CatchUp:
-    """The webhook and the link to Telegram share it."""
-    return CatchUp(relay)
+def catch_up_of(relay: Relay, account: str | None, /) -> CatchUp:
+    """An account's webhook and its receiver share it."""
+    return CatchUp(relay, account)

@@ -7,15 +7,15 @@ from typing import Any
 from shared.telegram.updates import message_in
 from worker.engine.relay import Relay
 from worker.ingest.catch_up import catch_up_of, is_late
-from worker.ingest.updates import UpdateSource, receive, receive_new
+from worker.ingest.updates import ReceivedBy, receive, receive_new
 
 _MOST_AT_ONCE = 200
 
 
 class GroupCommit:
-    def __init__(self, relay: Relay) -> None:
-        self._relay = relay
-        self._catch_up = catch_up_of(relay)
+    def __init__(self, relay: Relay, account: str | None = None) -> None:
+        self._relay, self._origin = relay, ReceivedBy(account)
+        self._catch_up = catch_up_of(relay, account)
         self._waiting: list[tuple[Mapping[str, Any], asyncio.Future[bool]]] = []
         self._writer: asyncio.Task[None] | None = None
 
@@ -38,13 +38,14 @@ class GroupCommit:
             self._writer = asyncio.create_task(self._write())
         # An edit may have to wait for its row, which must not hold up the other chats.
         if not await is_stored:
-            await asyncio.to_thread(receive, self._relay, update, UpdateSource.INGEST)
+            await asyncio.to_thread(receive, self._relay, update, self._origin)
 
     async def _write(self) -> None:
         while self._waiting:
             group, self._waiting = self._waiting[:_MOST_AT_ONCE], self._waiting[_MOST_AT_ONCE:]
             try:
-                stored = await asyncio.to_thread(receive_new, self._relay, [u for u, _ in group])
+                updates = [update for update, _ in group]
+                stored = await asyncio.to_thread(receive_new, self._relay, updates, self._origin)
             except Exception:
                 # Each then goes alone, so one cannot fail the others, and each gets its own error.
                 stored = set()

@@ -1,4 +1,4 @@
-"""Keeps Telegram delivering: by long polling, or by registering the webhook."""
+"""Receives the updates of one account: by long polling, or by registering its webhook."""
 
 import math
 import threading
@@ -12,20 +12,20 @@ import structlog
 from shared.core.errors import DatabaseError, PressrelayError, RemoteError, as_failure
 from shared.core.reasons import ReasonCode
 from shared.core.retry import rest_seconds
-from shared.store.inbox.album_waits import waiting_albums
 from shared.store.inbox.contact import note_contact
-from shared.store.key_values import TELEGRAM_PROBLEM, set_value
+from shared.store.key_values import TELEGRAM_PROBLEM, account_key, set_value
 from shared.store.leases import Lease, named_lease
 from shared.store.tables import NamedLease
+from shared.telegram.client import TelegramClient
+from shared.telegram.settings import SERVICE, TelegramSettings
 from shared.telegram.updates import MESSAGE_KINDS
 from worker.engine.chat_names import learn_names
 from worker.engine.relay import Relay
 from worker.ingest.catch_up import catch_up_of, longest_doubt_seconds
-from worker.ingest.updates import UpdateSource, receive
+from worker.ingest.updates import ReceivedBy, receive
 
 log = structlog.get_logger()
 
-WEBHOOK_PATH = "/webhooks/telegram"
 _POLL_SECONDS = 25
 # Telegram makes a poll that repeats an offset at once wait this long.
 _REPEATED_POLL_SECONDS = 3
@@ -36,33 +36,31 @@ _STOP_CHECK_SECONDS = 0.25
 _RIVAL_RETRIES = 24
 
 
-class TelegramLink:
-    def __init__(self, relay: Relay, stopped: threading.Event) -> None:
+def webhook_path(account: str | None) -> str:
+    return f"/webhooks/telegram/{account}" if account else "/webhooks/telegram"
+
+
+class Receiver:
+    def __init__(self, relay: Relay, account: str | None, stopped: threading.Event) -> None:
         self._relay = relay
+        self._account = account
+        self._bot: TelegramSettings = relay.settings.accounts(SERVICE)[account]
+        self._client: TelegramClient = relay.client(SERVICE, account)
+        self._log = log.bind(account=account) if account else log
         self._stopped = stopped
         self._failures = 0
         self._problem: str | None = None
         self._contact_marked_at: float | None = None
         self._rival_until = 0.0
         self._pending_since: float | None = None
-        self._catch_up = catch_up_of(relay)
+        self._catch_up = catch_up_of(relay, account)
         self._knows_names = False
-        telegram = relay.settings.telegram
-        self._receives = bool(relay.settings.mirror and (telegram.token or telegram.webhook_secret))
-
-    def prepare(self) -> None:
-        if self._receives:
-            self._catch_up.start()
 
     def run(self) -> None:
         while not self._stopped.is_set():
             try:
                 self._learn_names()
-                if not self._receives:
-                    if self._knows_names:
-                        return
-                    self._pause()
-                elif self._relay.settings.telegram.webhook_secret:
+                if self._bot.webhook_secret:
                     self._follow_webhook()
                 else:
                     self._poll_under_lease()
@@ -71,15 +69,15 @@ class TelegramLink:
         self._catch_up.stop()
 
     def _learn_names(self) -> None:
-        self._knows_names = self._knows_names or learn_names(self._relay)
+        chats = [route.chat for route in self._relay.settings.mirror_accounts[self._account]]
+        self._knows_names = self._knows_names or learn_names(self._relay, chats)
 
     def _follow_webhook(self) -> None:
-        settings = self._relay.settings
-        is_registered = bool(settings.telegram.token and settings.http.public_url)
+        is_registered = bool(self._bot.token and self._relay.settings.http.public_url)
         if is_registered:
             self._register_webhook()
         else:
-            self._mark(TELEGRAM_PROBLEM, None)
+            self._note_problem(None)
         while not self._stopped.wait(_ALBUM_CHECK_SECONDS):
             try:
                 self._check_for_albums(is_registered=is_registered)
@@ -96,20 +94,19 @@ class TelegramLink:
         if (sign := catch_up.sign_of_delay()) and not is_registered:
             catch_up.fell_behind(sign)
             return
-        waiting = waiting_albums(self._relay.database)
-        if not waiting:
+        if (quiet_in := catch_up.first_quiet_in()) is None:
             self._pending_since = None
-        elif catch_up.is_behind or waiting.quiet_in <= 0:
+        elif catch_up.is_behind or quiet_in <= 0:
             if reason := self._pending_at_telegram(is_registered=is_registered):
                 catch_up.fell_behind(reason)
             else:
                 catch_up.caught_up(asked_at)
 
     def _pending_at_telegram(self, *, is_registered: bool) -> str | None:
-        if not self._relay.settings.telegram.token:
+        if not self._bot.token:
             return None
         try:
-            info = self._relay.telegram.call("getWebhookInfo")
+            info = self._client.call("getWebhookInfo")
         except RemoteError:
             if is_registered:
                 raise
@@ -125,10 +122,9 @@ class TelegramLink:
         return "Telegram has updates that it has not delivered yet"
 
     def _register_webhook(self) -> None:
-        settings = self._relay.settings
-        secret = settings.telegram.webhook_secret
-        url = f"{settings.http.public_url}{WEBHOOK_PATH}"
-        self._relay.telegram.call(
+        secret = self._bot.webhook_secret
+        url = f"{self._relay.settings.http.public_url}{webhook_path(self._account)}"
+        self._client.call(
             "setWebhook",
             {
                 "url": url,
@@ -136,18 +132,19 @@ class TelegramLink:
                 "allowed_updates": MESSAGE_KINDS,
             },
         )
-        log.info("telegram.webhook_registered", url=url)
+        self._log.info("telegram.webhook_registered", url=url)
         self._all_is_well()
 
     def _poll_under_lease(self) -> None:
         """Telegram allows one poller for a bot, so the others stand by."""
         worker = self._relay.settings.worker
-        with named_lease(self._relay.database, "telegram-poller", worker) as lease:
+        name = account_key("telegram-poller", self._account)
+        with named_lease(self._relay.database, name, worker) as lease:
             if lease is None:
                 self._stopped.wait(worker.heartbeat_for(worker.publication_lease_seconds) / 2)
                 return
             if self._problem is None:
-                log.info("telegram.polling")
+                self._log.info("telegram.polling")
             self._catch_up.fell_behind("polling has just begun")
             offset = None
             # The first scan does not wait, so that a problem is known to be over at once.
@@ -160,7 +157,7 @@ class TelegramLink:
                     self._catch_up.fell_behind("Telegram has more updates than fit in one poll")
                 for update in updates:
                     lease.check()
-                    receive(self._relay, update, UpdateSource.INGEST)
+                    receive(self._relay, update, ReceivedBy(self._account))
                 if not updates:
                     self._catch_up.caught_up(min(asked_at + wait_seconds, time.monotonic()))
                 elif offset is not None and len(updates) < _FULL_PAGE:
@@ -176,8 +173,10 @@ class TelegramLink:
         """Only an answer shows that nothing is held up, so a poll ends with an album's wait."""
         if self._catch_up.is_behind:
             return 0
-        waiting = waiting_albums(self._relay.database)
-        return min(max(math.ceil(waiting.quiet_in), 0), _POLL_SECONDS) if waiting else _POLL_SECONDS
+        quiet_in = self._catch_up.first_quiet_in()
+        return (
+            _POLL_SECONDS if quiet_in is None else min(max(math.ceil(quiet_in), 0), _POLL_SECONDS)
+        )
 
     def _get_updates(
         self, lease: Lease[NamedLease], offset: int | None, wait_seconds: int
@@ -191,7 +190,7 @@ class TelegramLink:
 
         def ask() -> None:
             try:
-                answer.set_result(self._relay.telegram.call("getUpdates", params, timeout=timeout))
+                answer.set_result(self._client.call("getUpdates", params, timeout=timeout))
             except Exception as error:
                 answer.set_exception(error)
 
@@ -207,23 +206,23 @@ class TelegramLink:
         self._failures = 0
         if time.monotonic() >= self._rival_until:
             if self._problem is not None:
-                log.info("telegram.recovered")
+                self._log.info("telegram.recovered")
             if self._problem is not None or last is None:
-                self._mark(TELEGRAM_PROBLEM, None)
+                self._note_problem(None)
             self._problem = None
         if last is None or time.monotonic() - last > _CONTACT_MARK_SECONDS:
             with suppress(DatabaseError):
-                note_contact(self._relay.database)
+                note_contact(self._relay.database, self._account)
             self._contact_marked_at = time.monotonic()
 
     def _back_off(self, error: Exception) -> None:
         if not isinstance(error, PressrelayError):
-            log.exception("unexpected error")
+            self._log.exception("unexpected error")
         problem = str(error)
         self._catch_up.fell_behind(problem)
         if problem != self._problem:
-            log.warning("telegram.not_receiving", reason=problem)
-            self._mark(TELEGRAM_PROBLEM, (as_failure(error).code, problem))
+            self._log.warning("telegram.not_receiving", reason=problem)
+            self._note_problem((as_failure(error).code, problem))
         self._problem = problem
         retry_base = self._relay.settings.worker.retry_base_seconds
         if isinstance(error, RemoteError) and error.code is ReasonCode.RIVAL:
@@ -238,6 +237,6 @@ class TelegramLink:
         asked = error.retry_after if isinstance(error, RemoteError) else None
         self._stopped.wait(max(pause, asked or 0))
 
-    def _mark(self, name: str, value: object) -> None:
+    def _note_problem(self, problem: tuple[str, str] | None) -> None:
         with suppress(DatabaseError):
-            set_value(self._relay.database, name, value)
+            set_value(self._relay.database, account_key(TELEGRAM_PROBLEM, self._account), problem)

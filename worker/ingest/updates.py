@@ -1,7 +1,8 @@
 """Stores one update. When this returns, the update may be acknowledged."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
@@ -11,6 +12,7 @@ import structlog
 from shared.core.errors import BadInputError, DatabaseUnavailableError, PressrelayError
 from shared.core.reasons import ReasonCode
 from shared.core.wording import name_bug
+from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.database import Session
 from shared.store.inbox.bulk_insert import RoutedArrival, store_first_arrivals
@@ -25,6 +27,7 @@ from shared.store.inbox.chat_names import (
 from shared.store.inbox.contact import KEPT_SECONDS
 from shared.store.inbox.parts import AlbumTimes, Stored, mirror_part, store_part, store_unread
 from shared.store.mirror.tables import PublicationState
+from shared.telegram.settings import SERVICE
 from shared.telegram.updates import Arrival, chat_of, is_ephemeral, message_in, read_arrival
 from worker.engine.relay import Relay
 from worker.engine.task_names import PUBLISH_TASK
@@ -34,26 +37,35 @@ log = structlog.get_logger()
 
 
 class UpdateSource(Enum):
-    """How an update came, which decides what can be known of the ones behind it."""
+    """For an update that no account of ours received. Every route of its chat takes it."""
 
-    INGEST = auto()
     SINK = auto()
     BY_HAND = auto()
 
 
+@dataclass(frozen=True)
+class ReceivedBy:
+    """An account's poller or webhook, which can tell what is held up behind the update."""
+
+    account: str | None
+
+
+Origin = ReceivedBy | UpdateSource
+
+
 def receive(
-    relay: Relay, update: Mapping[str, Any], source: UpdateSource = UpdateSource.SINK
+    relay: Relay, update: Mapping[str, Any], origin: Origin = UpdateSource.SINK
 ) -> list[Stored]:
     """Raises only when the database is down. What cannot be understood is kept as `failed`."""
     if _is_ignored(relay.settings, update):
         return []
     try:
         with relay.database.transaction() as session:
-            stored = store_update(session, relay.settings, update, source)
+            stored = store_update(session, relay.settings, update, origin)
     except DatabaseUnavailableError:
         raise
     except Exception as error:  # Whatever it is, one update must never block the next.
-        return [_keep_unread(relay, update, error)]
+        return [_keep_unread(relay, update, origin, error)]
     for item in stored:
         row = item.publication
         if item.changed and row.state == PublicationState.HELD:
@@ -63,7 +75,7 @@ def receive(
     return stored
 
 
-def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]]) -> set[int]:
+def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]], origin: ReceivedBy) -> set[int]:
     """Store the plain new posts among these in one commit, and return their positions.
 
     The others still need `receive`.
@@ -74,10 +86,10 @@ def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]]) -> set[int]:
         if is_ephemeral(payload := message_in(update)):
             continue
         chat_id, username = chat_of(payload)
-        routes = routes_of(relay.settings, owners, chat_id, username)
+        routes = _open_to(origin, routes_of(relay.settings, owners, chat_id, username))
         if routes and all(is_own_route(route, owners, chat_id) for route in routes):
             with suppress(BadInputError):
-                arrivals[position] = read_arrival(update, relay.settings.telegram.bot_id), routes
+                arrivals[position] = read_arrival(update, _bot_of(relay.settings, routes)), routes
     if not arrivals:
         return set()
     with relay.database.transaction() as session:
@@ -91,7 +103,7 @@ def store_update(
     session: Session,
     settings: Settings,
     update: Mapping[str, Any],
-    source: UpdateSource = UpdateSource.BY_HAND,
+    origin: Origin = UpdateSource.BY_HAND,
 ) -> list[Stored]:
     """Store the message for each of its chat's routes. Raises `BadInputError` before any change."""
     if _is_ignored(settings, update):
@@ -102,15 +114,27 @@ def store_update(
     if chat_id is not None and not routes:
         _mention_ignored(chat_id, username)
         return []
-    arrival = read_arrival(update, settings.telegram.bot_id)
+    if routes and not (routes := _open_to(origin, routes)):
+        return []
+    arrival = read_arrival(update, _bot_of(settings, routes))
     chat_id, name = arrival.message.chat.id, f"@{username or ''}".lower()
     if name in settings.mirrored_names and name not in owners:
         owners[name] = note_owner(session, name, chat_id)
-    part, times = store_part(session, arrival), _album_times(settings, arrival, source)
+    part, times = store_part(session, arrival), _album_times(settings, arrival, origin)
     return [
         mirror_part(session, route, arrival, part, times, reason_to_hold(route, owners, chat_id))
         for route in routes
     ]
+
+
+def _open_to(origin: Origin, routes: Iterable[MirrorRoute]) -> list[MirrorRoute]:
+    """A route takes only its own account's updates, whatever other bots are in its chat."""
+    return [r for r in routes if not isinstance(origin, ReceivedBy) or r.account == origin.account]
+
+
+def _bot_of(settings: Settings, routes: Sequence[MirrorRoute]) -> int | None:
+    """An update that came by another way is taken for one of its first route's bot."""
+    return settings.accounts(SERVICE)[routes[0].account].bot_id if routes else None
 
 
 def _is_ignored(settings: Settings, update: Mapping[str, Any]) -> bool:
@@ -126,12 +150,12 @@ def _is_ignored(settings: Settings, update: Mapping[str, Any]) -> bool:
     return True
 
 
-def _album_times(settings: Settings, arrival: Arrival, source: UpdateSource) -> AlbumTimes:
+def _album_times(settings: Settings, arrival: Arrival, origin: Origin) -> AlbumTimes:
     quiet = settings.worker.media_group_wait_seconds
-    if source is UpdateSource.INGEST:
+    if isinstance(origin, ReceivedBy):
         return AlbumTimes(quiet, KEPT_SECONDS, only_if_behind=False)
     # No ingest may ever speak for these, so they do not wait long.
-    came_late = source is UpdateSource.SINK and is_late(
+    came_late = origin is UpdateSource.SINK and is_late(
         arrival.message.edit_date or arrival.message.date
     )
     return AlbumTimes(quiet, redelivery_seconds(settings), only_if_behind=not came_late)
@@ -144,12 +168,14 @@ def _mention_ignored(chat_id: int, username: str | None) -> None:
     log.info("telegram.chat_ignored", chat=chat_id, **name, reason="it has no [[mirror]] route")
 
 
-def _keep_unread(relay: Relay, update: Mapping[str, Any], error: Exception) -> Stored:
+def _keep_unread(
+    relay: Relay, update: Mapping[str, Any], origin: Origin, error: Exception
+) -> Stored:
     if not isinstance(error, BadInputError):
         log.exception("unexpected error")
         error = PressrelayError(name_bug(error), ReasonCode.BUG)
     routes = relay.settings.mirror_routes(*chat_of(message_in(update))).values()
     with relay.database.transaction() as session:
-        stored = store_unread(session, update, next(iter(routes), None), error)
+        stored = store_unread(session, update, next(iter(_open_to(origin, routes)), None), error)
     log.warning("telegram.not_understood", item=f"p{stored.publication.id}", reason=str(error))
     return stored

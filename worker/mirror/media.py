@@ -17,6 +17,7 @@ from shared.store.mirror.ledger import drop_upload, save_upload
 from shared.store.mirror.ledger_tables import Upload, UploadState
 from shared.store.mirror.tables import MissingFile
 from shared.telegram.client import TELEGRAM
+from shared.telegram.settings import SERVICE
 from shared.wordpress.blocks.inline import escape
 from shared.wordpress.blocks.markup import Attachment
 from shared.wordpress.client import Resource
@@ -120,7 +121,7 @@ def _next_needed(job: Job) -> FileRef | None:
 def _upload(attempt: Attempt, job: Job, file: FileRef) -> None:
     name = PurePath(file.name)
     size = (file, *file.smaller)[min(_sizes_refused(job, file), len(file.smaller))]
-    with _opened(attempt, size) as content:
+    with _opened(attempt, job, size) as content:
         with attempt.saving([job]) as (session, now):
             upload = Upload(
                 publication_id=job.id,
@@ -155,10 +156,13 @@ def _upload(attempt: Attempt, job: Job, file: FileRef) -> None:
 
 
 @contextmanager
-def _opened(attempt: Attempt, file: FileRef) -> Iterator[IO[bytes]]:
+def _opened(attempt: Attempt, job: Job, file: FileRef) -> Iterator[IO[bytes]]:
     if file.file_id:
         attempt.lease.check(transfer_seconds(file.size or _UNKNOWN_SIZE))
-        with attempt.relay.telegram.open_file(file.file_id) as content:
+        # A file id is good only for the bot that was given it.
+        bot_id = next((p.bot_id for p in job.item.parts if p.has_file(file.file_id)), None)
+        account = attempt.settings.account_of_bot(bot_id, job.plan.rules)
+        with attempt.relay.client(SERVICE, account).open_file(file.file_id) as content:
             yield content
         return
     with _open_exported(file.export_path) as content:

@@ -12,7 +12,7 @@ from shared.telegram import checks as telegram_checks
 from shared.telegram.checks import Bot, Purpose
 from shared.telegram.settings import SERVICE
 from shared.wordpress.client import WordPressClient
-from worker.ingest.poller import WEBHOOK_PATH
+from worker.ingest.poller import webhook_path
 from worker.setup import site_access, site_rights
 from worker.setup.chat_checks import check_chat
 from worker.setup.relay_checks import check_relay
@@ -88,36 +88,42 @@ def _examine_account(
                         check_chat(settings, route.chat, partial(kind.look_up, client), check)
                     )
         if _receives(settings, service, name):
-            _examine_receiver(settings, telegram_checks.identify_bot(client), report, is_running)
+            _examine_receiver(
+                settings, name, telegram_checks.identify_bot(client), report, is_running
+            )
     return report
 
 
 def _receives(settings: Settings, service: str, name: str | None) -> bool:
     """Besides being a destination, Telegram is the mirror's source and takes the alerts."""
-    has_work = settings.mirror or settings.telegram.alert_chat is not None
-    return bool(has_work) and (service, name) == (SERVICE, None)
+    sends_alerts = name is None and settings.telegram.alert_chat is not None
+    return service == SERVICE and (name in settings.mirror_accounts or sends_alerts)
 
 
 def _check_route(client: object, route: AnnounceRoute, chat: int | str) -> CheckResult:
     return route.destination(client, route.model_copy(update={"chat": chat})).check()
 
 
-def _examine_receiver(settings: Settings, bot: Bot, report: Report, is_running: bool) -> None:
-    chats = [(route.chat, Purpose.MIRROR) for route in settings.mirror]
-    if settings.telegram.alert_chat is not None:
+def _examine_receiver(
+    settings: Settings, name: str | None, bot: Bot, report: Report, is_running: bool
+) -> None:
+    chats = [(route.chat, Purpose.MIRROR) for route in settings.mirror_accounts.get(name, ())]
+    if name is None and settings.telegram.alert_chat is not None:
         chats.append((settings.telegram.alert_chat, Purpose.ALERT))
     look_up = partial(telegram_checks.look_up, bot.client)
     for chat, purpose in dict.fromkeys(chats):
         with report.checking():
             report.add(check_chat(settings, chat, look_up, partial(bot.check, purpose)))
-    if settings.mirror:
-        report.add(_check_delivery(bot, settings, is_running))
+    if name in settings.mirror_accounts:
+        report.add(_check_delivery(bot, settings, name, is_running))
 
 
-def _check_delivery(bot: Bot, settings: Settings, is_running: bool) -> CheckResult:
+def _check_delivery(
+    bot: Bot, settings: Settings, name: str | None, is_running: bool
+) -> CheckResult:
     # Never getUpdates, which would end the long poll of a running relay.
     webhook = bot.client.call("getWebhookInfo")
-    if settings.telegram.webhook_secret is None:
+    if settings.accounts(SERVICE)[name].webhook_secret is None:
         return telegram_checks.check_polling(webhook)
-    wanted = settings.http.public_url and f"{settings.http.public_url}{WEBHOOK_PATH}"
+    wanted = settings.http.public_url and f"{settings.http.public_url}{webhook_path(name)}"
     return telegram_checks.check_webhook(webhook, wanted, is_running=is_running)

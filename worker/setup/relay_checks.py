@@ -22,7 +22,7 @@ from shared.store.health.snapshot import HealthSnapshot, take_snapshot
 from shared.store.key_values import presence_key
 from shared.store.schema import SchemaError, is_current
 from worker.health.processes import ROLES, shared_broker, start_advice
-from worker.health.reception import reception_failure
+from worker.health.reception import for_account, reception_failure
 
 
 def check_relay(settings: Settings, report: Report) -> bool:
@@ -36,17 +36,18 @@ def check_relay(settings: Settings, report: Report) -> bool:
             for problem in shared_broker(settings, snapshot):
                 report.add(note(problem.headline, problem.advice))
             is_running = _check_processes(settings, snapshot, report)
-            if is_running and settings.mirror:
-                _check_updates(settings, snapshot)
+            for account in settings.mirror_accounts if is_running else ():
+                with report.checking():
+                    _check_updates(settings, snapshot, account)
         elif database.file and not database.file.exists():
             _check_processes(settings, None, report)
     return is_running
 
 
-def _check_updates(settings: Settings, snapshot: HealthSnapshot) -> None:
-    if failed := reception_failure(settings, snapshot):
+def _check_updates(settings: Settings, snapshot: HealthSnapshot, account: str | None) -> None:
+    if failed := reception_failure(settings, snapshot, account):
         raise CheckFailedError(
-            f"the relay gets no updates: {failed[1]}",
+            f"the relay gets no updates{for_account(account)}: {failed[1]}",
             "While it runs it keeps trying. After a change to the settings, restart it.",
             start_advice(settings, "ingest"),
         )

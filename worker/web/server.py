@@ -14,7 +14,8 @@ from starlette.types import ASGIApp
 from shared.core.errors import UsageError
 from shared.settings.sections import HttpSettings
 from worker.engine.relay import Relay
-from worker.ingest.poller import WEBHOOK_PATH, TelegramLink
+from worker.ingest.link import TelegramLink
+from worker.ingest.poller import webhook_path
 from worker.web.notices import NOTICE_PATH, wordpress_webhook
 from worker.web.webhooks import health, telegram_webhook
 
@@ -25,7 +26,8 @@ _STOP_SECONDS = 10
 
 def web_app(relay: Relay) -> Starlette:
     routes: list[BaseRoute] = [
-        Route(WEBHOOK_PATH, telegram_webhook, methods=["POST"]),
+        Route(webhook_path(None), telegram_webhook, methods=["POST"]),
+        Route(webhook_path("{account}"), telegram_webhook, methods=["POST"]),
         Route(NOTICE_PATH, wordpress_webhook, methods=["POST"]),
         Route("/healthz", health),
     ]

@@ -12,7 +12,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from shared.core.errors import BadInputError, DatabaseError
+from shared.settings.root import account_table
 from shared.store.health.probe import check_health
+from shared.telegram.settings import SERVICE
 from shared.telegram.updates import MOST_UPDATE_BYTES, parse_object
 from worker.engine.relay import Relay
 from worker.ingest.group_commit import GroupCommit
@@ -28,14 +30,18 @@ _group_commit = cache(GroupCommit)
 
 async def telegram_webhook(request: Request) -> Response:
     relay: Relay = request.app.state.relay
-    secret = relay.settings.telegram.webhook_secret
+    account = request.path_params.get("account")
+    # An unknown account is answered as a wrong secret is, so that no stranger learns the names.
+    bot = relay.settings.accounts(SERVICE).get(account)
+    secret = bot.webhook_secret if bot else None
     given = request.headers.get("x-telegram-bot-api-secret-token", "")
     if secret is None or not hmac.compare_digest(
         given.encode(), secret.get_secret_value().encode()
     ):
-        raise HTTPException(403, "the secret token is wrong, or telegram.webhook_secret is not set")
+        setting = f"{account_table(SERVICE, account)}.webhook_secret"
+        raise HTTPException(403, f"the secret token is wrong, or {setting} is not set")
     update = json_object(await read_body(request, MOST_UPDATE_BYTES))
-    await using_database(_group_commit(relay).store(update))
+    await using_database(_group_commit(relay, account).store(update))
     return JSONResponse({"ok": True})
 
 

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, case, func, null, select
 from shared.core.reasons import explain
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.health.lists import TABLES
-from shared.store.inbox.album_waits import Waiting, waiting_albums
-from shared.store.inbox.contact import Gap, open_gap
+from shared.store.inbox.album_waits import WaitingAlbum, waiting_albums
+from shared.store.inbox.contact import Gap, open_gaps
 from shared.store.mirror.tables import CONFLICT, Publication, PublicationState, SiteState
 from shared.store.outbox.claims import channel_states
 from shared.store.outbox.feeds import feed_states, poll_states
@@ -34,8 +34,8 @@ class Group(NamedTuple):
 class HealthSnapshot:
     now: float
     key_values: dict[str, KeyValue]
-    albums: Waiting | None
-    gap: Gap | None
+    albums: list[WaitingAlbum]
+    gaps: dict[str | None, Gap]
     routes: dict[str, RouteState]
     sites: dict[str, SiteState]
     feeds: dict[str, Feed]
@@ -68,7 +68,7 @@ def take_snapshot(database: Database) -> HealthSnapshot:
             now=now,
             key_values={row.name: row for row in session.scalars(select(KeyValue))},
             albums=albums,
-            gap=open_gap(session, now),
+            gaps=open_gaps(session, now),
             routes={route.key: route for route in session.scalars(select(RouteState))},
             sites={site.name: site for site in session.scalars(select(SiteState))},
             feeds=feed_states(session),

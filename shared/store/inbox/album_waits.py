@@ -4,13 +4,14 @@ Such an album's due time is the longest that it may wait, and ingest brings that
 worker can get ahead of an ingest that is stopped, starting or without its database.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, delete, select
 
 from shared.store.database import Database, Session, change_found, clock
 from shared.store.inbox.tables import AlbumWait
+from shared.store.key_values import account_key
 from shared.store.mirror.tables import Publication, PublicationState
 from shared.store.tables import KeyValue
 
@@ -20,14 +21,18 @@ TELEGRAM_BEHIND = "telegram.behind"
 _IS_STAGED = (Publication.state == PublicationState.STAGED) & Publication.due_at.is_not(None)
 
 
-class Waiting(NamedTuple):
-    albums: int
+RouteTest = Callable[[str], bool]
+"""Picks routes by their keys: an account's catching up says nothing of another's albums."""
+
+
+class WaitingAlbum(NamedTuple):
+    route: str
     quiet_in: float
-    """The seconds until the first quiet time ends; negative if it has."""
+    """The seconds until its quiet time ends; negative if it has."""
 
 
-def is_behind(session: Session) -> bool:
-    mark = session.get(KeyValue, TELEGRAM_BEHIND)
+def is_behind(session: Session, account: str | None) -> bool:
+    mark = session.get(KeyValue, account_key(TELEGRAM_BEHIND, account))
     return bool(mark and mark.value)
 
 
@@ -52,18 +57,20 @@ def wait_after_start(database: Database, longest: float) -> None:
     change_found(database, others.order_by(Publication.id), wait)
 
 
-def restart_quiet_times(database: Database, seconds: float) -> None:
+def restart_quiet_times(database: Database, seconds: float, is_ours: RouteTest) -> None:
     with database.transaction() as session:
-        for _, wait in _locked_waits(session):
+        for _, wait in _locked_waits(session, is_ours):
             wait.quiet_until = max(wait.quiet_until, clock(session) + seconds)
 
 
-def release_albums(database: Database, *, seconds_ago: float = 0) -> set[str]:
+def release_albums(
+    database: Database, is_ours: RouteTest = bool, *, seconds_ago: float = 0
+) -> set[str]:
     """Nothing was held up that long ago. Returns the sites of the albums that are due now."""
     sites = set()
     with database.transaction() as session:
         now = clock(session)
-        for row, wait in _locked_waits(session):
+        for row, wait in _locked_waits(session, is_ours):
             if wait.quiet_until <= now - seconds_ago:
                 session.delete(wait)
                 row.due_at = min(now, row.due_at or now)
@@ -75,11 +82,12 @@ def forget_waits(session: Session, publication_ids: Collection[int]) -> None:
     session.execute(delete(AlbumWait).where(AlbumWait.publication_id.in_(publication_ids)))
 
 
-def waiting_albums(database: Database) -> Waiting | None:
-    waits = select(func.count(), func.min(AlbumWait.quiet_until)).join(Publication)
+def waiting_albums(database: Database) -> list[WaitingAlbum]:
+    waits = select(Publication.route, AlbumWait.quiet_until).join_from(AlbumWait, Publication)
     with database.reading() as session:
-        count, first = session.execute(waits.where(_IS_STAGED)).one()
-        return Waiting(count, first - clock(session)) if count else None
+        rows = session.execute(waits.where(_IS_STAGED)).all()
+        now = clock(session) if rows else 0
+        return [WaitingAlbum(route, quiet_until - now) for route, quiet_until in rows]
 
 
 def waits_only_for_ingest(now: float) -> ColumnElement[bool]:
@@ -87,11 +95,12 @@ def waits_only_for_ingest(now: float) -> ColumnElement[bool]:
     return _IS_STAGED & Publication.id.in_(quiet)
 
 
-def _locked_waits(session: Session) -> list[tuple[Publication, AlbumWait]]:
+def _locked_waits(session: Session, is_ours: RouteTest) -> list[tuple[Publication, AlbumWait]]:
     query = select(Publication).where(
         _IS_STAGED, Publication.id.in_(select(AlbumWait.publication_id))
     )
-    rows = {r.id: r for r in session.scalars(query.order_by(Publication.id).with_for_update())}
+    locked = session.scalars(query.order_by(Publication.id).with_for_update())
+    rows = {row.id: row for row in locked if is_ours(row.route)}
     # Read after the locks, since a part that has just come moves its album's quiet time.
     waits = session.scalars(select(AlbumWait)).all()
     return [(rows[wait.publication_id], wait) for wait in waits if wait.publication_id in rows]

@@ -100,7 +100,7 @@ def mirror_part(
         elif held_for:
             hold(publication, held_for)
         else:
-            _schedule(session, publication, now, times, has_words=part.has_words)
+            _schedule(session, route, publication, now, times, has_words=part.has_words)
         session.add(PartUse(**use_values(publication, part)))
         return Stored(publication, changed=not is_ours)
 
@@ -124,7 +124,9 @@ def mirror_part(
         hold(publication, held_for)
     else:
         accept(publication)
-        _schedule(session, publication, now, times, has_words=any(p.has_words for p in parts))
+        _schedule(
+            session, route, publication, now, times, has_words=any(p.has_words for p in parts)
+        )
     return Stored(publication, changed=True)
 
 
@@ -250,7 +252,13 @@ def _album_of(session: Session, site: str, message: Message) -> int | None:
 
 
 def _schedule(
-    session: Session, publication: Publication, now: float, times: AlbumTimes, *, has_words: bool
+    session: Session,
+    route: MirrorRoute,
+    publication: Publication,
+    now: float,
+    times: AlbumTimes,
+    *,
+    has_words: bool,
 ) -> None:
     if not publication.is_album:
         publication.make_due(now)
@@ -261,7 +269,8 @@ def _schedule(
         quiet_until = now + times.quiet * (1 if has_words else _CAPTIONLESS_WAITS)
         publication.make_due(quiet_until)
         publication.state = PublicationState.STAGED
-        if not times.only_if_behind or is_behind(session) or is_waiting(session, publication):
+        waits = not times.only_if_behind or is_behind(session, route.account)
+        if waits or is_waiting(session, publication):
             wait_for_ingest(session, publication, quiet_until, times.for_ingest)
     if publication.state == PublicationState.SKIPPED:
         publication.state = PublicationState.PENDING

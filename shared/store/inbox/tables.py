@@ -6,6 +6,7 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from shared.store.tables import Json, Table, Words, partial_index
+from shared.telegram.export.files import objects_in
 
 
 class Part(Table):
@@ -31,6 +32,9 @@ class Part(Table):
     weight: Mapped[int]
     payload: Mapped[dict[str, Any]] = mapped_column(Json)
     """The message, in the Bot API's shape."""
+
+    def has_file(self, file_id: str) -> bool:
+        return any(found.get("file_id") == file_id for found in objects_in(self.payload))
 
     @property
     def is_live(self) -> bool:

@@ -150,12 +150,12 @@ def test_a_start_and_a_late_part_are_signs_of_delay_for_the_webhook(relay, chann
     product = Relay(load_settings(relay.config_path))
     with closing(product.database):
         migrate(product.database)
-        catch_up_of(product).start()
+        catch_up_of(product, None).start()
         signs = []
         for age in (0, 60):
             part, _ = advert(channel, date=time.time() - age)
             asyncio.run(GroupCommit(product).store(part))
-            signs.append(catch_up_of(product).sign_of_delay())
+            signs.append(catch_up_of(product, None).sign_of_delay())
 
     assert signs == ["the relay has just started", "a part of an album came late"]
 
