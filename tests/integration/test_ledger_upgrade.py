@@ -1,6 +1,6 @@
 """The ledger of the released version comes through whole, with each file still to be attached."""
 
-from shared.store.mirror.ledger import find_chores
+from shared.store.mirror.ledger import find_cleanup
 from shared.store.schema import migrate
 from tests.helpers.database import database_of, insert
 
@@ -21,6 +21,6 @@ def test_old_uploads_wait_for_a_parent(relay, database_url):
             )
         migrate(database)
 
-        chores = find_chores(database, ["blog"], older_than=0, limit=9)
+        steps = find_cleanup(database, ["blog"], older_than=0, limit=9)
 
-    assert {key: found.without_parent for key, found in chores.items()} == {("blog", 1): {"a"}}
+    assert {key: found.without_parent for key, found in steps.items()} == {("blog", 1): {"a"}}

@@ -98,7 +98,7 @@ def test_postgresql_ends_the_transaction_that_it_was_frozen_in(
 @pytest.mark.parametrize(
     ("table", "moment"),
     # A claim waits for the site's row, but skips a locked publication.
-    [("sites", "in_a_pipeline"), ("publications", "sending"), ("publications", "receiving")],
+    [("site_states", "in_a_pipeline"), ("publications", "sending"), ("publications", "receiving")],
 )
 @pytest.mark.usefixtures("postgres_url")
 def test_it_loses_its_locks_though_frozen_inside_a_statement(
