@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -9,11 +10,23 @@ _NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 
 
 @pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path="/usr/bin/chromium", args=_NO_GPU)
-        context = browser.new_context(reduced_motion="reduce")
+def new_page():
+    """Opens a page that can reach nothing but loopback. It takes a browser context's options."""
+
+    def new(**options):
+        context = browser.new_context(reduced_motion="reduce", **options)
         context.set_default_timeout(120_000)
         context.route(OUTSIDE, lambda route: route.abort())
-        yield context.new_page()
+        return context.new_page()
+
+    with sync_playwright() as playwright:
+        # Without Debian's, Playwright takes its own.
+        program = shutil.which("chromium-headless-shell")
+        browser = playwright.chromium.launch(executable_path=program, args=_NO_GPU)
+        yield new
         browser.close()
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.helpers.announce import route_to, start_announcing, titles
 from tests.helpers.health import PASSWORD, store_publications
@@ -15,15 +15,9 @@ INVALID = {"code": "rest_invalid_param", "message": "Invalid content.", "data": 
 
 
 @pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path="/usr/bin/chromium")
-        context = browser.new_context(http_credentials={"username": "admin", "password": PASSWORD})
-        context.set_default_timeout(PATIENCE * 1000)
-        expect.set_options(timeout=PATIENCE * 1000)
-        context.route(OUTSIDE, lambda route: route.abort())
-        yield context.new_page()
-        browser.close()
+def page(new_page):
+    expect.set_options(timeout=PATIENCE * 1000)
+    return new_page(http_credentials={"username": "admin", "password": PASSWORD})
 
 
 def reload_until(page, url, text, count=1):

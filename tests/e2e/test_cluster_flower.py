@@ -25,6 +25,7 @@ def listening_addresses(port):
 def test_flower_shows_workers_and_tasks_to_the_operator_alone(cluster, channel, redis):
     cluster.warm = False  # The exit code must cover Python's shutdown.
     (flower,) = start_roles(cluster, "flower")
+    cluster.warm = True
     workers = start_roles(cluster, "worker", "celery worker", "ingest")[:2]
 
     def get(path):

@@ -1,13 +1,14 @@
 """What the released version stored, running it as it was, opens whole and goes on working."""
 
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from shared.store.schema import is_current
 from tests.helpers.announce import route_to, titles
+from tests.helpers.database import database_of
 from tests.helpers.mirror import EDITORS_NOTE, by_title
 from tests.helpers.recovery import PATIENT, UPDATE, recover_with_recheck_after
 from tests.stand.waiting import wait_until
@@ -17,24 +18,23 @@ FORMAT_1 = "a94f86b4040f2681c623e2bfad672bc16f196ebd"
 
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
-    """Its executable, taken from the repository's history."""
+    """Its source, taken from the repository's history."""
     folder = tmp_path_factory.mktemp("released")
     archive = ["git", "archive", FORMAT_1, "shared", "worker", "alembic", "deploy"]
     files = subprocess.check_output(archive, cwd=Path(__file__).parents[2])
     subprocess.run(["tar", "-x", "-C", folder], input=files, check=True)
-    executable = folder / "pressrelay"
-    executable.write_text(f"#!{sys.executable}\nfrom worker.cli.main import main\nmain()\n")
-    executable.chmod(0o755)
-    return executable
+    return folder
 
 
 @contextmanager
 def before_the_upgrade(relay, released):
-    current, relay.executable = relay.executable, released
+    relay.env["PYTHONPATH"] = str(released)
     relay.configure(worker={"article_wait_seconds": None})
     relay.command("migrate")
+    with database_of(relay) as database:
+        assert not is_current(database)
     yield
-    relay.executable = current
+    del relay.env["PYTHONPATH"]
     relay.configure(worker={"article_wait_seconds": 0})
     relay.command("migrate")
 

@@ -9,7 +9,9 @@ case "${1-}" in
     --browser)
         packages="$packages fonts-noto-core fonts-noto-color-emoji fonts-noto-cjk"
         # Ubuntu's Chromium is a snap; there, `playwright install chromium` gives one.
-        if grep -q '^ID=debian' /etc/os-release; then packages="$packages chromium"; fi
+        if grep -q '^ID=debian' /etc/os-release; then
+            packages="$packages chromium-headless-shell"
+        fi
         ;;
     *) echo "usage: $0 [--browser]" >&2; exit 2 ;;
 esac

@@ -6,9 +6,12 @@ Nothing here may read the settings, or leave a thread, a connection or a secret 
 import gc
 import importlib
 import pkgutil
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
+
+import alembic.command
 
 from shared.core.http import HttpService
 from shared.settings.load import check_settings
@@ -24,6 +27,14 @@ _LIBRARIES = """
     celery.worker.strategy encodings.idna httpcore kombu.transport.redis psycopg
     sqlalchemy.dialects.postgresql uvicorn.loops.auto uvicorn.protocols.http.auto
 """
+_upgrade = alembic.command.upgrade
+
+
+def forget_product():
+    """So that another copy of it can be imported, with its own migrations. The libraries stay."""
+    alembic.command.upgrade = _upgrade
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("shared", "worker")]:
+        del sys.modules[name]
 
 
 def _replace(name, value):

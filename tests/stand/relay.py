@@ -31,6 +31,7 @@ FAST_TIMINGS = {
 }
 _EXECUTABLE = Path(sys.executable).with_name("pressrelay")
 _FORKED = (_EXECUTABLE, _EXECUTABLE.with_name("celery"))
+_READ_IN_A_FORK = ("PRESSRELAY_", "PYTHONPATH")
 _SHORTEST_SECRET = 8
 """A shorter one could be any word of a message."""
 
@@ -215,7 +216,8 @@ class Relay(Part):
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith("PRESSRELAY_") and not name.lower().endswith("_proxy")
+            if not name.startswith(("PRESSRELAY_", "PYTHONPATH"))
+            and not name.lower().endswith("_proxy")
         }
         # Else each of the hundreds of processes would compile the product anew.
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -223,13 +225,13 @@ class Relay(Part):
         name = next((word for word in map(str, words) if word.isalpha()), "pressrelay")
         env = self.env | (env or {})
         # Python and the libraries read other variables only as they start.
-        only_settings = all(variable.startswith("PRESSRELAY_") for variable in env)
+        can_fork = all(variable.startswith(_READ_IN_A_FORK) for variable in env)
         return self._spawn(
             [self.executable, *words],
             self._logs / f"{number:03}-{name}.log",
             cwd=self.folder,
             env=inherited | plain_output | env,
-            warm=self.warm and only_settings and self.executable in _FORKED,
+            warm=self.warm and can_fork and self.executable in _FORKED,
             **streams,
         )
 

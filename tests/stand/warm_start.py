@@ -56,8 +56,11 @@ class WarmChild:
 
 def _run(command, cwd, env, paths):
     # The fork server hides an ImportError in what it preloads.
-    import tests.stand.preload  # noqa: F401
+    from tests.stand import preload
 
+    if source := env.get("PYTHONPATH"):
+        preload.forget_product()
+        sys.path.insert(0, source)
     if command[0].endswith("celery"):
         from celery.__main__ import main
     else:
