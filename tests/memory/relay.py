@@ -70,7 +70,7 @@ class MemoryProcess(Owner):
 
 class MemoryRelay(Relay):
     # Waiting costs nothing here, but each tick does.
-    _timings = FAST_TIMINGS | {"sweep_seconds": 1, "poll_site_seconds": 1}
+    _timings = FAST_TIMINGS | {"sweep_seconds": 1}
 
     def free_port(self):
         return next(InMemory.network.ports)

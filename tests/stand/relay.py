@@ -26,8 +26,8 @@ FAST_TIMINGS = {
     "article_wait_seconds": 0,
     "request_timeout_seconds": 10,
     "retry_base_seconds": 0.2,
-    "sweep_seconds": 0.2,
-    "poll_site_seconds": 0.5,
+    "sweep_seconds": 0.5,
+    "poll_site_seconds": 1,
 }
 _EXECUTABLE = Path(sys.executable).with_name("pressrelay")
 _FORKED = (_EXECUTABLE, _EXECUTABLE.with_name("celery"))
@@ -216,8 +216,7 @@ class Relay(Part):
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("PRESSRELAY_", "PYTHONPATH"))
-            and not name.lower().endswith("_proxy")
+            if not name.startswith(_READ_IN_A_FORK) and not name.lower().endswith("_proxy")
         }
         # Else each of the hundreds of processes would compile the product anew.
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)

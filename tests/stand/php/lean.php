@@ -1,8 +1,7 @@
 <?php
-// Widgets and the theme's own blocks are a third of a request, and only pages and editors show them.
+// The blocks and patterns of themes are a quarter of a request, and only pages and editors show them.
 $stand_is_api = isset($_GET['rest_route']) || str_contains($_SERVER['REQUEST_URI'], '/wp-json/');
 if (!$_COOKIE && ($stand_is_api || isset($GLOBALS['stand_given']))) {
-    remove_action('init', 'wp_widgets_init', 1);
     remove_action('init', '_register_theme_block_patterns');
     remove_action('init', '_register_core_block_patterns_and_categories');
     $stand_blocks = '/^register_block_core_(?!(block|cover|file|gallery|heading|image|shortcode)$)/';
