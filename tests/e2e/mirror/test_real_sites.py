@@ -104,7 +104,7 @@ def test_a_wrong_login_or_route_waits_for_the_settings_to_be_fixed(relay, channe
     assert "no post type 'novel'" in relay.command("retry", "p1", code=1).stderr
 
     relay.configure_mirror(post_type="page", author_id=999)
-    assert "Set author_id" in relay.command("retry", "p1", code=1).stderr
+    assert "set author_id" in relay.command("retry", "p1", code=1).stderr
 
     # Nothing was created, so the route may still change its mind about the type.
     relay.configure_mirror(post_type="post", author_id=None)

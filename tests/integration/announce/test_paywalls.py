@@ -105,7 +105,7 @@ def test_only_what_a_visitor_sees_goes_out(announcer, wordpress, proxy, channel,
     assert "redirects too often" in announcer.items()[5]["warnings"][0]
     relay = announcer.relay
     request = find_request(relay, relay.settings.announce[0], posts[1].id)
-    assert preview(relay, request).story.description == ""
+    assert preview(relay, request).document.excerpt == ""
     pages = proxy.requests(where=lambda e: not e.route.startswith("/wp/v2/"))
     assert pages
     assert not any(page.headers["Authorization"] or page.headers["Cookie"] for page in pages)
