@@ -85,6 +85,7 @@ def test_one_bad_post_does_not_fail_its_batch(relay, channel, wordpress):
 
 @pytest.mark.parametrize("status", [403, 200])
 @pytest.mark.quick
+@pytest.mark.slow
 def test_a_site_that_blocks_batches_gets_single_writes(relay, channel, proxy, wordpress, status):
     relay.configure(sites={"blog": {"max_requests": 1}})
     blocked = proxy.on(*BATCH, times=ALWAYS).answer(status, "<html>Not here</html>")
@@ -175,6 +176,7 @@ def test_requests_to_a_site_are_capped_across_processes(relay, channel, proxy, w
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_a_live_post_overtakes_a_backlog(relay, channel, telegram, proxy, wordpress):
     relay.configure(sites={"blog": {"max_requests": 1}}, worker=LONG_LEASE)
     proxy.down()

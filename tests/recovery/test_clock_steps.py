@@ -165,6 +165,7 @@ def test_thirty_hours_asleep_fail_no_announcement(
 
 @pytest.mark.quick
 @pytest.mark.parametrize("step", [-HOUR, DAY])
+@pytest.mark.slow
 def test_an_outage_is_told_on_time(clock, relay, channel, proxy, step):
     relay.configure(worker=CALM, watch={"alert_after_seconds": 30})
     proxy.down()

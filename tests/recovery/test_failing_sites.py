@@ -40,6 +40,7 @@ def test_a_hanging_site_does_not_hold_up_another(
 @pytest.mark.parametrize(
     "hanging", [pytest.param(20, marks=pytest.mark.quick), pytest.param(8, id="with Celery")]
 )
+@pytest.mark.slow
 def test_no_number_of_hanging_sites_holds_up_a_healthy_one(
     relay, channel, telegram, wordpress, second_wordpress, second_proxy, max_api, hanging
 ):
@@ -73,6 +74,7 @@ def test_no_number_of_hanging_sites_holds_up_a_healthy_one(
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_a_dead_site_gets_one_probe_at_a_time_and_then_everything(relay, channel, proxy, wordpress):
     outage = proxy.on(times=ALWAYS).answer(503)
     relay.submit([channel.post(f"Post {number}", queue=False) for number in range(30)], code=1)

@@ -61,6 +61,7 @@ def test_a_create_is_finished_once(relay, channel, telegram, proxy, wordpress, r
     write_recorded=(UPDATE, "before"),
     written=(UPDATE, "after"),
 )
+@pytest.mark.slow
 def test_an_edit_is_finished_once(relay, channel, telegram, proxy, wordpress, request_, moment):
     original = channel.photo("The harbour\nAt dawn", queue=False)
     relay.submit(original)
@@ -100,6 +101,7 @@ def test_an_edit_back_to_the_old_text_corrects_an_unrecorded_write(
     draft_adopted=(DELETE_POST, "before"),
     spare_draft_deleted=(DELETE_POST, "after"),
 )
+@pytest.mark.slow
 def test_recovery_itself_is_finished(relay, channel, proxy, wordpress, request_, moment):
     kill_at(
         proxy,
@@ -123,6 +125,7 @@ def test_recovery_itself_is_finished(relay, channel, proxy, wordpress, request_,
     doomed=(DELETE_MEDIA, "before"),
     deleted=(DELETE_MEDIA, "after"),
 )
+@pytest.mark.slow
 def test_an_interrupted_cleanup_costs_no_picture(
     relay, channel, telegram, proxy, wordpress, request_, moment
 ):

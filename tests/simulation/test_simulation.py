@@ -6,7 +6,11 @@ from tests.simulation.story import simulate
 
 pytestmark = pytest.mark.unit
 
-SEEDS = [*range(1, 3), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 101))]
+SEEDS = [
+    1,
+    pytest.param(2, marks=pytest.mark.slow),
+    *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 101)),
+]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -17,6 +21,7 @@ def test_the_promise_holds(seed):
     assert len(requests) > 100
 
 
+@pytest.mark.slow
 def test_a_seed_replays_exactly():
     first, again = (simulate(7, posts=4, articles=2) for _ in range(2))
 

@@ -4,6 +4,7 @@ from tests.helpers.mirror import wait_for_problem
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_a_channel_that_removed_the_bot_is_told(relay, telegram, channel):
     owner = telegram.add_chat(type="private")
     relay.configure(telegram={"alert_chat": owner.id}, worker={"sweep_seconds": 0.05})
@@ -18,6 +19,7 @@ def test_a_channel_that_removed_the_bot_is_told(relay, telegram, channel):
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_a_channel_that_hides_its_members_has_removed_the_bot(relay, telegram_proxy, channel):
     refusal = {"ok": False, "description": "Bad Request: member list is inaccessible"}
     telegram_proxy.on(route="/getChatMember", times=None).answer(400, refusal)

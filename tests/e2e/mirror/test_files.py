@@ -143,6 +143,7 @@ def test_a_download_that_fails_for_a_while_is_waited_for(relay, telegram_proxy, 
 
 @pytest.mark.quick
 @pytest.mark.parametrize("comes_back", [True, False])
+@pytest.mark.slow
 def test_a_file_that_is_unavailable_for_now_is_linked_and_tried_for_a_day(
     relay, telegram, channel, wordpress, comes_back
 ):

@@ -40,6 +40,7 @@ def alerts(announcer):
     return [problem.headline for problem in problems if problem.cause]
 
 
+@pytest.mark.slow
 def test_sends_edits_and_retractions_wait_over_a_day_and_then_go_on(
     announcer, wordpress, telegram_proxy, max_proxy, trouble
 ):

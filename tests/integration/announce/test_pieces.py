@@ -95,6 +95,7 @@ def test_a_person_settles_one_piece_and_the_rest_follow(
     assert (seen(pager), announcer.states()) == (PAGES, ["sent"])
 
 
+@pytest.mark.slow
 def test_pieces_keep_their_places_through_longer_and_shorter_edits(
     start, announcer, wordpress, pager
 ):

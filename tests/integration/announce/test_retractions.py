@@ -31,6 +31,7 @@ def test_the_interval_holds_back_new_messages_alone(relay, wordpress, channel):
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_an_article_returns_once_by_itself_and_then_on_request(
     relay, wordpress, channel, max_channel
 ):

@@ -1,5 +1,5 @@
 <?php
-// The blocks and patterns of themes are a quarter of a request, and only pages and editors show them.
+// Themes' blocks and patterns are slow to set up, and only pages and editors show them.
 $stand_is_api = isset($_GET['rest_route']) || str_contains($_SERVER['REQUEST_URI'], '/wp-json/');
 if (!$_COOKIE && ($stand_is_api || isset($GLOBALS['stand_given']))) {
     remove_action('init', '_register_theme_block_patterns');

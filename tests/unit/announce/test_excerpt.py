@@ -88,5 +88,6 @@ def test_a_title_keeps_its_brackets_and_loses_its_markup():
 
 
 @pytest.mark.parametrize("piece", ["[", "[a ", "[vc_raw", "[a b=", "<div>", ". ", "…"])
+@pytest.mark.slow
 def test_a_huge_and_strange_text_still_gives_a_short_description(piece):
     assert len(description(piece * 20_000)) <= 300

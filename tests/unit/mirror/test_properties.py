@@ -7,11 +7,14 @@ from collections import Counter
 from html.parser import HTMLParser
 from itertools import count
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from shared.core.errors import BadInputError
 from tests.unit.mirror.posts import file, message, post, rich, units
+
+pytestmark = pytest.mark.slow
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
