@@ -202,7 +202,7 @@ def test_beat_ignores_the_time_of_day_and_piled_up_ticks_are_dropped(clock, rela
     assert ticks == [{"kwargs": {"tick_seconds": 5}}] * 6
 
     relay.command("migrate")
-    monkeypatch.setattr("worker.mirror.dispatch.sweep", sweeps.append)
+    monkeypatch.setitem(tasks._flows, "wordpress.sweep", sweeps.append)
     with closing(product.database):
         for options in ticks:
             tasks.run_task(product, "wordpress.sweep", **options["kwargs"])
