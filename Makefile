@@ -32,7 +32,7 @@ quick: install ## Run the tests that need no server; T=path picks some
 test: install ## Run the tests; T=path picks some
 	$(STAND) --browser
 	deploy/install-validators.sh
-	$(BIN)/pytest -q --numprocesses 4 --dist worksteal $(T)
+	$(BIN)/pytest -q --numprocesses 6 --dist worksteal $(T)
 
 newest: install ## Run the main paths on the newest WordPress that can be installed
 	$(STAND)
