@@ -8,7 +8,7 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from shared.store.outbox.claims import make_abandoned_uncertain
-from shared.store.outbox.deliveries import each_announcement
+from shared.store.outbox.deliveries import each_delivery
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.engine.relay import Relay
 from worker.outbox.changes import change_each, queue
@@ -31,7 +31,7 @@ RESOLVABLE = (
 
 
 def ids_in_state(relay: Relay, state: str, route: str | None = None) -> list[int]:
-    return [row.id for row in each_announcement(relay.database, state=state, route=route)]
+    return [row.id for row in each_delivery(relay.database, state=state, route=route)]
 
 
 def retry(relay: Relay, ids: Collection[int]) -> list[Delivery]:

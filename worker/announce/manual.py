@@ -11,7 +11,7 @@ from shared.store.outbox.claims import (
     channel_states,
     make_abandoned_uncertain,
 )
-from shared.store.outbox.feeds import add_announcements, feed_states, lock_feeds, unlisted_types
+from shared.store.outbox.feeds import add_deliveries, feed_states, lock_feeds, unlisted_types
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
 from shared.wordpress.articles import Article
 from worker.announce.discovery import take_first_scan
@@ -59,7 +59,7 @@ def queue_request(relay: Relay, request: Request) -> Delivery:
         lock_feeds(session, [route.key])
         now = clock(session)
         if not known_rows(session, route, [article.id]):
-            add_announcements(
+            add_deliveries(
                 session, [new_row(route, article, now) | {"state": DeliveryState.PENDING}]
             )
         row = known_rows(session, route, [article.id])[article.id]

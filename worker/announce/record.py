@@ -11,7 +11,7 @@ from shared.store.database import Session, clock
 from shared.store.loop_guard import CAME_FROM_HERE, came_from, mirrored_posts
 from shared.store.mirror.tables import Publication
 from shared.store.outbox.deliveries import id_pages
-from shared.store.outbox.feeds import add_announcements, announcements_of, hold_flood, lock_feeds
+from shared.store.outbox.feeds import add_deliveries, deliveries_of, hold_flood, lock_feeds
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState, Feed
 from shared.wordpress.articles import Article
 from worker.announce.age import FirstScan
@@ -88,7 +88,7 @@ def add_to_archive(session: Session, route: AnnounceRoute, articles: Collection[
     lock_feeds(session, [route.key])
     rows, now = known_rows(session, route, [article.id for article in articles]), clock(session)
     archived = {"state": DeliveryState.ARCHIVE, "is_archive": True}
-    add_announcements(
+    add_deliveries(
         session, [new_row(route, a, now) | archived for a in articles if a.id not in rows]
     )
 
@@ -96,7 +96,7 @@ def add_to_archive(session: Session, route: AnnounceRoute, articles: Collection[
 def known_rows(
     session: Session, route: AnnounceRoute, post_ids: Collection[int]
 ) -> dict[int, Delivery]:
-    pages = (announcements_of(session, route, page) for page in id_pages(post_ids))
+    pages = (deliveries_of(session, route, page) for page in id_pages(post_ids))
     return {post_id: row for page in pages for post_id, row in page.items()}
 
 
@@ -189,7 +189,7 @@ def _add(
                 setattr(row, name, value)
         else:
             added.append(values)
-    add_announcements(session, added)
+    add_deliveries(session, added)
     return sum(values["state"] == DeliveryState.HELD for values in added)
 
 

@@ -152,11 +152,11 @@ def _publications(relay: "Relay", ids: list[str]) -> tuple[dict[int, "Publicatio
 def _announcements(relay: "Relay", ids: list[str], verb: str, states: tuple[str, ...]) -> list[int]:
     """Checks all the ids before anything is done to one."""
     from shared.store.outbox.claims import make_abandoned_uncertain
-    from shared.store.outbox.deliveries import read_announcements
+    from shared.store.outbox.deliveries import read_deliveries
 
     make_abandoned_uncertain(relay.database, relay.settings)
     numbers = {item: _number(item, "a") for item in ids}
-    rows = {row.id: row for row in read_announcements(relay.database, numbers.values())}
+    rows = {row.id: row for row in read_deliveries(relay.database, numbers.values())}
     if unknown := [item for item, number in numbers.items() if number not in rows]:
         raise UsageError(f"there is no item {', '.join(unknown)} to {verb}; see `pressrelay list`")
     for row in rows.values():

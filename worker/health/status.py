@@ -12,9 +12,9 @@ from shared.store.mirror.tables import CONFLICT, Publication, PublicationState
 from shared.store.outbox import tables
 from shared.store.outbox.deliveries import (
     OUTDATED,
-    count_announcements,
+    count_deliveries,
     count_notices,
-    each_announcement,
+    each_delivery,
     pending_by_route,
 )
 from shared.store.outbox.tables import Delivery
@@ -39,7 +39,7 @@ def status_report(relay: Relay) -> dict[str, Any]:
     return {
         "pending": pending,
         "publications": count_by_state(relay.database),
-        "announcements": count_announcements(relay.database),
+        "announcements": count_deliveries(relay.database),
         "problems": [str(problem) for problem in problems if not problem.stops_all],
     }
 
@@ -56,7 +56,7 @@ def stoppage(relay: Relay) -> str | None:
 
 def list_items(relay: Relay, state: str | None) -> Iterator[Item]:
     yield from map(item_of, each_publication(relay.database, state=state))
-    yield from map(item_of, each_announcement(relay.database, state=state))
+    yield from map(item_of, each_delivery(relay.database, state=state))
     if state in (None, UploadState.REVIEW):
         for upload, row in uploads_for_review(relay.database):
             yield upload_item(upload, row)

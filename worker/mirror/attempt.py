@@ -1,4 +1,4 @@
-"""One worker's turn at the publications that it has claimed."""
+"""The work under one lease on the publications that a worker has claimed."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from shared.store.database import clock
 from shared.store.outbox.claims import locked_channel
-from shared.store.outbox.deliveries import id_pages, locked_announcements
+from shared.store.outbox.deliveries import id_pages, locked_deliveries
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.engine.relay import Relay
 from worker.engine.task_names import DELIVER_TASK
@@ -22,7 +22,7 @@ def change_each(
     changed = []
     for page in id_pages(ids):
         with relay.database.transaction() as session:
-            (rows, feeds), now = locked_announcements(session, page), clock(session)
+            (rows, feeds), now = locked_deliveries(session, page), clock(session)
             for row in rows:
                 was_held = row.state == DeliveryState.HELD
                 if change(row, now):

@@ -17,7 +17,7 @@ from shared.store.outbox.claims import (
     make_abandoned_uncertain,
     paused_routes,
 )
-from shared.store.outbox.deliveries import read_announcements
+from shared.store.outbox.deliveries import read_deliveries
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.engine.lanes import hosts_of
 from worker.engine.relay import Relay
@@ -158,4 +158,4 @@ def is_paused(relay: Relay, route: str) -> bool:
 
 
 def _reread(relay: Relay, row: Delivery) -> Delivery:
-    return read_announcements(relay.database, [row.id])[0]
+    return read_deliveries(relay.database, [row.id])[0]

@@ -57,15 +57,15 @@ def _examine_site(settings: Settings, name: str) -> Report:
         for route in (route for route in settings.mirror if route.site == name):
             for check in site_rights.MIRROR_CHECKS:
                 with report.checking():
-                    if finding := check(client, route, account):
-                        report.add(finding)
+                    if result := check(client, route, account):
+                        report.add(result)
         for announce in (route for route in settings.announce if route.site == name):
             for post_type in announce.post_types:
                 with report.checking():
                     report.add(site_rights.check_articles(client, post_type))
             with report.checking():
-                if finding := site_rights.check_category_filters(client, announce):
-                    report.add(finding)
+                if result := site_rights.check_category_filters(client, announce):
+                    report.add(result)
     return report
 
 

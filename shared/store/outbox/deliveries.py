@@ -1,4 +1,4 @@
-"""Queries on announcements for the operator's commands."""
+"""Queries on deliveries for the operator's commands."""
 
 from collections.abc import Collection, Iterator
 
@@ -16,7 +16,7 @@ OUTDATED = "outdated"
 _PAGE_SIZE = 1000
 
 
-def count_announcements(database: Database) -> dict[str, int]:
+def count_deliveries(database: Database) -> dict[str, int]:
     with database.reading() as session:
         counts = select(Delivery.state, func.count()).group_by(Delivery.state)
         return dict(session.execute(counts).all())
@@ -40,7 +40,7 @@ def count_notices(session: Session, sites: Collection[str]) -> int:
     return session.execute(select(func.count()).where(Notice.site.in_(sites))).scalar_one()
 
 
-def each_announcement(
+def each_delivery(
     database: Database, *, state: str | None = None, route: str | None = None
 ) -> Iterator[Delivery]:
     """Oldest first. No transaction stays open while the caller works."""
@@ -67,13 +67,13 @@ def id_pages(ids: Collection[int]) -> Iterator[list[int]]:
     return (ordered[start : start + _PAGE_SIZE] for start in range(0, len(ordered), _PAGE_SIZE))
 
 
-def read_announcements(database: Database, ids: Collection[int]) -> list[Delivery]:
+def read_deliveries(database: Database, ids: Collection[int]) -> list[Delivery]:
     """The rows that exist among these."""
     with database.reading() as session:
         return [row for page in id_pages(ids) for row in _with_ids(session, page)]
 
 
-def locked_announcements(
+def locked_deliveries(
     session: Session, ids: Collection[int]
 ) -> tuple[list[Delivery], dict[str, Feed]]:
     """The rows that exist among one page of ids, and their feeds, locked."""

@@ -92,7 +92,7 @@ def drop_notices(session: Session, notices: Collection[Notice]) -> None:
         session.execute(delete(Notice).where(Notice.id.in_([notice.id for notice in notices])))
 
 
-def announcements_of(
+def deliveries_of(
     session: Session, route: AnnounceRoute, post_ids: Collection[int]
 ) -> dict[int, Delivery]:
     """By post id."""
@@ -103,7 +103,7 @@ def announcements_of(
     return {row.post_id: row for row in rows}
 
 
-def add_announcements(session: Session, rows: Sequence[Mapping[str, Any]]) -> None:
+def add_deliveries(session: Session, rows: Sequence[Mapping[str, Any]]) -> None:
     if rows:
         session.execute(insert(Delivery), rows)
 

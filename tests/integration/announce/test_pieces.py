@@ -6,7 +6,7 @@ import pytest
 
 from shared.core.errors import LeaseLostError
 from shared.store.outbox.claims import locked_channel
-from shared.store.outbox.deliveries import each_announcement
+from shared.store.outbox.deliveries import each_delivery
 from shared.store.outbox.tables import Delivery
 from tests.toy.pager.destination import PagerDestination
 from worker.actions.deliveries import Resolution, resolve
@@ -120,7 +120,7 @@ def test_a_retraction_takes_every_piece_and_a_return_is_a_new_generation(
 
     wordpress.update_post(start.post.id, status="publish")
     work_for(announcer, 10)
-    [row] = each_announcement(announcer.relay.database)
+    [row] = each_delivery(announcer.relay.database)
     assert (seen(pager), row.generation, row.message_id) == (PAGES, 1, "page-3")
 
 
@@ -209,7 +209,7 @@ def test_a_command_stops_at_a_drop_between_two_pieces(start, announcer, pager, m
         return outcome
 
     monkeypatch.setattr(type(outbox), "deliver", deliver_and_drop)
-    outbox.deliver_now(list(each_announcement(relay.database)), lambda row: None)
+    outbox.deliver_now(list(each_delivery(relay.database)), lambda row: None)
     assert (seen(pager), announcer.states()) == (["Title"], ["dropped"])
 
 

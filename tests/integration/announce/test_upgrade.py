@@ -6,7 +6,7 @@ from contextlib import closing
 from shared.settings.load import load_settings
 from shared.store.loop_guard import announced_message_ids
 from shared.store.outbox.claims import channel_states
-from shared.store.outbox.deliveries import each_announcement
+from shared.store.outbox.deliveries import each_delivery
 from shared.store.schema import migrate
 from tests.helpers.database import insert
 from worker.actions.deliveries import send_again
@@ -26,7 +26,7 @@ def test_an_interval_is_told_from_a_rate_limit_and_a_retracted_message_stays_kno
             insert(session, "announcements", state="retracted", **sent)
         migrate(database)
 
-        [row] = each_announcement(database)
+        [row] = each_delivery(database)
         # That version could take "no access" for "deleted".
         assert not row.may_return
         assert send_again(product, [row.id])

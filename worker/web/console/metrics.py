@@ -15,7 +15,7 @@ from shared.store.health.lists import TABLES
 from shared.store.health.snapshot import oldest_due_times, take_snapshot
 from shared.store.mirror.publications import count_by_state
 from shared.store.mirror.tables import PublicationState
-from shared.store.outbox.deliveries import count_announcements
+from shared.store.outbox.deliveries import count_deliveries
 from shared.store.outbox.tables import DeliveryState
 from worker.engine.relay import Relay
 from worker.engine.routes import all_routes
@@ -63,7 +63,7 @@ class _Figures(Collector):
         family = GaugeMetricFamily("pressrelay_items", "Items by state.", labels=["kind", "state"])
         for kind, states, counts in (
             ("publication", PublicationState, count_by_state(self.relay.database)),
-            ("announcement", DeliveryState, count_announcements(self.relay.database)),
+            ("announcement", DeliveryState, count_deliveries(self.relay.database)),
         ):
             for state in map(str, states):
                 family.add_metric([kind, state], counts.get(state, 0))
