@@ -40,5 +40,7 @@ if __name__ == "__main__":
     config, table, moment = sys.argv[1:]
     with Database(load_settings(Path(config))).transaction() as session:
         connection = session.connection().connection.driver_connection
+        # On a busy machine it would fire before the statement is on its way.
+        connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         assert connection.execute(f"SELECT 1 FROM {table} FOR UPDATE").fetchall()
         globals()[moment](connection)
