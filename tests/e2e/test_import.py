@@ -179,6 +179,7 @@ def test_an_import_waits_for_its_site_lets_live_posts_pass_and_survives_ctrl_c(
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_announcements_are_not_imported_and_imported_posts_are_not_announced(
     relay, channel, telegram, telegram_proxy, wordpress, tmp_path
 ):

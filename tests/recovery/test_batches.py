@@ -132,6 +132,7 @@ def test_a_slow_batch_makes_the_next_one_smaller(relay, channel, proxy, wordpres
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_a_worker_frozen_with_a_batch_publishes_none_of_it(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     drafts = proxy.on(*BATCH).hold()

@@ -33,6 +33,7 @@ def earlier():
 
 @pytest.mark.quick
 @pytest.mark.parametrize("step", [-HOUR, 30 * HOUR])
+@pytest.mark.slow
 def test_a_step_counts_once_for_two_relays(clock, relay, channel, proxy, wordpress, step):
     relay.configure(worker=CALM)
     proxy.on(*CREATE).answer(429, "Slow down", {"Retry-After": "20"})
@@ -49,6 +50,7 @@ def test_a_step_counts_once_for_two_relays(clock, relay, channel, proxy, wordpre
 
 @pytest.mark.quick
 @pytest.mark.parametrize("step", [-HOUR, DAY])
+@pytest.mark.slow
 def test_a_lease_keeps_its_owner_and_its_length(clock, relay, channel, proxy, wordpress, step):
     relay.configure(worker=CALM | {"publication_lease_seconds": 15, "request_timeout_seconds": 5})
     held = proxy.on(*CREATE).hold_reply()
@@ -146,6 +148,7 @@ def test_a_sink_task_returns_to_the_broker_if_the_database_is_down_from_the_star
 
 @pytest.mark.quick
 @pytest.mark.parametrize("uptime_goes_on", [False, True])
+@pytest.mark.slow
 def test_thirty_hours_asleep_fail_no_announcement(
     clock, relay, wordpress, max_channel, max_proxy, uptime_goes_on
 ):

@@ -46,6 +46,7 @@ def test_its_draft_is_never_published(relay, channel, proxy, wordpress):
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_its_late_write_is_corrected_although_the_first_recheck_is_over(
     relay, channel, proxy, wordpress
 ):

@@ -81,6 +81,7 @@ def test_an_edit_is_finished_once(relay, channel, telegram, proxy, wordpress, re
     )
 
 
+@pytest.mark.slow
 def test_an_edit_back_to_the_old_text_corrects_an_unrecorded_write(
     relay, channel, proxy, wordpress
 ):
