@@ -9,6 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from shared.telegram.export.copies import keep_from_export
+
 revision = "0013"
 down_revision = "0012"
 
@@ -88,6 +90,7 @@ def _create_parts() -> None:
         sa.Column("message_id", sa.BigInteger(), nullable=False),
         sa.Column("media_group_id", sa.Text()),
         sa.Column("bot_id", sa.BigInteger()),
+        sa.Column("file_ids", sa.Text()),
         sa.Column("version", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("has_words", sa.Boolean(), nullable=False),
@@ -149,14 +152,19 @@ def _keep_newest(key: dict[str, int]) -> None:
     this = "chat_id = :chat_id AND message_id = :message_id"
     copies = _run(f"SELECT * FROM old_parts WHERE {this}", **key).all()
     newest = max(copies, key=lambda c: (json.loads(c.version), '"export_path":"' in c.payload))
+    message = json.loads(newest.payload)
+    for copy in copies if json.loads(newest.version)[0] else ():
+        # An export may have brought another site later words, or a file that no bot can fetch.
+        message = keep_from_export(json.loads(copy.payload), message)
+    payload = json.dumps(message, separators=(",", ":"))
     _run(
         f"""UPDATE parts SET media_group_id = :media_group_id, version = :version, revision = 1,
         has_words = :has_words, weight = :weight, payload = :payload WHERE {this}""",
-        **newest._asdict(),
+        **newest._asdict() | {"payload": payload},
     )
-    files = _files(newest.payload)
+    files = _files(payload)
     for copy in copies:
-        if copy.payload == newest.payload:
+        if json.loads(copy.payload) == message:
             _run(
                 f"UPDATE part_uses SET revision = 1 WHERE site = :site AND {this}", **copy._asdict()
             )

@@ -24,6 +24,7 @@ from shared.settings.sections import HttpSettings, WatchSettings, WorkerSettings
 from shared.telegram.settings import SERVICE, TelegramSettings
 from shared.wordpress.settings import SiteSettings
 
+ALERTS_MIRRORED = "another bot mirrors that chat, and would publish the alerts on its site"
 _SQLITE = "sqlite:///"
 
 DatabaseUrl = Annotated[
@@ -91,6 +92,8 @@ class Settings(_Services):
     def _account_problems(self) -> Iterator[str]:
         if self.telegram.alert_chat is not None and not self.telegram.token:
             yield "telegram.token: is required to write to alert_chat"
+        if any(route.account and route.chat == self.telegram.alert_chat for route in self.mirror):
+            yield f"telegram.alert_chat: {ALERTS_MIRRORED}"
         tables_by_bot: dict[int, str] = {}
         for name in self.mirror_accounts:
             table, bot = account_table(SERVICE, name), self.accounts(SERVICE).get(name)

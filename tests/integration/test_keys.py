@@ -137,3 +137,30 @@ def test_of_two_sites_copies_the_newest_stays_and_no_file_is_lost(store):
         "a": {"code": "file_unavailable", "detail": missing["a"]},
         "b": {"code": "file_refused", "detail": missing["b"]},
     }
+
+
+def test_what_an_export_brought_one_site_outlasts_anothers_live_copy(database_url):
+    live_video = {"file_id": "f", "file_unique_id": "live", "file_size": 30_000_000}
+    exported = live_video | {"file_id": "", "file_unique_id": "x", "export_path": "/export/v.mp4"}
+    copies = {
+        "blog": ([1, 100, 0, 1], {"caption": "Call 555-1234", "video": live_video}),
+        "news": ([0, 900, 0, 0], {"caption": "Call us", "video": exported, "edit_date": 900}),
+    }
+    with closing(new_relay(database_url).database) as database:
+        migrate(database, "0004")
+        with database.transaction() as session:
+            for site, (version, message) in copies.items():
+                stored = {
+                    "version": json.dumps(version),
+                    "payload": json.dumps(message | {"date": 100}),
+                }
+                owner = insert(session, "publications", site=site, key="k")
+                insert(session, "parts", site=site, publication_id=owner, message_id=1, **stored)
+        migrate(database)
+        with database.reading() as session:
+            [part] = session.scalars(select(Part))
+    assert (part.payload["caption"], part.payload["video"], part.is_live) == (
+        "Call us",
+        exported,
+        True,
+    )

@@ -88,6 +88,11 @@ class Telegram(WebServer):
         self._files[f"file-{name}"] = path
         return {"file_id": f"file-{name}", "file_unique_id": name, "file_size": size or len(data)}
 
+    def see_file(self, other, file_id):
+        """This bot's own id for a file that another has."""
+        self._files[own := f"seen-{file_id}"] = other._files[file_id]
+        return own
+
     def file_of(self, update):
         """The path of an update's file; of a photo, its largest size."""
         message = message_of(update)

@@ -87,7 +87,8 @@ def resolve(relay: Relay, ids: Collection[int], choice: RequestedAction) -> list
 
 def _read_again(relay: Relay, session: Session, row: Publication) -> list[Publication]:
     try:
-        if not (stored := store_update(session, relay.settings, row.unread_update)):
+        stored = store_update(session, relay.settings, row.unread_update, first_route=row.route)
+        if not stored:
             raise BadInputError("its chat has no [[mirror]] route")
     except BadInputError as error:
         row.set_reason(error)

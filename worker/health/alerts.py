@@ -5,12 +5,16 @@ from collections.abc import Sequence
 import structlog
 
 from shared.core.errors import RemoteError
+from shared.core.reasons import ReasonCode
+from shared.settings.root import ALERTS_MIRRORED
 from shared.store.health.alerts import forget_alert, note_told, track_causes
 from shared.store.health.snapshot import HealthSnapshot
 from shared.store.health.tables import Alert
+from shared.store.inbox.chat_names import routes_of
 from shared.store.key_values import set_value
 from shared.store.leases import Lease
 from shared.store.tables import NamedLease
+from shared.telegram.client import TELEGRAM
 from worker.engine.chat_names import chat_id_of
 from worker.engine.relay import Relay
 from worker.health.problem import ALERT_PROBLEM, Level, Problem, check_interval
@@ -92,6 +96,9 @@ def log_raised(problem: Problem) -> None:
 def send_alert(relay: Relay, text: str) -> None:
     message = {"text": text[:2000], "link_preview_options": {"is_disabled": True}}
     chat_id = chat_id_of(relay, relay.settings.telegram.alert_chat or 0)
+    # The settings may spell the chat in two ways.
+    if any(route.account for route in routes_of(relay.settings, relay.chat_ids, chat_id, None)):
+        raise RemoteError(ALERTS_MIRRORED, ReasonCode.BAD_SETTINGS, service=TELEGRAM)
     relay.telegram.call("sendMessage", {"chat_id": chat_id, **message})
 
 

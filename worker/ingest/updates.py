@@ -25,7 +25,14 @@ from shared.store.inbox.chat_names import (
     routes_of,
 )
 from shared.store.inbox.contact import KEPT_SECONDS
-from shared.store.inbox.parts import AlbumTimes, Stored, mirror_part, store_part, store_unread
+from shared.store.inbox.parts import (
+    AlbumTimes,
+    Stored,
+    is_used,
+    mirror_part,
+    store_part,
+    store_unread,
+)
 from shared.store.mirror.tables import PublicationState
 from shared.telegram.settings import SERVICE
 from shared.telegram.updates import Arrival, chat_of, is_ephemeral, message_in, read_arrival
@@ -104,23 +111,28 @@ def store_update(
     settings: Settings,
     update: Mapping[str, Any],
     origin: Origin = UpdateSource.BY_HAND,
+    *,
+    first_route: str = "",
 ) -> list[Stored]:
-    """Store the message for each of its chat's routes. Raises `BadInputError` before any change."""
+    """Store the message for its chat's routes. Raises `BadInputError` before any change."""
     if _is_ignored(settings, update):
         return []
     chat_id, username = chat_of(message_in(update))
     owners = owners_of_names(session) if settings.mirrored_names else {}
-    routes = routes_of(settings, owners, chat_id, username)
-    if chat_id is not None and not routes:
+    all_routes = routes_of(settings, owners, chat_id, username)
+    if chat_id is not None and not all_routes:
         _mention_ignored(chat_id, username)
         return []
-    if routes and not (routes := _open_to(origin, routes)):
+    routes = sorted(_open_to(origin, all_routes), key=lambda route: route.key != first_route)
+    if all_routes and not routes:
         return []
     arrival = read_arrival(update, _bot_of(settings, routes))
     chat_id, name = arrival.message.chat.id, f"@{username or ''}".lower()
     if name in settings.mirrored_names and name not in owners:
         owners[name] = note_owner(session, name, chat_id)
     part, times = store_part(session, arrival), _album_times(settings, arrival, origin)
+    # Another bot may have told of this edit already, and lost a tie with an earlier one.
+    routes += [r for r in all_routes if r not in routes and is_used(session, r.site, part)]
     return [
         mirror_part(session, route, arrival, part, times, reason_to_hold(route, owners, chat_id))
         for route in routes
@@ -128,7 +140,7 @@ def store_update(
 
 
 def _open_to(origin: Origin, routes: Iterable[MirrorRoute]) -> list[MirrorRoute]:
-    """A route takes only its own account's updates, whatever other bots are in its chat."""
+    """A route takes only its own account's new posts, whatever other bots are in its chat."""
     return [r for r in routes if not isinstance(origin, ReceivedBy) or r.account == origin.account]
 
 

@@ -160,9 +160,11 @@ def _opened(attempt: Attempt, job: Job, file: FileRef) -> Iterator[IO[bytes]]:
     if file.file_id:
         attempt.lease.check(transfer_seconds(file.size or _UNKNOWN_SIZE))
         # A file id is good only for the bot that was given it.
-        bot_id = next((p.bot_id for p in job.item.parts if p.has_file(file.file_id)), None)
+        own_bot = attempt.settings.accounts(SERVICE)[job.plan.rules.account].bot_id
+        ways = (part.way_to_file(file.file_id, own_bot) for part in job.item.parts)
+        bot_id, file_id = next(filter(None, ways), (None, file.file_id))
         account = attempt.settings.account_of_bot(bot_id, job.plan.rules)
-        with attempt.relay.client(SERVICE, account).open_file(file.file_id) as content:
+        with attempt.relay.client(SERVICE, account).open_file(file_id) as content:
             yield content
         return
     with _open_exported(file.export_path) as content:

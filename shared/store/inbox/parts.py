@@ -63,12 +63,20 @@ def store_part(session: Session, arrival: Arrival) -> Part:
     if part is None:
         session.add(part := Part(**part_values(arrival)))
         session.flush()
-    elif arrival.is_newer_than(part.version, part.bot_id):
+        return part
+    if arrival.bot_id != part.bot_id:
+        part.note_file_ids(part.bot_id, part.payload)
+        part.note_file_ids(arrival.bot_id, arrival.payload)
+    if arrival.is_newer_than(part.version, part.bot_id):
         arrival = replace(arrival, payload=keep_from_export(part.payload, arrival.payload))
         # A reaction comes as an edit too.
         part.revision += _content(part.payload) != _content(arrival.payload)
         fill_part(part, arrival)
     return part
+
+
+def is_used(session: Session, site: str, part: Part) -> bool:
+    return session.get(PartUse, (site, part.chat_id, part.message_id)) is not None
 
 
 def mirror_part(

@@ -24,6 +24,8 @@ class Part(Table):
     media_group_id: Mapped[str | None] = mapped_column(Words)
     bot_id: Mapped[int | None]
     """The bot that saw it, whose own its file ids are. None stands for the default account."""
+    file_ids: Mapped[Any] = mapped_column(Json, nullable=True)
+    """If several bots saw it: each one's file ids, by bot and `file_unique_id`."""
     version: Mapped[list[int]] = mapped_column(Json)
     """As `Arrival.version` gives it."""
     revision: Mapped[int] = mapped_column(default=0)
@@ -33,8 +35,18 @@ class Part(Table):
     payload: Mapped[dict[str, Any]] = mapped_column(Json)
     """The message, in the Bot API's shape."""
 
-    def has_file(self, file_id: str) -> bool:
-        return any(found.get("file_id") == file_id for found in objects_in(self.payload))
+    def note_file_ids(self, bot_id: int | None, payload: dict[str, Any]) -> None:
+        files = (found for found in objects_in(payload) if found.get("file_id"))
+        if bot_id and (ids := {file.get("file_unique_id"): file["file_id"] for file in files}):
+            self.file_ids = (self.file_ids or {}) | {str(bot_id): ids}
+
+    def way_to_file(self, file_id: str, bot_id: int | None) -> tuple[int | None, str] | None:
+        """A bot, this one if it saw the file too, and its id for it. None if it is not here."""
+        for found in objects_in(self.payload):
+            if found.get("file_id") == file_id:
+                own = (self.file_ids or {}).get(str(bot_id), {}).get(found.get("file_unique_id"))
+                return (bot_id, own) if own else (self.bot_id, file_id)
+        return None
 
     @property
     def is_live(self) -> bool:

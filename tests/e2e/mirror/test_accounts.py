@@ -29,8 +29,9 @@ def acme_channel(relay, acme):
 
 
 @pytest.fixture
-def shared_channel(relay, acme, channel, second_wordpress):
+def shared_channel(relay, telegram, acme, channel, second_wordpress):
     """`channel` as the second bot sees it, which mirrors it to a second site."""
+    acme.first_bot = telegram
     route = {"chat": channel.id, "site": "news", "account": "acme"}
     relay.configure(
         telegram={"accounts": {"acme": acme.settings()}},
@@ -44,7 +45,7 @@ def tell(acme, update):
     """The second bot gets the same message, with file ids of its own."""
     copy = deepcopy(update)
     for size in message_of(copy).get("photo", ()):
-        size["file_id"] = f"acme-{size['file_id']}"
+        size["file_id"] = acme.see_file(acme.first_bot, size["file_id"])
     acme.wait_confirmed(acme.push(copy))
 
 
@@ -101,7 +102,7 @@ def test_two_bots_in_one_channel_give_each_site_one_post_with_the_newest_words(
         (post,), (file,) = site.ever_public(), site.media()
         assert "Third" in site.post(post.id).content
         assert site.post(post.id).featured_media == file.id
-    assert (len(telegram.downloads), acme.called("getFile")) == (2, [])
+    assert (len(telegram.downloads), len(acme.downloads)) == (1, 1)
 
 
 @pytest.mark.quick
@@ -222,3 +223,44 @@ def test_the_default_account_may_be_left_out(relay, acme, acme_channel, wordpres
     relay.submit(acme_channel.photo("By hand", queue=False))
 
     assert (by_title(wordpress).keys(), len(wordpress.media())) == ({"By hand"}, 1)
+
+
+@pytest.mark.quick
+def test_two_edits_in_one_second_reach_both_bots_sites(
+    relay, telegram, channel, acme, shared_channel, wordpress, second_wordpress
+):
+    relay.start()
+    tell(acme, post := channel.post("Title\nFirst"))
+    relay.settle()
+    at = int(time.time()) + 1
+    second = channel.edit(post, "Title\nSecond", edit_date=at)
+    telegram.wait_confirmed()
+    third = channel.edit(post, "Title\nThird", edit_date=at, queue=False)
+    tell(acme, second)
+    tell(acme, third)
+    relay.settle()
+    telegram.wait_confirmed(telegram.push(third))
+    relay.settle()
+
+    for site in (wordpress, second_wordpress):
+        assert "Third" in by_title(site)["Title"].content
+
+
+@pytest.mark.quick
+def test_a_route_fetches_through_its_own_bot_if_that_saw_the_file_too(
+    relay, telegram, channel, acme, shared_channel, second_wordpress
+):
+    relay.start()
+    photo = channel.photo("Title")
+    relay.settle()
+    telegram.token = "123456:revoked"
+    tell(acme, photo)
+
+    wait_until(lambda: second_wordpress.posts("publish"), "the second site's post")
+    assert len(second_wordpress.media()) == len(acme.downloads) == 1
+
+
+@pytest.mark.quick
+def test_alerts_cannot_go_to_a_chat_that_another_bot_mirrors(relay, channel, shared_channel):
+    relay.configure(telegram={"alert_chat": channel.id})
+    assert "would publish the alerts" in relay.command("status", code=2).output
