@@ -90,7 +90,10 @@ class Telegram(WebServer):
 
     def see_file(self, other, file_id):
         """This bot's own id for a file that another has."""
-        self._files[own := f"seen-{file_id}"] = other._files[file_id]
+        own = f"seen-{file_id}"
+        self._files[own] = self._folder / own
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._files[own].write_bytes(other._files[file_id].read_bytes())
         return own
 
     def file_of(self, update):
