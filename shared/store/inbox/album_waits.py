@@ -18,7 +18,8 @@ from shared.store.tables import KeyValue
 TELEGRAM_BEHIND = "telegram.behind"
 """Why updates are known to be behind, or None."""
 
-_IS_STAGED = (Publication.state == PublicationState.STAGED) & Publication.due_at.is_not(None)
+# Not by its state: a part may come during an attempt, which then moves the album on.
+_IS_DUE = Publication.due_at.is_not(None)
 
 
 RouteTest = Callable[[str], bool]
@@ -48,7 +49,9 @@ def wait_for_ingest(session: Session, row: Publication, quiet_until: float, long
 def wait_after_start(database: Database, longest: float) -> None:
     """For the staged albums that do not wait yet, such as those of `submit`."""
     others = select(Publication).where(
-        _IS_STAGED, Publication.id.not_in(select(AlbumWait.publication_id))
+        _IS_DUE,
+        Publication.state == PublicationState.STAGED,
+        Publication.id.not_in(select(AlbumWait.publication_id)),
     )
 
     def wait(session: Session, row: Publication, now: float) -> None:
@@ -85,19 +88,19 @@ def forget_waits(session: Session, publication_ids: Collection[int]) -> None:
 def waiting_albums(database: Database) -> list[WaitingAlbum]:
     waits = select(Publication.route, AlbumWait.quiet_until).join_from(AlbumWait, Publication)
     with database.reading() as session:
-        rows = session.execute(waits.where(_IS_STAGED)).all()
+        rows = session.execute(waits.where(_IS_DUE)).all()
         now = clock(session) if rows else 0
         return [WaitingAlbum(route, quiet_until - now) for route, quiet_until in rows]
 
 
 def waits_only_for_ingest(now: float) -> ColumnElement[bool]:
     quiet = select(AlbumWait.publication_id).where(AlbumWait.quiet_until <= now)
-    return _IS_STAGED & Publication.id.in_(quiet)
+    return _IS_DUE & Publication.id.in_(quiet)
 
 
 def _locked_waits(session: Session, is_ours: RouteTest) -> list[tuple[Publication, AlbumWait]]:
     query = select(Publication).where(
-        _IS_STAGED, Publication.id.in_(select(AlbumWait.publication_id))
+        _IS_DUE, Publication.id.in_(select(AlbumWait.publication_id))
     )
     locked = session.scalars(query.order_by(Publication.id).with_for_update())
     rows = {row.id: row for row in locked if is_ours(row.route)}

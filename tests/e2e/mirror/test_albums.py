@@ -3,6 +3,7 @@
 import pytest
 
 from tests.helpers.mirror import blocks, by_title, items, pictures
+from tests.helpers.recovery import CREATE, UPLOAD
 from tests.stand import media
 
 
@@ -73,3 +74,25 @@ def test_flush_publishes_due_albums_and_its_dry_run_consumes_nothing(
     relay.command("flush")
     assert by_title(wordpress, status="publish").keys() == {"Due"}
     assert [item["state"] for item in items(relay)] == ["staged", "mapped"]
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("upload_fails", [False, True])
+def test_a_part_that_comes_while_the_draft_is_created_does_not_wait_a_day(
+    relay, telegram, channel, proxy, wordpress, upload_fails
+):
+    relay.configure(worker={"media_group_wait_seconds": 1})
+    *first, last = channel.album("Trip", 3, queue=False)
+    create = proxy.on(*CREATE).hold_reply()
+    if upload_fails:
+        proxy.on(*UPLOAD).drop_request()
+    relay.start()
+    for part in first:
+        telegram.push(part)
+    create.wait_held()
+    telegram.wait_confirmed(telegram.push(last))
+    create.release()
+    relay.settle()
+
+    (post,) = wordpress.posts("publish")
+    assert len(pictures(wordpress, post)) == 3
