@@ -10,7 +10,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from tests.chaos.mirror import Saboteur
+from tests.chaos.mirror import Saboteur, show_tracebacks
 from tests.helpers.announce import route_to, titles
 from tests.stand import media
 from tests.stand.max import Max
@@ -99,7 +99,7 @@ def run(seed, count=300):
             "rate limits": sum(chat.rate_limited for chat in chats)
             + sum(proxy.faults["rate_limit"] for proxy in proxies[1:]),
             "outages": outages.result(),
-            "tracebacks logged": relay.logs().count("Traceback (most recent call last)"),
+            "tracebacks logged": show_tracebacks(relay),
             **saboteur.done,
         }
 

@@ -88,9 +88,17 @@ def run(seed, count=1000, *, embedded=False):
             "requests": requests,
             "requests spoilt": site_proxy.faults.total() + telegram_proxy.faults.total(),
             "batches": batches,
-            "tracebacks logged": relay.logs().count("Traceback (most recent call last)"),
+            "tracebacks logged": show_tracebacks(relay),
             **saboteur.done,
         }
+
+
+def show_tracebacks(relay):
+    """Prints the start of each, since the logs go with the run, and counts them."""
+    _, *tracebacks = relay.logs().split("Traceback (most recent call last)")
+    for text in tracebacks:
+        print(f"Traceback{text[:4000]}")
+    return len(tracebacks)
 
 
 class Saboteur:

@@ -99,9 +99,7 @@ def waits_only_for_ingest(now: float) -> ColumnElement[bool]:
 
 
 def _locked_waits(session: Session, is_ours: RouteTest) -> list[tuple[Publication, AlbumWait]]:
-    query = select(Publication).where(
-        _IS_DUE, Publication.id.in_(select(AlbumWait.publication_id))
-    )
+    query = select(Publication).where(_IS_DUE, Publication.id.in_(select(AlbumWait.publication_id)))
     locked = session.scalars(query.order_by(Publication.id).with_for_update())
     rows = {row.id: row for row in locked if is_ours(row.route)}
     # Read after the locks, since a part that has just come moves its album's quiet time.
