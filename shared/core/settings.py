@@ -93,6 +93,10 @@ class Account(Section):
         return sha256(secret.get_secret_value().encode()).hexdigest()[:16] if secret else ""
 
 
+def account_table(service: str, name: str | None) -> str:
+    return f"{service}.accounts.{name}" if name else service
+
+
 def _secret(value: SecretStr) -> SecretStr:
     text = value.get_secret_value().strip()
     if not text:

@@ -16,7 +16,14 @@ from pydantic import (
     model_validator,
 )
 
-from shared.core.settings import Name, Section, beside_settings, is_chat_name, service_url
+from shared.core.settings import (
+    Name,
+    Section,
+    account_table,
+    beside_settings,
+    is_chat_name,
+    service_url,
+)
 from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
@@ -176,7 +183,3 @@ class Settings(_Services):
         by_name = self._mirrors_by_chat.get(f"@{username.lower()}", {}) if username else {}
         by_id = self._mirrors_by_chat.get(chat_id, {}) if chat_id is not None else {}
         return by_name | by_id
-
-
-def account_table(service: str, name: str | None) -> str:
-    return f"{service}.accounts.{name}" if name else service

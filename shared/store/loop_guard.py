@@ -11,6 +11,7 @@ from shared.destinations.channel import channel_key
 from shared.settings.root import Settings
 from shared.store.database import Session, lock_name
 from shared.store.mirror.tables import Publication
+from shared.store.outbox.deliveries import select_known_ids
 from shared.store.outbox.pieces import Piece, PieceState, StoredReceipt
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery
 from shared.telegram.settings import SERVICE
@@ -35,7 +36,7 @@ def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:
 def is_announcement(session: Session, chat_id: int, message_id: int, text: str) -> bool:
     """Known by its id, or by its text while Telegram's answer is under way or lost."""
     by_text = _without_receipt(str(chat_id)).where(Piece.text_digest == text_digest(text))
-    found = union_all(_with_receipt(str(chat_id), [str(message_id)]), by_text).exists()
+    found = union_all(select_known_ids(SERVICE, str(chat_id), [str(message_id)]), by_text).exists()
     return bool(session.scalar(select(found)))
 
 
@@ -48,7 +49,7 @@ def may_hold_announcement(session: Session, chat_id: int, message_ids: Collectio
 @cache
 def _possible_announcement() -> Executable:
     chat_id: Any = bindparam("chat_id")
-    by_id = _with_receipt(chat_id, bindparam("message_ids", expanding=True))
+    by_id = select_known_ids(SERVICE, chat_id, bindparam("message_ids", expanding=True))
     return union_all(by_id, _without_receipt(chat_id)).limit(1)
 
 
@@ -97,11 +98,6 @@ def reason_not_here(
     )
     twin = session.scalar(twins.limit(1))
     return f"it is in this chat already, as a{twin}" if twin else None
-
-
-def _with_receipt(chat_id: Any, message_ids: Any) -> Select[str]:
-    ours = select(StoredReceipt.message_id).where(StoredReceipt.message_id.in_(message_ids))
-    return ours.where(StoredReceipt.piece.has(messenger=SERVICE, chat_id=chat_id))
 
 
 def _without_receipt(chat_id: Any) -> Select[str | None]:

@@ -4,7 +4,15 @@ from typing import Annotated, Self
 
 from pydantic import SecretStr, model_validator
 
-from shared.core.settings import Account, Chat, Secret, WebAddress, service_url, shaped
+from shared.core.settings import (
+    Account,
+    Chat,
+    Secret,
+    WebAddress,
+    account_table,
+    service_url,
+    shaped,
+)
 
 SERVICE = "telegram"
 """Its name in the settings and the database."""
@@ -31,7 +39,7 @@ class TelegramSettings(Account):
         for name, account in self.accounts.items():
             if account.alert_chat is not None:
                 raise ValueError(f"accounts.{name}.alert_chat belongs in [telegram]")
-            account._table = f"{SERVICE}.accounts.{name}"
+            account._table = account_table(SERVICE, name)
         return self
 
     @property

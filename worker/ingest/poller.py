@@ -147,7 +147,7 @@ class Receiver:
                 self._log.info("telegram.polling")
             self._catch_up.fell_behind("polling has just begun")
             offset = None
-            # The first scan does not wait, so that a problem is known to be over at once.
+            # The first poll does not wait, so that a problem is known to be over at once.
             wait_seconds = 0
             while True:
                 asked_at = time.monotonic()

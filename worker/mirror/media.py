@@ -250,7 +250,7 @@ def _counts_against_file(error: RemoteError) -> bool:
     """An outage, a rate limit or a refused login says nothing about the file."""
     if error.service == TELEGRAM:
         return error.fault is Fault.ITEM
-    # A retry first scans this upload up, so a site that is simply down never gets this far again.
+    # A retry first looks this upload up, so a site that is simply down never gets this far again.
     crashed = error.maybe_done and error.status != 503
     # A firewall's page, unlike WordPress's own refusal, may be about this one file.
     blocked = error.status in (403, 406, 415) and not error.service_code

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from shared.core.errors import BadInputError, DatabaseError
-from shared.settings.root import account_table
+from shared.core.settings import account_table
 from shared.store.health.probe import check_health
 from shared.telegram.settings import SERVICE
 from shared.telegram.updates import MOST_UPDATE_BYTES, parse_object

@@ -1,8 +1,9 @@
 """Queries on deliveries for the operator's commands."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
-from sqlalchemy import func, select, union_all
+from sqlalchemy import Select, func, select, union_all
 
 from shared.store.database import Database, Session
 from shared.store.outbox.feeds import lock_feeds
@@ -101,9 +102,13 @@ def known_message_ids(
     session: Session, messenger: str, chat_id: str, message_ids: Collection[str]
 ) -> set[str]:
     """Those of a chat's messages that belong to some delivery already."""
+    return set(session.scalars(select_known_ids(messenger, chat_id, message_ids)))
+
+
+def select_known_ids(messenger: str, chat_id: Any, message_ids: Any) -> Select[str]:
+    """The chat and the ids may be bound parameters."""
     known = select(StoredReceipt.message_id).where(StoredReceipt.message_id.in_(message_ids))
-    in_chat = StoredReceipt.piece.has(messenger=messenger, chat_id=chat_id)
-    return set(session.scalars(known.where(in_chat)))
+    return known.where(StoredReceipt.piece.has(messenger=messenger, chat_id=chat_id))
 
 
 def _with_ids(session: Session, ids: Collection[int]) -> list[Delivery]:
