@@ -5,9 +5,11 @@ STAND := tests/stand/install.sh
 MAIN_PATHS := tests/contract tests/e2e/test_first_post.py tests/e2e/test_undo_and_rerender.py \
 	$(addprefix tests/e2e/mirror/,test_albums.py test_hashtags.py test_site_edits.py) \
 	tests/e2e/announce/test_run.py tests/recovery/test_unknown_outcomes.py
+QUICK_PATHS := $(addprefix tests/,unit contract simulation recovery e2e/mirror e2e/announce) \
+	tests/integration/announce/test_outcomes.py
 
 .DEFAULT_GOAL := help
-.PHONY: help install run demo cluster quick test newest lint format chaos bench long
+.PHONY: help install run demo cluster quick test slow newest lint format messages chaos bench long
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -26,13 +28,18 @@ cluster: install ## The demo on Redis and PostgreSQL, with three workers and Flo
 	$(STAND)
 	$(BIN)/python -m tests.stand.demo --cluster
 
-quick: install ## Run the tests that need no server; T=path picks some
-	$(BIN)/pytest -q --numprocesses auto --dist worksteal -m '(unit or quick) and not (real or slow or long)' $(T)
+quick: install ## Run the main flows with no server; T=path picks others
+	$(BIN)/pytest -q --numprocesses auto --dist worksteal \
+		-m '(unit or quick) and not (real or slow or long)' $(or $(T),$(QUICK_PATHS))
 
-test: install ## Run the tests; T=path picks some
+test: MARKS = not $(if $(T),long,(slow or long))
+slow: MARKS = slow and not long
+test: ## Run the tests, except the slow ones; T=path runs all that are there
+slow: ## Run the slow tests, and the repeats on PostgreSQL
+test slow: install
 	$(STAND) --browser
 	deploy/install-validators.sh
-	$(BIN)/pytest -q --numprocesses 6 --dist worksteal $(T)
+	$(BIN)/pytest -q --numprocesses 4 --dist worksteal -m '$(MARKS)' $(T)
 
 newest: install ## Run the main paths on the newest WordPress that can be installed
 	$(STAND)
@@ -50,6 +57,12 @@ format: install ## Fix style
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
+messages: install ## Bring shared/locale/ru.po in line with the texts in the code
+	$(BIN)/pybabel -q extract -F shared/locale/sources.cfg --add-location=file --sort-by-file \
+		-o .venv/messages.pot shared worker
+	$(BIN)/pybabel -q update -i .venv/messages.pot -o shared/locale/ru.po -l ru --width 100 \
+		--ignore-obsolete --ignore-pot-creation-date --no-fuzzy-matching
+
 chaos: install ## Publish and announce under faults, and count the damage; ARGS=--help
 	$(STAND)
 	$(BIN)/python -m tests.chaos $(ARGS)
@@ -58,7 +71,7 @@ bench: install ## Measure speed against a bare script; ARGS=--help
 	$(STAND)
 	$(BIN)/python -m tests.bench $(ARGS)
 
-long: install ## Run the tests that are too big for `make test`
+long: install ## Run the tests that are too big for each change
 	$(STAND)
 	$(BIN)/pytest -q -m long --timeout 3600 $(T)
 

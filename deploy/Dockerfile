@@ -1,5 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t pressrelay .
 FROM python:3.11-slim AS build
+RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends git
 RUN pip install --no-cache-dir uv==0.13.15
 ENV UV_PROJECT_ENVIRONMENT=/opt/pressrelay UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 \
     UV_PYTHON_DOWNLOADS=never
@@ -7,6 +8,8 @@ WORKDIR /src
 COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-dev --no-install-project
 COPY . .
+# The version comes from git, to which the files that .dockerignore leaves out would be changes.
+RUN git ls-files -z --deleted | xargs -0r git update-index --skip-worktree
 RUN uv sync --frozen --no-dev --no-editable
 
 FROM python:3.11-slim

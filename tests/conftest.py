@@ -1,11 +1,13 @@
 """The stand as fixtures. A server starts when a test first asks for it. See stand/README.md."""
 
 import gc
+import os
 from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.helpers.released import released  # noqa: F401
 from tests.memory.network import MemoryMax, MemoryProxy, MemoryTelegram
 from tests.memory.relay import MemoryRelay
 from tests.memory.wordpress import MemoryWordPress
@@ -28,6 +30,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Whatever the developer's locale, for this process and all that it starts.
+os.environ["LANGUAGE"] = "en"
+
 _RELAYS = pytest.StashKey[list]()
 
 
@@ -43,6 +48,13 @@ class Kinds(NamedTuple):
 def pytest_addoption(parser):
     parser.addoption("--real", action="store_true", help="Run the quick tests on real servers.")
     parser.addoption("--wordpress", metavar="FOLDER", help="Another WordPress than Debian's.")
+
+
+def pytest_configure(config):
+    # Linux shares the processor among sessions, and each server has one. In one session, all
+    # workers and their simulators would get a single server's share.
+    if hasattr(config, "workerinput"):
+        os.setsid()
 
 
 def pytest_collection_modifyitems(items):
@@ -162,6 +174,13 @@ def telegram_proxy(kinds, telegram):
 
 
 @pytest.fixture
+def acme(kinds):
+    """A second bot."""
+    with kinds.telegram(bot_id=777) as bot:
+        yield bot
+
+
+@pytest.fixture
 def max_api(kinds):
     with kinds.max() as simulator:
         yield simulator
@@ -198,7 +217,9 @@ def postgres_url(postgres):
     postgres.drop_database(url)
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.real)])
+@pytest.fixture(
+    params=["sqlite", pytest.param("postgresql", marks=[pytest.mark.real, pytest.mark.slow])]
+)
 def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/pressrelay.db"

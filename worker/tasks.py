@@ -11,23 +11,28 @@ from celery.exceptions import Reject
 
 from shared.core.errors import DatabaseError, PressrelayError
 from worker.announce import discovery
+from worker.announce.polling import poll_sites
 from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
 from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
+    CHECK_SITES_TASK,
     CLEANUP_TASK,
     DELIVER_TASK,
     DISCOVER_TASK,
     FLUSH_TASK,
+    LEARN_TITLES_TASK,
     MIRROR_MESSAGE_TASK,
     MIRROR_SWEEP_TASK,
     MONITOR_TASK,
+    POLL_SITES_TASK,
     PUBLISH_TASK,
 )
-from worker.health.monitor import run_monitor
+from worker.health.monitor import check_sites, run_monitor
+from worker.health.titles import learn_titles
 from worker.ingest.updates import receive
 from worker.mirror import dispatch
-from worker.mirror.cleanup import clean_up
+from worker.mirror.cleanup import clean_up_and_log
 from worker.outbox import dispatch as outbox
 from worker.runtime.celery_app import app
 from worker.runtime.process import current_relay
@@ -60,7 +65,7 @@ def run_task(
         with _tick(relay, name, tick_seconds) if tick_seconds else nullcontext(True) as is_wanted:
             if is_wanted:
                 with relay.database.keeping_time():
-                    _flows[name](relay, *arguments, **keywords)
+                    _flows[name](relay.snapshot(), *arguments, **keywords)
     except PressrelayError as error:
         # Its rows are still due, so the sweep brings them back.
         log.warning("task.interrupted", task=name, reason=str(error))
@@ -78,7 +83,10 @@ def _tick(relay: Relay, name: str, seconds: float) -> Iterator[bool]:
 
 task(PUBLISH_TASK)(dispatch.publish_next)
 task(MIRROR_SWEEP_TASK)(dispatch.sweep)
+task(POLL_SITES_TASK)(poll_sites)
 task(MONITOR_TASK)(run_monitor)
+task(CHECK_SITES_TASK)(check_sites)
+task(LEARN_TITLES_TASK)(learn_titles)
 
 
 @task(MIRROR_MESSAGE_TASK)
@@ -107,14 +115,13 @@ def cleanup_orphan_media(
     dry_run: bool = False,
 ) -> None:
     with relay.rehearsing(dry_run) as chosen:
-        for found in clean_up(chosen, older_than, limit, lease, spare_failing_sites=True):
-            event = "wordpress.would_clean" if dry_run else "wordpress.cleaned"
-            log.info(event, item=found.item, upload=found.slug, outcome=found.outcome)
+        clean_up_and_log(chosen, older_than, limit, lease)
 
 
 @task(ANNOUNCE_SWEEP_TASK)
 def sweep_announcements(relay: Relay) -> None:
-    discovery.sweep(relay)
+    # A task of its own, since it stays until its slowest site has answered.
+    relay.enqueue(POLL_SITES_TASK)
     outbox.sweep(relay)
 
 

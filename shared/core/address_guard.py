@@ -9,6 +9,7 @@ from typing import Any
 import httpx
 
 from shared.core.errors import BadInputError
+from shared.core.language import _
 
 _NAT64 = ip_network("64:ff9b::/96")
 
@@ -27,13 +28,20 @@ class AddressGuard:
         self._host, self._site = (httpx.URL(u).raw_host.decode() for u in (url, site_url))
         self._is_direct = False
 
+    @property
+    def other_host(self) -> str | None:
+        """The request's host, unless that is the site's."""
+        return None if self._host == self._site else self._host
+
     def check_name(self) -> None:
         """Behind a proxy this is all that can be judged, so a name must resolve here too."""
         if self._host != self._site:
             try:
                 addresses = _resolve(self._host)
             except (OSError, UnicodeError):
-                raise httpx.ConnectError(f"the address of {self._host} is not known") from None
+                raise httpx.ConnectError(
+                    _("the address of {_host} is not known", _host=self._host)
+                ) from None
             self._check(addresses)
 
     def __call__(self, event: str, details: Mapping[str, Any]) -> None:
@@ -58,7 +66,9 @@ class AddressGuard:
         for address in addresses:
             if not may_reach(address, own):
                 named = address if address == self._host else f"{self._host} ({address})"
-                raise BadInputError(f"{named} is a private address, and the site is not on it")
+                raise BadInputError(
+                    _("{named} is a private address, and the site is not on it", named=named)
+                )
 
 
 def _resolve(host: str) -> list[str]:

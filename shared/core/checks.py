@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from shared.core.errors import PressrelayError, RemoteError
+from shared.core.language import _, joined
 from shared.core.reasons import ReasonCode
 from shared.core.redaction import redact
 
@@ -39,9 +40,11 @@ class CheckResult:
 class FoundChat:
     id: int
     title: str
+    url: str | None = field(default=None, compare=False)
+    """Where a member can open it. Never an invitation."""
 
     def __str__(self) -> str:
-        return f'"{self.title}" ({self.id})'
+        return _('"{title}" ({id})', title=self.title, id=self.id)
 
 
 class CheckFailedError(PressrelayError):
@@ -67,13 +70,13 @@ def failure(error: PressrelayError) -> CheckResult:
     if error.code.advice:
         hints = (hint_for(error.code), *hints)
     elif isinstance(error, RemoteError):
-        hints = ("The service may be down or overloaded: try again in a minute.",)
+        hints = (_("The service may be down or overloaded: try again in a minute."),)
     return CheckResult(CheckStatus.FAILED, error.detail, hints)
 
 
 def hint_for(code: ReasonCode) -> str:
     """The advice that `status` and the alerts give for the same failure."""
-    return f"{code.advice}."
+    return joined("", (code.advice, "."))
 
 
 def is_untrusted(error: RemoteError) -> bool:
@@ -103,6 +106,8 @@ class Report:
         except PressrelayError as error:
             self.add(failure(error))
         except Exception as error:  # One strange answer must not hide the other results.
-            text = f"a check broke off: {type(error).__name__}: {error}"
-            hint = "An address in the settings may lead to another program. If not, this is a bug."
+            text = _("a check broke off: {name}: {error}", name=type(error).__name__, error=error)
+            hint = _(
+                "An address in the settings may lead to another program. If not, this is a bug."
+            )
             self.add(CheckResult(CheckStatus.FAILED, text, (hint,)))

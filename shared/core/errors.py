@@ -1,5 +1,6 @@
 """The errors that pressrelay expects. Each has a reason code, and a detail for the operator."""
 
+from shared.core.language import recalled
 from shared.core.reasons import Fault, ReasonCode, explain
 from shared.core.redaction import redact
 from shared.core.wording import name_bug
@@ -12,16 +13,16 @@ class PressrelayError(Exception):
     exit_code = 1
 
     def __init__(self, detail: str, code: ReasonCode | None = None) -> None:
-        self.code, self.detail = code or self.code, redact(detail)
+        self.code, self.detail = code or self.code, recalled(redact(detail))
         super().__init__(explain(self.code, self.detail))
 
     @property
     def fault(self) -> Fault:
         return self.code.fault
 
-    def within(self, sentence: str) -> "PressrelayError":
-        """The same failure, with its detail in place of the sentence's `{}`."""
-        return PressrelayError(sentence.replace("{}", self.detail, 1), self.code)
+    def saying(self, detail: str) -> "PressrelayError":
+        """The same failure, in other words."""
+        return PressrelayError(detail, self.code)
 
 
 class UsageError(PressrelayError):

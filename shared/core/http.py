@@ -4,8 +4,11 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterator, Mapping
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -17,11 +20,15 @@ from socksio import SOCKSError
 
 from shared.core.address_guard import AddressGuard
 from shared.core.errors import RemoteError, UsageError
+from shared.core.language import _, joined
 from shared.core.reasons import ReasonCode
 
 _MOST_REPLY_BYTES = 64 * 2**20
 _LONGEST_RETRY_AFTER = 24 * 3600
 _CONNECT_SECONDS = 10
+# Servers close idle connections after five seconds or more. A request sent into one that is just
+# closing has an unknown outcome, so ours go first.
+_KEPT_SECONDS = 4
 _SLOWEST_BYTES_PER_SECOND = 20_000
 
 # These prove that nothing was sent only because redirects are never followed.
@@ -34,6 +41,9 @@ _NEVER_SENT = (
     httpx.InvalidURL,
     SOCKSError,
 )
+
+wait_listener: ContextVar[Callable[[bool], None]] = ContextVar("wait", default=lambda _: None)
+"""Is told when its thread begins to wait for a host, and when that ends."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +108,48 @@ class _SocksDeadline:
             connection.shutdown(socket.SHUT_RDWR)
 
 
+class _Sockets:
+    """Closes the connections of services that rest. httpx would wait for their next request.
+
+    A thousand sites would else hold thousands of sockets, where 1,024 is the usual limit.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._requests: Counter[object] = Counter()
+        self._streams: dict[object, weakref.WeakSet[Any]] = {}
+        self._resting_since: dict[object, float] = {}
+
+    @contextmanager
+    def used_by(self, service: object) -> Iterator["weakref.WeakSet[Any]"]:
+        """Gives the set that the request adds its connection to."""
+        with self._lock:
+            self._requests[service] += 1
+            self._resting_since.pop(service, None)
+            streams = self._streams.setdefault(service, weakref.WeakSet())
+        try:
+            yield streams
+        finally:
+            with self._lock:
+                self._requests[service] -= 1
+                if not self._requests[service]:
+                    del self._requests[service]
+                    self._resting_since[service] = time.monotonic()
+                self._close_expired()
+
+    def _close_expired(self) -> None:
+        while self._resting_since:
+            service, since = next(iter(self._resting_since.items()))
+            if time.monotonic() - since <= _KEPT_SECONDS:
+                return
+            del self._resting_since[service]
+            for stream in self._streams.pop(service):
+                stream.close()
+
+
+_sockets = _Sockets()
+
+
 class HttpService:
     """Kept connections to one remote service. Safe to share between threads."""
 
@@ -119,23 +171,28 @@ class HttpService:
                 auth=auth,
                 proxy=proxy,
                 verify=tls or _usual_roots(),
-                # Servers close idle connections after five seconds or more. A request sent into
-                # one that is just closing has an unknown outcome, so ours go first.
-                limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
+                limits=httpx.Limits(max_connections=None, keepalive_expiry=_KEPT_SECONDS),
             )
         except (ValueError, httpx.InvalidURL):
             # The library's text would quote the address, password included.
             raise UsageError(
-                f"cannot use the proxy for {name}: proxy_url, HTTPS_PROXY and ALL_PROXY "
-                "take an address that starts with http://, https:// or socks5://"
+                _(
+                    "cannot use the proxy for {name}: proxy_url, HTTPS_PROXY and ALL_PROXY take "
+                    "an address that starts with http://, https:// or socks5://",
+                    name=name,
+                )
             ) from None
+        # A reload replaces a client while attempts still use it, so the last of them closes it.
+        weakref.finalize(self, self._client.close).atexit = False
 
     def send(self, method: str, url: str, *, timeout: float | None = None, **request: Any) -> Reply:
         """Make one request. Any answer is returned; no answer raises `RemoteError`."""
         body = BytesIO()
         with self._exchange(method, url, timeout or self._timeout, request) as response:
             if not self._copy(response, body, _MOST_REPLY_BYTES):
-                raise httpx.ReadError(f"the reply is over {_MOST_REPLY_BYTES >> 20} MiB")
+                raise httpx.ReadError(
+                    _("the reply is over {number} MiB", number=_MOST_REPLY_BYTES >> 20)
+                )
         return Reply(response.status_code, response.headers, body.getvalue())
 
     def download(
@@ -151,7 +208,7 @@ class HttpService:
         with self._exchange("GET", url, self._timeout, {"headers": headers}, guard) as response:
             if response.status_code == 200 and not self._copy(response, into, most_bytes):
                 raise RemoteError(
-                    f"the file is over {most_bytes >> 20} MiB",
+                    _("the file is over {number} MiB", number=most_bytes >> 20),
                     ReasonCode.FILE_UNAVAILABLE,
                     service=self.name,
                 )
@@ -178,21 +235,36 @@ class HttpService:
             "timeout": httpx.Timeout(timeout, connect=connect),
             "extensions": {"trace": trace},
         }
+        wait_listener.get()(True)
         try:
             if guard:
                 guard.check_name()
-            with self._client.stream(method, url, **(limits | dict(request))) as response:
+            with (
+                _sockets.used_by(self) as streams,
+                self._client.stream(method, url, **(limits | dict(request))) as response,
+            ):
+                if stream := response.extensions.get("network_stream"):
+                    streams.add(stream)
                 yield response
         except (httpx.HTTPError, httpx.InvalidURL, SOCKSError) as error:
             sent = not isinstance(error, _NEVER_SENT)
-            what = f"no answer from {self.name}" if sent else f"cannot connect to {self.name}"
-            why = "the proxy does not answer as SOCKS5" if isinstance(error, SOCKSError) else error
+            name = (guard and guard.other_host) or self.name
+            what = (
+                _("no answer from {name}", name=name)
+                if sent
+                else _("cannot connect to {name}", name=name)
+            )
+            why = (
+                _("the proxy does not answer as SOCKS5") if isinstance(error, SOCKSError) else error
+            )
             raise RemoteError(
-                f"{what}: {str(why) or type(error).__name__}",
+                joined(": ", (what, str(why) or type(error).__name__)),
                 ReasonCode.NO_ANSWER if sent else _why_not_connected(error),
-                service=self.name,
+                service=name,
                 maybe_done=sent,
             ) from None
+        finally:
+            wait_listener.get()(False)
 
     def _copy(self, response: httpx.Response, into: IO[bytes], most_bytes: int) -> bool:
         # httpx times each read alone, so a reply that drips would never time out.
@@ -203,6 +275,6 @@ class HttpService:
             if size > most_bytes:
                 return False
             if time.monotonic() > deadline + transfer_seconds(size):
-                raise httpx.ReadTimeout("the reply comes too slowly")
+                raise httpx.ReadTimeout(_("the reply comes too slowly"))
             into.write(chunk)
         return True

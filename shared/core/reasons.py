@@ -5,6 +5,9 @@ Code decides by the code or the fault, never by a message. The codes are stored,
 
 from enum import StrEnum
 
+from shared.core.language import _, recalled
+from shared.core.wording import sentences
+
 
 class Fault(StrEnum):
     """Whose problem a failure is, which decides what happens next."""
@@ -15,21 +18,46 @@ class Fault(StrEnum):
     ITEM = "item"
 
 
-_CHECK_ADDRESS = "Check the site's url, and that no firewall or security plugin blocks the REST API"
-_CHECK_LOGIN = (
-    "Check the username and application password, that the site uses HTTPS, "
-    "and that its web server passes the Authorization header on"
+_CHECK_ADDRESS = _(
+    "Check the site's url, and that no firewall or security plugin blocks the REST API"
 )
-_RAISE_ROLE = "The account needs the Author role; for pages, and for author_id, the Editor role"
-_FREE_SPACE = "Free some space or raise the site's quota, and see that it can write its uploads"
-_CHECK_RIGHTS = "Check the bot's rights as an administrator"
-_USE_WEBHOOK = (
-    "Set the bot's webhook_secret to use the webhook. Or, if nothing else needs it, "
-    "open https://api.telegram.org/bot<token>/deleteWebhook"
+_CHECK_LOGIN = _(
+    "Check the username and application password, that the site uses HTTPS, and that its web "
+    "server passes the Authorization header on"
 )
-_FIND_AUTHOR = "Open the author under Users, and set author_id to user_id from the page's address"
-_USE_TARGET = "pressrelay follows no redirects. If that is your site, put that address in its url"
-_NAME_ROOT = "Few systems trust the root of its certificate; name that root's file in ca_file"
+_ALLOW_PASSWORDS = _("Allow application passwords for the account, in the site's security plugin")
+_RAISE_ROLE = _("The account needs the Author role; for pages, and for author_id, the Editor role")
+_FREE_SPACE = _("Free some space or raise the site's quota, and see that it can write its uploads")
+_CHECK_RIGHTS = _("Check the bot's rights as an administrator")
+_USE_WEBHOOK = _(
+    "Set the bot's webhook_secret to use the webhook. Or, if nothing else needs it, open "
+    "https://api.telegram.org/bot<token>/deleteWebhook"
+)
+_FIND_AUTHOR = _(
+    "Open the author under Users, and set author_id to user_id from the page's address"
+)
+_USE_TARGET = _(
+    "pressrelay follows no redirects. If that is your site, put that address in its url"
+)
+_PUBLISH_ANYWAY = _("`pressrelay retry` with its id publishes it")
+_NAME_ROOT = _("Few systems trust the root of its certificate; name that root's file in ca_file")
+_NEW_OR_SAME = _("Use `pressrelay resolve` with --resend if it is new, or --sent if it is the same")
+_DELETE_OR_KEEP = _("`pressrelay resolve` with --resend deletes its message, and --drop keeps it")
+_LOOK_IN_CHANNEL = _("Look in the channel, then use `pressrelay resolve` with --sent or --resend")
+_RECOVER = _("Run `pressrelay recover`")
+_REPUBLISH = _("If the site was restored, `pressrelay recover` publishes all that it lost")
+_GIVE_BACK = _(
+    "Make the relay's account its author again, or give that the Editor role; then retry"
+)
+_CHECK_SITE = _(
+    "If its url is wrong, correct it and run `pressrelay recover`. If it really is another site, "
+    "add --new-site with its name"
+)
+_ONE_BOT_EACH = _("Another relay or program uses this bot: stop it, or give each its own bot")
+_STOP_RIVAL = _(
+    "Either the database was restored, or a second relay is running: stop that one. Then run "
+    "`pressrelay recover`"
+)
 
 
 class ReasonCode(StrEnum):
@@ -53,6 +81,7 @@ class ReasonCode(StrEnum):
     DATABASE = "database", Fault.PASSING
 
     LOGIN_REFUSED = "login_refused", Fault.SETUP, _CHECK_LOGIN
+    PASSWORDS_OFF = "passwords_off", Fault.SETUP, _ALLOW_PASSWORDS
     ROLE_TOO_LOW = "role_too_low", Fault.SETUP, _RAISE_ROLE
     UNKNOWN_AUTHOR = "unknown_author", Fault.SETUP, _FIND_AUTHOR
     NO_REST_API = "no_rest_api", Fault.SETUP, _CHECK_ADDRESS
@@ -61,10 +90,15 @@ class ReasonCode(StrEnum):
     TOKEN_REFUSED = "token_refused", Fault.SETUP
     SHUT_OUT = "shut_out", Fault.SETUP, _CHECK_RIGHTS
     NO_SUCH_CHAT = "no_such_chat", Fault.SETUP, _CHECK_RIGHTS
-    RIVAL = "rival", Fault.SETUP, "Another program polls with this token; give each its own bot"
+    RIVAL = "rival", Fault.SETUP, _ONE_BOT_EACH
     WEBHOOK_IS_SET = "webhook_is_set", Fault.SETUP, _USE_WEBHOOK
     UNTRUSTED_ROOT = "untrusted_root", Fault.SETUP, _NAME_ROOT
     BAD_SETTINGS = "bad_settings", Fault.SETUP
+    OTHER_SITE = "other_site", Fault.SETUP, _CHECK_SITE
+    SITE_RESTORED = "site_restored", Fault.SETUP, _RECOVER
+    NEW_DATABASE = "new_database", Fault.SETUP, _RECOVER
+    UNKNOWN_WORK = "unknown_work", Fault.SETUP, _STOP_RIVAL
+    """Posts or messages of pressrelay's that this database never made."""
 
     FILE_REFUSED = "file_refused", Fault.FILE
     ADDRESS_REFUSED = "address_refused", Fault.FILE
@@ -74,8 +108,24 @@ class ReasonCode(StrEnum):
     REFUSED = "refused", Fault.ITEM
     PUT_OFF = "put_off", Fault.ITEM
     """A refusal that does not say whether it is final, and so gets a few more tries."""
+    POST_LOST = "post_lost", Fault.ITEM, _REPUBLISH
+    POST_DELETED = "post_deleted", Fault.ITEM, _("`retry` with its id publishes it again")
+    POST_DOUBTFUL = "post_doubtful", Fault.ITEM
+    POST_REASSIGNED = "post_reassigned", Fault.ITEM, _GIVE_BACK
+    TWO_POSTS = "two_posts", Fault.ITEM, _("Move the copy to the trash, and retry")
+    MAYBE_SAME = "maybe_same", Fault.ITEM, _NEW_OR_SAME
+    RETRACTION_HELD = "retraction_held", Fault.ITEM, _DELETE_OR_KEEP
+    MAYBE_SENT = "maybe_sent", Fault.ITEM, _LOOK_IN_CHANNEL
+    """The database may have forgotten that it went out."""
+    NO_ROUTE = "no_route", Fault.ITEM
     BAD_INPUT = "bad_input", Fault.ITEM
     BUG = "bug", Fault.ITEM
+
+    # Why a message that passes its route's filter makes no post.
+    COPY = "copy", Fault.ITEM
+    LIKELY_COPY = "likely_copy", Fault.ITEM, _PUBLISH_ANYWAY
+    TEASER = "teaser", Fault.ITEM, _PUBLISH_ANYWAY
+    UNSEEN_EDIT = "unseen_edit", Fault.ITEM, _PUBLISH_ANYWAY
 
     @classmethod
     def of_status(cls, status: int) -> "ReasonCode":
@@ -85,7 +135,10 @@ class ReasonCode(StrEnum):
         return cls.REFUSED if 400 <= status < 500 and status != 408 else cls.SERVER_ERROR
 
 
+OVERRULED_BY_RETRY = (ReasonCode.LIKELY_COPY, ReasonCode.TEASER, ReasonCode.UNSEEN_EDIT)
+
+
 def explain(code: str | None, detail: str) -> str:
     """What a person reads: what happened, and then what to do about it."""
     advice = ReasonCode(code).advice if code else ""
-    return f"{detail.removesuffix('.')}. {advice}" if advice else detail
+    return sentences(recalled(detail), advice)

@@ -11,33 +11,37 @@ from urllib.parse import quote
 _SHORTEST_SECRET = 6
 _MASK = "[hidden]"
 
-_secrets: tuple[str, ...] = ()
-_names = frozenset([_MASK])
+# Both only grow, so their sizes tell whether what was made from them is out of date.
+_secrets: set[str] = set()
+_names = {_MASK}
 
 
 def hide(secret: str) -> None:
     """Make `redact` remove this value from now on."""
-    global _secrets
     if len(secret) >= _SHORTEST_SECRET:
-        spellings = {*_secrets, secret, quote(secret, safe="")}
-        _secrets = tuple(sorted(spellings, key=len, reverse=True))
+        _secrets.update((secret, quote(secret, safe="")))
 
 
 def keep(name: str) -> None:
     """Make `redact` leave this public name whole. A gap in it would spell out the secret."""
-    global _names
-    _names |= {name}
+    _names.add(name)
 
 
 def redact(text: str) -> str:
-    for secret in _secrets:
+    for secret in _longest_first(len(_secrets)):
         if secret in text:
-            text = _pattern(secret, _names).sub(lambda found: found[1] or _MASK, text)
+            text = _pattern(secret, len(_names)).sub(lambda found: found[1] or _MASK, text)
     return text
 
 
+@lru_cache(maxsize=1)
+def _longest_first(_size: int) -> list[str]:
+    return sorted(_secrets.copy(), key=len, reverse=True)
+
+
 @lru_cache(maxsize=100)
-def _pattern(secret: str, names: frozenset[str]) -> re.Pattern[str]:
+def _pattern(secret: str, _size: int) -> re.Pattern[str]:
     """The secret, or as group 1 a longer name that holds it."""
+    names = _names.copy()
     holders = sorted((n for n in names if secret in n and secret != n), key=len, reverse=True)
     return re.compile(f"({'|'.join(map(re.escape, holders)) or '(?!)'})|{re.escape(secret)}")

@@ -2,10 +2,11 @@
 
 import os
 import re
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeGuard
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -19,12 +20,15 @@ from pydantic import (
     model_validator,
 )
 
+from shared.core.language import _, joined
 from shared.core.redaction import hide, keep
+from shared.core.wording import OR
 
 # Thirty years. A far longer time would overflow the system's timers.
 _MOST_SECONDS = 10**9
 
-Name = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
+NAME_PATTERN = r"^[\w.-]{1,64}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 
 
 def beside_settings(path: Path, info: ValidationInfo) -> Path:
@@ -39,12 +43,13 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @classmethod
-    def secret_names(cls) -> list[str]:
-        return [
+    @cache
+    def secret_names(cls) -> tuple[str, ...]:
+        return tuple(
             name
             for name, field in cls.model_fields.items()
             if SecretStr.__name__ in str(field.annotation)
-        ]
+        )
 
     @model_validator(mode="before")
     @classmethod
@@ -56,14 +61,23 @@ class Section(BaseModel):
             if (given := values.pop(f"{name}_file", None)) is None:
                 continue
             if name in values:
-                raise ValueError(f"set {name} or {name}_file, not both")
+                raise ValueError(_("set {name} or {name}_file, not both", name=name))
             path = beside_settings(Path(str(given)), info)
             try:
                 values[name] = path.read_text(encoding="utf-8-sig")
             except OSError as error:
-                raise ValueError(f"{name}_file: cannot read {path}: {error.strerror}") from error
+                raise ValueError(
+                    _(
+                        "{name}_file: cannot read {path}: {cause}",
+                        name=name,
+                        path=path,
+                        cause=error.strerror,
+                    )
+                ) from error
             except UnicodeDecodeError as error:
-                raise ValueError(f"{name}_file: save {path} as UTF-8") from error
+                raise ValueError(
+                    _("{name}_file: save {path} as UTF-8", name=name, path=path)
+                ) from error
         return values
 
 
@@ -72,15 +86,24 @@ class Account(Section):
 
     credential: ClassVar[str] = "token"
     """The secret that it cannot work without."""
+    service: ClassVar[str]
+    """The name of the service's table."""
 
     accounts: dict[Name, Self] = {}
+    _name: str | None = None
 
     @model_validator(mode="after")
-    def _is_one_level_deep(self) -> Self:
+    def _name_further_accounts(self) -> Self:
         for name, account in self.accounts.items():
             if account.accounts:
-                raise ValueError(f"accounts.{name} cannot have accounts of its own")
+                raise ValueError(_("accounts.{name} cannot have accounts of its own", name=name))
+            account._name = name
         return self
+
+    @property
+    def table(self) -> str:
+        """Where it stands in the settings."""
+        return account_table(self.service, self._name)
 
     @property
     def is_set(self) -> bool:
@@ -100,29 +123,40 @@ def account_table(service: str, name: str | None) -> str:
 def _secret(value: SecretStr) -> SecretStr:
     text = value.get_secret_value().strip()
     if not text:
-        raise ValueError("is empty; fill it in or remove it")
+        raise ValueError(_("is empty; fill it in or remove it"))
     hide(text)
     return SecretStr(text)
 
 
-def service_url(*schemes: str) -> AfterValidator:
-    """Checks an address that may hold a password."""
+def service_url(*schemes: str, has_own_path: bool = False) -> AfterValidator:
+    """Checks an address that may hold a password. With `has_own_path`, an @ may follow the host."""
 
     def check(value: SecretStr) -> SecretStr:
         url = value.get_secret_value().strip()
         if not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
-            raise ValueError(f"must start with {' or '.join(f'{s}://' for s in schemes)}")
+            raise ValueError(
+                _("must start with {names}", names=joined(OR, (f"{s}://" for s in schemes)))
+            )
         try:
             address = urlsplit(url)
-            _ = address.port
+            _port = address.port
         except ValueError:
             # The library's text would quote the address, password included.
-            raise ValueError("is not a valid address; percent-encode the password") from None
+            raise ValueError(_("is not a valid address; percent-encode the password")) from None
+        if not (has_own_path or address.scheme == "sqlite") and _has_stray_at(address):
+            raise ValueError(_("percent-encode the password, and any other @ as %40"))
         if address.password:
             hide(f":{address.password}@")
         return SecretStr(url)
 
     return AfterValidator(check)
+
+
+def _has_stray_at(address: SplitResult) -> bool:
+    """A piece of the password would then be taken for the host, and be printed."""
+    # SQLAlchemy ends a password at its first @, and the other libraries at its last.
+    password = address.password if address.scheme.startswith("postgres") else None
+    return "@" in "".join((password or "", address.path, address.query, address.fragment))
 
 
 def shaped(pattern: str, complaint: str) -> AfterValidator:
@@ -143,11 +177,11 @@ def _web_address(value: str) -> str:
         (address.hostname or "").encode("idna")
     except ValueError:
         # The library's text would quote a piece of the address, which may be a password.
-        raise ValueError("is not a valid address; check its host and port") from None
+        raise ValueError(_("is not a valid address; check its host and port")) from None
     if address.scheme not in ("http", "https") or not address.hostname or port == 0:
-        raise ValueError("must be an address that starts with https:// or http://")
+        raise ValueError(_("must be an address that starts with https:// or http://"))
     if "@" in address.netloc or re.search(r"[\s?#]", address.geturl()):
-        raise ValueError("must be a plain address, without a login, a space, ? or #")
+        raise ValueError(_("must be a plain address, without a login, a space, ? or #"))
     keep(address.hostname)
     return address.geturl().rstrip("/")
 
@@ -159,7 +193,9 @@ def parse_chat(value: object) -> int | str:
     if name := re.fullmatch(r"(?:@|(?:https?://)?t\.me/)([A-Za-z]\w{2,63})/?", text, re.ASCII):
         keep(chat := f"@{name[1].lower()}")
         return chat
-    raise ValueError('must be a chat id such as -1001234567890, or a public name such as "@name"')
+    raise ValueError(
+        _('must be a chat id such as -1001234567890, or a public name such as "@name"')
+    )
 
 
 def is_chat_name(chat: object) -> TypeGuard[str]:
@@ -169,7 +205,7 @@ def is_chat_name(chat: object) -> TypeGuard[str]:
 
 def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
-        raise ValueError("must be a number")
+        raise ValueError(_("must be a number"))
     return value
 
 

@@ -8,6 +8,7 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from shared.core.errors import BadInputError
+from shared.core.language import _
 
 
 @cache
@@ -25,7 +26,7 @@ def render_template(source: str, values: Mapping[str, object], *, html: bool) ->
     try:
         return _compiled(source, html).render(values)
     except Exception as error:  # A template is a user's program: it can raise anything.
-        raise BadInputError(f"the template failed: {error}") from error
+        raise BadInputError(_("the template failed: {error}", error=error)) from error
 
 
 def check_template(source: str, sample: Mapping[str, object]) -> str:
@@ -33,11 +34,23 @@ def check_template(source: str, sample: Mapping[str, object]) -> str:
     try:
         unknown = meta.find_undeclared_variables(_sandbox(False).parse(source)) - sample.keys()
     except TemplateSyntaxError as error:
-        raise ValueError(f"line {error.lineno} of the template: {error.message}") from error
+        raise ValueError(
+            _(
+                "line {lineno} of the template: {message}",
+                lineno=error.lineno,
+                message=error.message,
+            )
+        ) from error
     if unknown:
         name = min(unknown)
         nearest = get_close_matches(name, sample, n=1) or sample
-        raise ValueError(f"the template has no variable {name}; it can use {', '.join(nearest)}")
+        raise ValueError(
+            _(
+                "the template has no variable {name}; it can use {names}",
+                name=name,
+                names=", ".join(nearest),
+            )
+        )
     try:
         render_template(source, sample, html=False)
     except BadInputError as error:

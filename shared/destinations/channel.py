@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from shared.core.language import _
 from shared.core.settings import Count, Section
 from shared.core.templates import check_template
 from shared.document.text import utf16_length
@@ -35,14 +36,20 @@ _UTM_NAMES = ("source", "medium", "campaign", "term", "content", "id")
 
 def _button_text(value: str) -> str:
     if not 0 < utf16_length(value.strip()) <= _LONGEST_BUTTON_TEXT:
-        raise ValueError(f"must be 1 to {_LONGEST_BUTTON_TEXT} characters")
+        raise ValueError(_("must be 1 to {count} characters", count=_LONGEST_BUTTON_TEXT))
     return value.strip()
 
 
 def _utm(given: dict[str, str]) -> dict[str, str]:
     values = {name.lower().removeprefix("utm_"): value for name, value in given.items()}
     if unknown := values.keys() - _UTM_NAMES:
-        raise ValueError(f"{min(unknown)} is no UTM parameter; use {', '.join(_UTM_NAMES)}")
+        raise ValueError(
+            _(
+                "{name} is no UTM parameter; use {names}",
+                name=min(unknown),
+                names=", ".join(_UTM_NAMES),
+            )
+        )
     return {f"utm_{name}": value for name, value in values.items()}
 
 

@@ -7,6 +7,8 @@ from markupsafe import Markup
 
 from shared.core.errors import BadInputError
 from shared.core.hashtags import as_hashtag
+from shared.core.hosts import with_ascii_host
+from shared.core.language import _
 from shared.core.templates import render_template
 from shared.destinations.channel import ChannelSettings
 from shared.destinations.markup import MessageText, message_text
@@ -48,13 +50,22 @@ def compose(
     if is_too_long(length):
         length = bisect_left(range(length), True, key=is_too_long) - 1
     if length < 0:
-        raise TooLongError(f"the message is over {limit} characters even without its description")
+        raise TooLongError(
+            _("the message is over {limit} characters even without its description", limit=limit)
+        )
     text = text_with(length)
     return Outgoing(html=text.html, plain=text.plain, link=link, cover=document.cover)
 
 
+def bare_link(link: str) -> str:
+    """The document's own address, however a message spells and tags it."""
+    address = urlsplit(with_ascii_host(link))
+    kept = [pair for pair in address.query.split("&") if not pair.startswith("utm_")]
+    return unquote(address._replace(query="&".join(kept)).geturl())
+
+
 def _with_utm(url: str, channel: ChannelSettings) -> str:
-    address = urlsplit(quote(url, safe="%/:?#[]@!$&()*+,;=~"))
+    address = urlsplit(quote(with_ascii_host(url), safe="%/:?#[]@!$&()*+,;=~"))
     pairs = address.query.split("&")
     kept = [pair for pair in pairs if unquote_plus(pair.partition("=")[0]) not in channel.utm]
     return address._replace(query="&".join(filter(None, [*kept, urlencode(channel.utm)]))).geturl()

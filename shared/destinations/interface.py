@@ -6,15 +6,17 @@ whose `service` is the destination's `title`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, ClassVar, Generic, TypeVar
 
 from shared.core.checks import CheckResult, FoundChat
 from shared.core.errors import RemoteError
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.core.settings import Account
 from shared.destinations.channel import ChannelSettings
-from shared.destinations.compose import compose
-from shared.destinations.messages import Limits, Outgoing, Prepared, Receipt
+from shared.destinations.compose import bare_link, compose
+from shared.destinations.messages import FoundMessage, Limits, Outgoing, Prepared, Receipt
 from shared.document.document import Document
 from shared.document.files import File
 
@@ -47,8 +49,11 @@ class Destination(ABC, Generic[Client]):
         """A route's `chat`. Raises `ValueError`, saying what it must look like."""
 
     @staticmethod
-    def look_up(client: Client, name: str) -> FoundChat:
-        """The chat that has an @name today. Needed only if `parse_chat` gives such names."""
+    def look_up(client: Client, chat: int | str) -> FoundChat:
+        """A chat's title and link, by its id or by the @name that it has today.
+
+        Without it the chat goes by its id, and `parse_chat` must give no names.
+        """
         raise NotImplementedError
 
     @staticmethod
@@ -84,19 +89,32 @@ class Destination(ABC, Generic[Client]):
         return cls.limits.dedupe_seconds > 0 or issubclass(cls, Findable)
 
     def _unreadable(self) -> RemoteError:
-        detail = f"{self.title} answered with something other than a message"
+        detail = _("{title} answered with something other than a message", title=self.title)
         code = ReasonCode.SERVER_ERROR
         return RemoteError(detail, code, service=self.title, maybe_done=True, status=200)
 
     def _may_not(self, deed: str, code: ReasonCode) -> RemoteError:
-        detail = f"the bot may not {deed} in this {self.title} chat"
+        deeds = {"post": _("post"), "edit": _("edit"), "delete": _("delete")}
+        detail = _(
+            "the bot may not {what} in this {title} chat",
+            what=deeds.get(deed, deed),
+            title=self.title,
+        )
         return RemoteError(detail, code, service=self.title)
 
 
 class Editable(ABC):
+    removes_cover: ClassVar[bool] = True
+    """An edit can leave a message that had a cover without one."""
+
     @abstractmethod
-    def edit(self, sent: Sequence[Receipt], message: Outgoing) -> None:
-        """Changes the text, and leaves the cover. It can be repeated."""
+    def edit(
+        self, sent: Sequence[Receipt], message: Prepared, *, keeps_cover: bool, keeps_link: bool
+    ) -> None:
+        """Makes what was sent into this message. It can be repeated.
+
+        With `keeps_cover` the message was prepared without a file, and any that it has stays.
+        """
 
 
 class Deletable(ABC):
@@ -107,5 +125,10 @@ class Deletable(ABC):
 
 class Findable(ABC):
     @abstractmethod
-    def find(self, link: str, *, since: float) -> Iterable[Receipt]:
-        """The messages with this link that the account may have sent, and that no person did."""
+    def history(self, *, since: float) -> Iterable[FoundMessage]:
+        """Every message in the channel, newest first. It asks for no more than the caller takes."""
+
+    def find(self, link: str, *, since: float, among: int = 5000) -> list[FoundMessage]:
+        """Those of the newest messages that announce this link, and that no person sent."""
+        newest = islice(self.history(since=since), among)
+        return [m for m in newest if m.link and bare_link(m.link) == bare_link(link)]

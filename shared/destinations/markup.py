@@ -6,6 +6,7 @@ from html import escape
 from html.parser import HTMLParser
 
 from shared.core.errors import BadInputError
+from shared.core.language import _
 
 COMMON_TAGS = ("a", "b", "blockquote", "code", "del", "em", "i", "ins", "pre", "s", "strong", "u")
 
@@ -23,7 +24,9 @@ def message_text(source: str, tags: tuple[str, ...]) -> MessageText:
     parser.feed(re.sub(r"\n{3,}", "\n\n", lines))
     parser.close()
     if parser.open_tags:
-        raise BadInputError(f"the template does not close <{parser.open_tags[-1]}>")
+        raise BadInputError(
+            _("the template does not close <{open_tags}>", open_tags=parser.open_tags[-1])
+        )
     return MessageText(parser.html, parser.plain)
 
 
@@ -46,7 +49,11 @@ class _Rewriter(HTMLParser):
             return
         if tag not in self._allowed:
             raise BadInputError(
-                f"the template has <{tag}>, but the messenger knows only {', '.join(self._allowed)}"
+                _(
+                    "the template has <{tag}>, but the messenger knows only {names}",
+                    tag=tag,
+                    names=", ".join(self._allowed),
+                )
             )
         given = (name if value is None else f'{name}="{escape(value)}"' for name, value in attrs)
         self.html += f"<{' '.join([tag, *given])}>"
@@ -56,5 +63,5 @@ class _Rewriter(HTMLParser):
         if tag == "br":
             return
         if not self.open_tags or self.open_tags.pop() != tag:
-            raise BadInputError(f"the template has </{tag}> in the wrong place")
+            raise BadInputError(_("the template has </{tag}> in the wrong place", tag=tag))
         self.html += f"</{tag}>"

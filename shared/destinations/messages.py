@@ -48,3 +48,16 @@ class Receipt:
     chat_id: str
     message_id: str
     url: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoundMessage:
+    """A message as it is read from a channel."""
+
+    receipt: Receipt
+    sent_at: float
+    text: str
+    link: str | None
+    """None unless it has an announcement's form, which no person can give a message."""
+    button: str | None
+    has_cover: bool

@@ -17,7 +17,7 @@ def is_rtl_letter(char: str) -> bool:
 
 
 def has_rtl(string: str) -> bool:
-    return any(map(is_rtl_letter, set(string)))
+    return not string.isascii() and any(map(is_rtl_letter, set(string)))
 
 
 def direction_of(text: Text) -> Direction | None:

@@ -19,6 +19,12 @@ from shared.document.tree import (
 )
 
 _MARKER = re.compile(r"([ \t\xa0]*)(?:([-–—•*·▪◦●])\ufe0f?|([0-9]{1,3})([.)]))[ \t\xa0]+(?=\S)")
+# One space is more often a slip than an indent.
+_INDENT = re.compile(r"[ \t\xa0]{2,}|\t| (?=[-–—•*·▪◦●])")
+_TAB = 4
+_DEEPEST_LIST = 6
+
+_Marked = list[tuple[Text, re.Match[str]]]
 
 
 def lay_out(text: Text, *, embed_videos: bool) -> list[Block]:
@@ -87,7 +93,7 @@ def _possible_lists(lines: list[Text]) -> Iterator[list[Text]]:
             blanks.append(line)
             continue
         marker = _marker(line)
-        if group and not (marker and (not blanks or _follows(group[-1], marker))):
+        if group and not (marker and (not blanks or _goes_on(group, marker))):
             yield from (group, blanks)
             group, blanks = [], []
         if marker:
@@ -96,6 +102,14 @@ def _possible_lists(lines: list[Text]) -> Iterator[list[Text]]:
         else:
             yield [line]
     yield from (group, blanks)
+
+
+def _goes_on(group: list[Text], marker: re.Match[str]) -> bool:
+    """Whether a marker follows the last one that is no deeper than itself."""
+    for line in reversed(group):
+        if (before := _marker(line)) and _indent(before) <= _indent(marker):
+            return _follows(line, marker)
+    return False
 
 
 def _follows(line: Text, marker: re.Match[str]) -> bool:
@@ -108,24 +122,39 @@ def _follows(line: Text, marker: re.Match[str]) -> bool:
 
 def _as_list(group: list[Text], introduction: str, has_pluses: bool) -> Items | None:
     marked = [(line, marker) for line in group if (marker := _marker(line))]
-    if len(marked) < 2:
-        return None
-    if not all(_follows(line, after) for (line, _), (_, after) in pairwise(marked)):
+    return _level(marked, introduction, has_pluses) if len(marked) > 1 else None
+
+
+def _level(marked: _Marked, introduction: str, has_pluses: bool, depth: int = 1) -> Items | None:
+    """The lines as deep as the first are its items, and deeper ones are lists inside them."""
+    indent = _indent(marked[0][1])
+    starts = [at for at, (_, marker) in enumerate(marked) if _indent(marker) <= indent]
+    own = [marked[at] for at in starts]
+    if not all(_follows(line, after) for (line, _), (_, after) in pairwise(own)):
         return None
     bullet, number = marked[0][1].group(2, 3)
-    texts = [line[marker.end() :].strip() for line, marker in marked]
-    if number and int(number) != 1:
+    texts = [line[marker.end() :].strip() for line, marker in own]
+    if (number and int(number) != 1) or depth > _DEEPEST_LIST:
         return None
     if bullet and has_pluses and bullet in "-–—":
         return None
     if bullet and _may_be_dialogue(bullet, texts, introduction):
         return None
-    return Items(
-        children=tuple(
-            Item(children=(Paragraph(text),), number=count) for count, text in enumerate(texts, 1)
-        ),
-        numbering="1" if number else None,
-    )
+    items: list[Item] = []
+    for text, (start, end) in zip(texts, pairwise([*starts, len(marked)]), strict=True):
+        children: tuple[Block, ...] = (Paragraph(text),)
+        if deeper := marked[start + 1 : end]:
+            # Its item introduces it.
+            inner = _level(deeper, ":", has_pluses, depth + 1)
+            if inner is None:
+                return None
+            children += (inner,)
+        items.append(Item(children=children, number=len(items) + 1))
+    return Items(children=tuple(items), numbering="1" if number else None)
+
+
+def _indent(marker: re.Match[str]) -> int:
+    return len(marker[1].expandtabs(_TAB))
 
 
 def _may_be_dialogue(bullet: str, texts: list[Text], introduction: str) -> bool:
@@ -145,7 +174,16 @@ def _paragraphs(lines: Sequence[Text], embed_videos: bool) -> Iterator[Block]:
             if embed:
                 yield from (embed for _ in same)
             else:
-                yield from _by_direction(list(same))
+                yield from _by_direction([_with_indent(line) for line in same])
+
+
+def _with_indent(line: Text) -> Text:
+    """A page would drop ordinary spaces at the start of a line."""
+    indent = _INDENT.match(line.string)
+    if indent is None:
+        return line
+    width = len(indent[0].expandtabs(_TAB))
+    return Text.of("\xa0" * width, line.formats[0]) + line[indent.end() :]
 
 
 def _by_direction(lines: list[Text]) -> Iterator[Paragraph]:

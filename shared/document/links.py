@@ -40,6 +40,12 @@ def safe_url(address: str | None) -> str | None:
     return re.sub(r'[\s\x00-\x1f"<>\\]', lambda found: quote(found[0]), url)
 
 
+def host_of(url: str) -> str | None:
+    """As a reader would name it."""
+    host = re.match(r"(?i)https?://(?:[^/@]*@)?(?:www\.)?([\w.-]{1,80})", safe_url(url) or "")
+    return host[1] if host else None
+
+
 def phone_url(number: str) -> str | None:
     return safe_url("tel:" + re.sub(r"[^+0-9]", "", number))
 
@@ -65,6 +71,10 @@ def embed_address(url: str) -> str:
 def is_address(text: Text) -> bool:
     """Whether a link shows its own address instead of words."""
     return safe_url(text.string) == text.formats[0].href
+
+
+def same_page(one: str, other: str) -> bool:
+    return len({re.sub(r"^https?://|/$", "", url.lower()) for url in (one, other)}) == 1
 
 
 def drop_invisible_links(text: Text) -> Text:

@@ -6,10 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
+from shared.core.catalogue import Language
 from shared.core.hashtags import hashtag_key
+from shared.core.language import _
 from shared.core.settings import Section
 from shared.core.templates import check_template
-from shared.document.words import Language
 
 _TEMPLATE_SAMPLE = {
     "title": "A title",
@@ -25,7 +26,7 @@ _TEMPLATE_SAMPLE = {
 def _hashtag(value: str) -> str:
     key = hashtag_key(value)
     if len(key.split()) != 1:
-        raise ValueError(f"{value!r} is not a hashtag: it must be one word")
+        raise ValueError(_("{value!r} is not a hashtag: it must be one word", value=value))
     return key
 
 
@@ -43,11 +44,13 @@ class Search(Section):
     @model_validator(mode="after")
     def _check_pattern(self) -> Self:
         if bool(self.text) == bool(self.regex):
-            raise ValueError("needs either text or regex")
+            raise ValueError(_("needs either text or regex"))
         try:
             re.compile(self.regex)
         except (re.error, OverflowError) as error:
-            raise ValueError(f"regex is not a regular expression: {error}") from error
+            raise ValueError(
+                _("regex is not a regular expression: {error}", error=error)
+            ) from error
         return self
 
 
@@ -62,7 +65,7 @@ class LineSearch(Search):
     @model_validator(mode="after")
     def _check_line(self) -> Self:
         if self.text and len(self.text.strip().splitlines()) != 1:
-            raise ValueError("must be the words of one line; give each line its own entry")
+            raise ValueError(_("must be the words of one line; give each line its own entry"))
         return self
 
     @property
@@ -79,7 +82,7 @@ class Replacement(Search):
         try:
             self.pattern.sub(self.template, "")
         except (re.error, IndexError) as error:
-            raise ValueError(f"by does not fit the regex: {error}") from error
+            raise ValueError(_("by does not fit the regex: {error}", error=error)) from error
         return self
 
     @property

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
@@ -16,6 +17,16 @@ _INVISIBLE = (
 )
 _VISIBLE = re.compile(f"[^{_INVISIBLE}]")
 _VISIBLE_STRETCH = re.compile(f"[^{_INVISIBLE}](?:.*[^{_INVISIBLE}])?", re.DOTALL)
+_LINE = re.compile("(?m)^.*")
+# Lines break anywhere in the scripts of East Asia, which have no spaces.
+_UNBROKEN = r"[^ \t\n\u200b\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2190-\U0010ffff]"
+PHONE_LINE = 30
+"""How many letters fit across a phone's screen."""
+
+
+@cache
+def long_words(letters: int = PHONE_LINE) -> re.Pattern[str]:
+    return re.compile(f"{_UNBROKEN}{{{letters + 1},}}")
 
 
 def utf16_length(text: str) -> int:
@@ -69,10 +80,12 @@ class Text:
 
     @classmethod
     def join(cls, parts: Iterable["Text"], separator: str = "") -> "Text":
-        gap = cls.of(separator)
-        pieces = [piece for part in parts for piece in (gap, part)][1:]
-        if len(pieces) == 1:
-            return pieces[0]
+        pieces = list(parts)
+        if len(pieces) < 2:
+            return pieces[0] if pieces else EMPTY
+        if separator:
+            gap = cls.of(separator)
+            pieces = [piece for part in pieces for piece in (gap, part)][1:]
         return cls(
             "".join(piece.string for piece in pieces),
             tuple(chain.from_iterable(piece.formats for piece in pieces)),
@@ -82,7 +95,8 @@ class Text:
         return len(self.string)
 
     def __getitem__(self, stretch: slice) -> "Text":
-        return Text(self.string[stretch], self.formats[stretch])
+        string = self.string[stretch]
+        return self if string is self.string else Text(string, self.formats[stretch])
 
     def __add__(self, other: "Text") -> "Text":
         return Text(self.string + other.string, self.formats + other.formats)
@@ -97,7 +111,7 @@ class Text:
         return self[visible.start() : visible.end()] if visible else EMPTY
 
     def lines(self) -> list["Text"]:
-        return [self[line.start() : line.end()] for line in re.finditer("(?m)^.*", self.string)]
+        return [self[line.start() : line.end()] for line in _LINE.finditer(self.string)]
 
     def runs(self, key: Callable[[Format], Key]) -> Iterator[tuple[Key, "Text"]]:
         """The longest stretches over which `key` stays the same."""
@@ -113,8 +127,14 @@ class Text:
             start = end
 
     def reformat(self, change: Callable[[Format], Format]) -> "Text":
-        changed = {form: change(form) for form in set(self.formats)}
+        changed = {form: change(form) for form in self.distinct_formats()}
+        if all(new == old for old, new in changed.items()):
+            return self
         return Text(self.string, tuple(map(changed.__getitem__, self.formats)))
+
+    def distinct_formats(self) -> set[Format]:
+        # Comparing neighbours is far quicker than hashing each character's format.
+        return {form for form, _ in groupby(self.formats)}
 
     def visible_formats(self) -> set[Format]:
         return {form for form, run in self.runs(lambda form: form) if not run.is_blank}

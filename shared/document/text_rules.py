@@ -19,14 +19,15 @@ def without_controls(string: str) -> str:
 def rewrite(text: Text, rules: DocumentRules) -> Text:
     """Every text that an author wrote passes through here once."""
     text = _substitute(text, _CONTROL, "")
-    if rules.strip_lines:
-        text = _strip_lines(text, rules.strip_lines)
+    text = strip_lines(text, rules.strip_lines)
     for replacement in rules.replace:
         text = _replace(text, replacement)
     return mark_hashtags(drop_invisible_links(text))
 
 
-def _strip_lines(text: Text, searches: Sequence[LineSearch]) -> Text:
+def strip_lines(text: Text, searches: Sequence[LineSearch]) -> Text:
+    if not searches:
+        return text
     patterns = [search.pattern for search in searches]
     return Text.join(
         text[line.start() : line.end()]

@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from operator import itemgetter
 
-from shared.core.hashtags import hashtag_name
 from shared.document import tree
 from shared.document.hashtags import is_hashtag_line
-from shared.document.links import WEB_ADDRESS, is_address
+from shared.document.sentences import has_words, hashtags_as_words, spell_addresses, spell_hashtags
 from shared.document.spoilers import mask
-from shared.document.text import Format, Text
+from shared.document.text import EMPTY, PHONE_LINE, Format, Text, long_words
 from shared.document.tree import Block, Heading, Paragraph
 
 TITLE_LENGTH = 100
@@ -20,14 +20,40 @@ EXCERPT_LENGTH = 240
 _DANGLING = " ,;:|·•/–—-"
 _SENTENCE_END = re.compile(r"[.!?؟](?= )|[。！？]")
 _EMPTY_BRACKETS = re.compile(r" ?(?:\([ ,]*\)|\[[ ,]*\])")
+# An emoji may follow the colon, but not the rest of a typed smiley.
+_INTRODUCTION = re.compile(r"[:：][^\w!-~]*$")
 _NOT_PROSE = (tree.Spoiler, tree.Code, tree.Formula, tree.Buttons, tree.Table)
 
 
 def describe(blocks: Sequence[Block]) -> str:
     """The title that the blocks give, or nothing if they have no words."""
     heading = next((b for b in blocks if isinstance(b, Heading) and _title_of(b.text)), None)
-    lines = [heading.text] if heading else _lines(blocks)
-    return next(filter(None, map(_title_of, lines)), "")
+    if heading:
+        return _title_of(heading.text)
+    gap = Text.of("…")
+    lines = (line for line in _lines(blocks, gap) if line is gap or has_words(line.string))
+    for line in lines:
+        if title := _title_of(line):
+            return _with_sequel(title, line, lines)
+    return ""
+
+
+def is_introduction(line: Text) -> bool:
+    return bool(_INTRODUCTION.search(line.string))
+
+
+def _with_sequel(title: str, line: Text, lines: Iterator[Text]) -> str:
+    """Alone, "X said:" would be the title of many posts."""
+    while is_introduction(line) and len(title) < TITLE_LENGTH and not title.endswith("…"):
+        line = next(lines, EMPTY)
+        words = _title_of(line)
+        if is_hashtag_line(line):
+            words = _squeeze(hashtags_as_words(mask(line)))
+        if not has_words(words):
+            break
+        colon = "" if _INTRODUCTION.search(title) else ":"
+        title = f"{title}{colon} {words}"
+    return shorten(title, TITLE_LENGTH)
 
 
 def describe_text(text: Text) -> str:
@@ -42,8 +68,10 @@ def mark_title(blocks: Sequence[Block], title: str) -> tuple[Block, ...]:
         if not isinstance(block, Paragraph | Heading):
             break
         lines = block.text.lines()
-        at = next(number for number, line in enumerate(lines) if _title_of(line))
-        if _title_of(lines[at]) != describe(blocks) or not _is_said_by(lines[at], title):
+        at, own_title = next(filter(itemgetter(1), enumerate(map(_title_of, lines))))
+        if not _is_said_by(lines[at], title) or own_title != describe(blocks):
+            break
+        if isinstance(block, Paragraph) and block.is_caption and len(lines) == 1:
             break
         before, after = Text.join(lines[:at], "\n"), Text.join(lines[at + 1 :], "\n")
         runs = list(lines[at].runs(lambda form: form.anchor))
@@ -68,8 +96,9 @@ def write_excerpt(blocks: Iterable[Block]) -> str:
     length = 0
     for line in _lines(body):
         words = _without_emptied_brackets(_readable(_without_asides(line)).string, line)
-        if not is_hashtag_line(line) and _has_words(words):
-            lines.append(words)
+        if not is_hashtag_line(line) and has_words(words):
+            # An excerpt is plain text, so nothing could make a list of posts wrap a long word.
+            lines.append(long_words().sub(lambda word: shorten(word[0], PHONE_LINE), words))
             length += len(words)
         if length > EXCERPT_LENGTH:
             break
@@ -98,13 +127,15 @@ def _is_inside_a_symbol(string: str, index: int) -> bool:
     return is_modifier or "\u200d" in string[index - 1 : index + 1]
 
 
-def _lines(blocks: Iterable[Block]) -> Iterator[Text]:
+def _lines(blocks: Iterable[Block], gap: Text = EMPTY) -> Iterator[Text]:
+    """`gap` stands for each block that is not prose."""
     for block in blocks:
         if isinstance(block, _NOT_PROSE) or (isinstance(block, Paragraph) and block.is_note):
+            yield from [gap] if gap else []
             continue
         if isinstance(block, Paragraph | Heading | tree.Embed):
             yield from block.text.lines()
-        yield from _lines(block.children)
+        yield from _lines(block.children, gap)
 
 
 def _title_of(line: Text) -> str:
@@ -112,19 +143,20 @@ def _title_of(line: Text) -> str:
 
 
 def _as_title(line: Text) -> str:
-    words = _without_hashtags(_readable(line))
+    words = spell_hashtags(_readable(line))
     title = _squeeze(_without_emptied_brackets(words.string, line))
     if title != _squeeze(line.strip().string):
         title = _trim(title)
     if len(title) > TITLE_LENGTH:
         lead = len(list(takewhile(lambda form: "bold" in form.styles, words.formats)))
-        if len(words.string[:lead].split()) > 1 and lead <= TITLE_LENGTH:
+        is_whole = len(words.string[:lead].split()) > 1 and not is_introduction(words[: lead + 1])
+        if is_whole and lead <= TITLE_LENGTH:
             title = _trim(words.string[:lead])
-    return shorten(title, TITLE_LENGTH) if _has_words(title) else ""
+    return shorten(title, TITLE_LENGTH) if has_words(title) else ""
 
 
 def _is_said_by(line: Text, title: str) -> bool:
-    words = _without_hashtags(line.strip())
+    words = spell_hashtags(line.strip())
     if _trim(words.string) not in title:
         return False
     if any(form.href or form.is_hidden for form in line.visible_formats()):
@@ -138,12 +170,7 @@ def _is_said_by(line: Text, title: str) -> bool:
 
 
 def _readable(line: Text) -> Text:
-    """The line without its spoilers and bare addresses."""
-    runs = mask(line).runs(lambda form: form.href)
-    text = Text.join(run for href, run in runs if not (href and is_address(run)))
-    edges = [0, *(at for url in WEB_ADDRESS.finditer(text.string) for at in url.span()), len(text)]
-    kept = zip(edges[::2], edges[1::2], strict=True)
-    return Text.join(text[start:end] for start, end in kept).strip()
+    return spell_addresses(mask(line))
 
 
 def _without_asides(line: Text) -> Text:
@@ -156,28 +183,9 @@ def _without_asides(line: Text) -> Text:
     return Text.join(run for aside, run in line.runs(is_aside) if not aside)
 
 
-def _without_hashtags(line: Text) -> Text:
-    """A hashtag that is a part of the sentence stays as a word."""
-    runs = list(line.runs(lambda form: form.hashtag))
-    worded = [at for at, (name, run) in enumerate(runs) if not name and _has_words(run.string)]
-    if worded and re.search(r"[\w,] $", runs[worded[-1]][1].string):
-        later = range(worded[-1] + 1, len(runs))
-        worded += [at for at in later if runs[at][1].string[0] in ".!?؟。！？"][:1]
-    return Text.join(
-        # Not its name, of which a spoiler may hide a part.
-        Text.of(hashtag_name(run.string).replace("_", " "), run.formats[0]) if name else run
-        for at, (name, run) in enumerate(runs)
-        if not name or (worded and worded[0] < at < worded[-1])
-    ).strip()
-
-
 def _without_emptied_brackets(rest: str, line: Text) -> str:
     """Those that held an address or a hashtag. The author's own, as in "f()", stay."""
     return rest if _EMPTY_BRACKETS.search(line.string) else _EMPTY_BRACKETS.sub("", rest)
-
-
-def _has_words(string: str) -> bool:
-    return any(char.isalnum() for char in string)
 
 
 def _trim(string: str) -> str:

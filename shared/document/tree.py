@@ -26,6 +26,8 @@ class Paragraph(Block):
     """Small print, such as the source of a forward. It never gives a title or an excerpt."""
     is_title: bool = False
     """The post's title says all that this paragraph does, apart from its hashtags."""
+    is_caption: bool = False
+    """It is all that the author wrote under the file before it."""
     is_centered: bool = False
 
 

@@ -1,9 +1,11 @@
-"""The few words that we add to a page."""
+"""The few words that we add to a page.
+
+They are not in the gettext catalogue: a better wording there must not change anyone's posts.
+"""
 
 from datetime import datetime
-from typing import Literal
 
-Language = Literal["en", "ru"]
+from shared.core.catalogue import Language
 
 _WORDS = {
     "album": ("Album", "Альбом"),

@@ -1,12 +1,15 @@
 """An `[[announce]]` route: one site's articles, announced in one chat."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
 from shared.core.errors import BadInputError
+from shared.core.language import _, joined
 from shared.core.settings import Count, Seconds, SecondsOrZero
 from shared.core.templates import render_template
+from shared.core.wording import AND
 from shared.destinations.channel import TEMPLATE_SAMPLE, ChannelSettings
 from shared.destinations.interface import Destination
 from shared.destinations.markup import message_text
@@ -18,7 +21,13 @@ def _term(value: object) -> int | str:
         return value.strip().casefold()
     if isinstance(value, int) and not isinstance(value, bool) and value > 0:
         return value
-    raise ValueError('must be an id such as 3, or a name or slug such as "news"')
+    raise ValueError(_('must be an id such as 3, or a name or slug such as "news"'))
+
+
+def _language(value: object) -> str:
+    if isinstance(value, str) and re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", value):
+        return value.replace("_", "-").lower()
+    raise ValueError(_('must be a language code such as "en" or "pt-BR"'))
 
 
 Terms = tuple[Annotated[int | str, PlainValidator(_term)], ...]
@@ -32,6 +41,7 @@ class AnnounceRoute(ChannelSettings):
     exclude_categories: Terms = ()
     include_tags: Terms = ()
     exclude_tags: Terms = ()
+    languages: tuple[Annotated[str, PlainValidator(_language)], ...] = ()
     delay_seconds: SecondsOrZero = 0
     interval_seconds: SecondsOrZero | None = None
     flood_limit: Count = 20
@@ -42,7 +52,7 @@ class AnnounceRoute(ChannelSettings):
     @classmethod
     def _is_known(cls, name: str) -> str:
         if name not in DESTINATIONS:
-            raise ValueError(f"must be {' or '.join(map(repr, DESTINATIONS))}")
+            raise ValueError(_("must be one of {names}", names=", ".join(map(repr, DESTINATIONS))))
         return name
 
     @field_validator("chat", mode="plain")
@@ -57,7 +67,7 @@ class AnnounceRoute(ChannelSettings):
         for key in ("topic_id", "silent", "sync_edits", "retract"):
             if getattr(self, key) and not destination.obeys(key):
                 others = (other.title for other in DESTINATIONS.values() if other.obeys(key))
-                raise ValueError(f"{key} is for {' and '.join(others)} only")
+                raise ValueError(_("{key} is for {names} only", key=key, names=joined(AND, others)))
         if "template" in self.model_fields_set:
             try:
                 sample = render_template(self.template, TEMPLATE_SAMPLE, html=True)
@@ -65,8 +75,13 @@ class AnnounceRoute(ChannelSettings):
             except BadInputError as error:
                 raise ValueError(str(error)) from error
             if not text.plain.strip():
-                raise ValueError("the template gives an empty message")
+                raise ValueError(_("the template gives an empty message"))
         return self
+
+    @property
+    def filters_by_terms(self) -> bool:
+        categories = self.include_categories or self.exclude_categories
+        return bool(categories or self.include_tags or self.exclude_tags)
 
     @property
     def destination(self) -> type[Destination[Any]]:

@@ -3,89 +3,231 @@
 import json
 import os
 import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from shared.core.errors import UsageError
-from shared.core.settings import Section
-from shared.settings.root import Settings
+from shared.core.language import _, joined, recalled
+from shared.core.settings import NAME_PATTERN, Section
+from shared.core.wording import OR
+from shared.destinations.registry import DESTINATIONS
+from shared.settings.files import included_files, read_file
+from shared.settings.root import Patterns, Settings
+from shared.settings.tables import ROUTE_LISTS, Client, named_tables
 
 DEFAULT_FILE = Path("pressrelay.toml")
 FILE_VARIABLE = "PRESSRELAY_CONFIG"
 _PREFIX = "PRESSRELAY_"
-_MOST_BYTES = 8 * 2**20
-_ROUTE_LISTS = ("mirror", "announce")
-_TOML_HINT = (
-    'Text, and a key with letters other than A-Z, needs straight "quotes"; '
-    "text with a backslash needs 'single' ones"
-)
+INCLUDE_VARIABLE = f"{_PREFIX}INCLUDE"
+_MOST_LINES = 40
 
 _PLAIN_WORDS = {
-    "missing": "is required",
-    "tuple_type": "must be a list in [brackets], or tables under [[double brackets]]",
-    "model_type": "must be a table of settings",
-    "dict_type": "must be a table",
-    "string_type": 'must be text in "quotes"',
+    "missing": _("is required"),
+    "tuple_type": _("must be a list in [brackets], or tables under [[double brackets]]"),
+    "model_type": _("must be a table of settings"),
+    "dict_type": _("must be a table"),
+    "string_type": _('must be text in "quotes"'),
 }
+
+
+class WrongFilesError(UsageError):
+    def __init__(self, detail: str, files: Iterable[Path] = ()) -> None:
+        super().__init__(detail)
+        self.files = list(files)
+        """The included ones that are at fault."""
 
 
 def settings_path(given: Path | None) -> Path:
     return given or Path(os.environ.get(FILE_VARIABLE) or DEFAULT_FILE)
 
 
-def load_settings(given: Path | None = None) -> Settings:
+def load_sound_settings(given: Path | None) -> tuple[Settings, list[WrongFilesError]]:
+    """Without the clients whose files are wrong. Only for looking: their sites have not left."""
+    errors: list[WrongFilesError] = []
+    while True:
+        try:
+            return load_settings(given, without={f for e in errors for f in e.files}), errors
+        except UsageError as error:
+            if not (isinstance(error, WrongFilesError) and error.files):
+                raise errors[0] if errors else error from None
+            errors.append(error)
+
+
+def load_settings(given: Path | None = None, *, without: Collection[Path] = ()) -> Settings:
     """Settings from the given file, `PRESSRELAY_CONFIG` or ./pressrelay.toml."""
     path = settings_path(given)
     overrides = dict(_overrides(os.environ))
     environment_alone = overrides and path == DEFAULT_FILE and not path.exists()
-    values = {} if environment_alone else _read(path)
+    advice = _("create it with `pressrelay init`, or name another with --config")
+    values = {} if environment_alone else read_file(path, if_missing=advice)
+    if patterns := overrides.get(INCLUDE_VARIABLE):
+        _override(values, INCLUDE_VARIABLE, patterns)
+    files = _read_included(values, path, without)
     for variable, text in sorted(overrides.items()):
-        _override(values, variable, text)
+        holder = _holder(variable, files.values())
+        if holder is not None and variable.endswith("_FILE"):
+            # Like any path in the environment, it starts at the main file's folder.
+            _override(holder, variable, str(path.absolute().parent / os.path.expanduser(text)))  # noqa: PTH111
+        else:
+            _override(values if holder is None else holder, variable, text)
     if not _has_setting(values):
         raise UsageError(
-            f"{path} holds no settings; fill it in, run `pressrelay init --force`, "
-            "or name another file with --config"
+            _(
+                "{path} holds no settings; fill it in, run `pressrelay init --force`, or name "
+                "another file with --config",
+                path=path,
+            )
         )
-    source = "the environment" if environment_alone else str(path)
+    source = _("the environment") if environment_alone else str(path)
     if overrides and not environment_alone:
-        source += " or the environment"
-    return check_settings(values, folder=path.absolute().parent, source=source)
+        source = _("{source} or the environment", source=source)
+    settings = check_settings(values, folder=path.absolute().parent, source=source, files=files)
+    settings._path = None if environment_alone else path.absolute()
+    return settings
 
 
-def check_settings(values: Mapping[str, Any], *, folder: Path, source: str) -> Settings:
-    """Validate parsed settings. Relative paths in them start at `folder`."""
+def check_settings(
+    values: Mapping[str, Any],
+    *,
+    folder: Path,
+    source: str,
+    files: Mapping[Path, dict[str, Any]] | None = None,
+) -> Settings:
+    """Validate parsed settings, whose paths start at `folder`, and the included `files`."""
+    clients, problems = _check_clients(files or {})
+    whole = deepcopy(dict(values))
+    problems += _merge(whole, clients.values(), source)
+    if not problems:
+        try:
+            return Settings.model_validate(whole, context={"folder": folder, "clients": clients})
+        except ValidationError as error:
+            problems = _problems(error)
+    lines = list(dict.fromkeys(problems))
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [_("and {number} more", number=len(lines) - _MOST_LINES)]
+    where = _("{source}, or a file that it includes", source=source) if files else source
+    detail = joined("\n  ", (_("wrong settings in {where}:", where=where), *lines))
+    named = (path for path in files or () if any(p.startswith(f"{path}: ") for p in problems))
+    # Not chained: the library's own text quotes the values, secrets included.
+    raise WrongFilesError(detail, named)
+
+
+def _problems(error: ValidationError) -> list[str]:
+    return [line for details in error.errors() for line in _explain(details)]
+
+
+def _read_included(
+    values: Mapping[str, Any], main: Path, without: Collection[Path]
+) -> dict[Path, dict[str, Any]]:
     try:
-        return Settings.model_validate(values, context={"folder": folder})
-    except ValidationError as error:
-        problems = (line for details in error.errors() for line in _explain(details).splitlines())
-        listing = "".join(f"\n  {problem}" for problem in dict.fromkeys(problems))
-        # Not chained: the library's own text quotes the values, secrets included.
-        raise UsageError(f"wrong settings in {source}:{listing}") from None
+        patterns = TypeAdapter(Patterns).validate_python(values.get("include", ()))
+    except ValidationError:
+        # The check of the whole says what is wrong.
+        return {}
+    advice = _("create it, or take it out of `include`")
+    files = {}
+    for path in included_files(patterns, main):
+        try:
+            if path not in without:
+                files[path] = read_file(path, if_missing=advice)
+        except UsageError as error:
+            raise WrongFilesError(error.detail, [path]) from None
+    return files
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise UsageError(f"{path} is over {_MOST_BYTES >> 20} MiB, so it is no settings file")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise UsageError(
-            f"there is no settings file {path}; create it with `pressrelay init`, "
-            "or name another with --config"
-        ) from None
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}. {_TOML_HINT}") from None
+def _check_clients(files: Mapping[Path, dict[str, Any]]) -> tuple[dict[str, Client], list[str]]:
+    clients: dict[str, Client] = {}
+    problems: list[str] = []
+    for path, values in files.items():
+        found = list(_misplaced(values))
+        if not re.match(NAME_PATTERN, path.stem):
+            found.append(
+                _("a client is named by its file: use up to 64 letters, digits, _, - and .")
+            )
+        elif path.stem in clients:
+            found.append(
+                _(
+                    "the client {stem} is {path} already",
+                    stem=path.stem,
+                    path=clients[path.stem].path,
+                )
+            )
+        elif not found:
+            context = {"folder": path.absolute().parent, "path": path}
+            try:
+                clients[path.stem] = Client.model_validate(values, context=context)
+            except ValidationError as error:
+                found = _problems(error)
+        problems += (joined(": ", (path, problem)) for problem in found)
+    return clients, problems
+
+
+def _misplaced(values: Mapping[str, Any]) -> Iterator[str]:
+    """What a client's file has of the settings that all clients share."""
+    for key, table in values.items():
+        if key in _keys(Settings) and key not in Client.model_fields:
+            yield _("{key}: is for the whole relay, so it belongs in the main file", key=key)
+        elif key in DESTINATIONS and isinstance(table, dict):
+            for inner in sorted(table.keys() - {"accounts", "alert_chat"}):
+                yield (
+                    _(
+                        "{key}.{inner}: [{key}] is the main file's account; a client's own is "
+                        "[{key}.accounts.NAME]",
+                        key=key,
+                        inner=inner,
+                    )
+                )
+
+
+def _merge(whole: dict[str, Any], clients: Iterable[Client], source: str) -> Iterator[str]:
+    """Add the clients' tables and routes. Yields the names that are taken."""
+    homes: dict[tuple[str, ...], Path] = {}
+    for client in clients:
+        for place, name, table in client.named():
+            tables = _table_at(whole, place, create=True)
+            if name in tables:
+                home = homes.get((*place, name), source)
+                yield _(
+                    "{path}: {names}.{name}: {home} has that name too",
+                    path=client.path,
+                    names=".".join(place),
+                    name=name,
+                    home=home,
+                )
+            else:
+                tables[name], homes[*place, name] = table, client.path
+        for key in ROUTE_LISTS:
+            if isinstance(routes := whole.setdefault(key, []), list):
+                routes += getattr(client, key)
+
+
+def _table_at(values: Any, place: Sequence[str], *, create: bool = False) -> dict[str, Any]:
+    """An empty one where something else stands, which the check of the whole then names."""
+    for key in place:
+        values = values.setdefault(key, {}) if create else values.get(key)
+        if not isinstance(values, dict):
+            return {}
+    table: dict[str, Any] = values
+    return table
+
+
+def _holder(variable: str, files: Iterable[dict[str, Any]]) -> dict[str, Any] | None:
+    """The included file whose site, account or user the variable is about."""
+    steps = tuple(variable.removeprefix(_PREFIX).lower().split("__"))
+    for place in named_tables():
+        if steps[: len(place)] == place and len(steps) > len(place):
+            for values in files:
+                tables = _table_at(values, place)
+                if _as_spelled(steps[len(place)], tables) in tables:
+                    return values
+    return None
 
 
 def _has_setting(value: object) -> bool:
@@ -98,14 +240,20 @@ def _overrides(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         # Empty means unset, as in Compose.
         if not (variable.startswith(_PREFIX) and text):
             continue
-        first, nested, _ = variable.removeprefix(_PREFIX).lower().partition("__")
-        table, _, key = first.partition("_")
+        first, nested, _rest = variable.removeprefix(_PREFIX).lower().partition("__")
+        table, _bar, key = first.partition("_")
         if key and key in _keys_in(table):
             meant = f"{_PREFIX}{table}__{key}".upper()
-            raise UsageError(f"{variable} names no setting; write {meant}, with two underscores")
+            raise UsageError(
+                _(
+                    "{variable} names no setting; write {meant}, with two underscores",
+                    variable=variable,
+                    meant=meant,
+                )
+            )
         # Other programs share the prefix (Kubernetes sets PRESSRELAY_PORT), so a plain name
         # counts only when it is a setting or a slip for one.
-        if nested or _nearest(first, known, 0.8):
+        if nested or (first != "user" and _nearest(first, known, 0.8)):
             yield variable, text
 
 
@@ -114,9 +262,9 @@ def _override(values: dict[str, Any], variable: str, text: str) -> None:
     table: Any = values
     for key in parents:
         if isinstance(table, list) and re.fullmatch("[0-9]{1,3}", key):
-            table += [{} for _ in range(len(table), int(key) + 1)]
+            table += [{} for _place in range(len(table), int(key) + 1)]
             table = table[int(key)]
-        elif table is values and key in _ROUTE_LISTS:
+        elif table is values and key in ROUTE_LISTS:
             table = table.setdefault(key, [])
         elif isinstance(table, dict):
             table = table.setdefault(_as_spelled(key, table), {})
@@ -124,8 +272,13 @@ def _override(values: dict[str, Any], variable: str, text: str) -> None:
             table = None
     if not isinstance(table, dict):
         raise UsageError(
-            f"{variable} names no setting: {'.'.join(parents)} is not a table; "
-            f"a route needs its number, as in {_PREFIX}MIRROR__0__STATUS"
+            _(
+                "{variable} names no setting: {names} is not a table; a route needs its number, "
+                "as in {prefix}MIRROR__0__STATUS",
+                variable=variable,
+                names=".".join(parents),
+                prefix=_PREFIX,
+            )
         )
     # A secret and its file are one setting, and either form overrides both.
     table.pop(last.removesuffix("_file"), None)
@@ -142,15 +295,16 @@ def _as_spelled(key: str, table: Mapping[str, Any]) -> str:
     return next((name for name in table if name.lower().translate(as_variable) == key), key)
 
 
-def _explain(details: ErrorDetails) -> str:
+def _explain(details: ErrorDetails) -> list[str]:
     steps = [step for step in details["loc"] if step != "[key]"]
     where = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).lstrip(".")
     if details["type"] == "extra_forbidden":
-        what = f"unknown setting; {_suggestion(steps)}"
+        what = _("unknown setting; {what}", what=_suggestion(steps))
     else:
         message = details["msg"].removeprefix("Value error, ").replace("Input should", "must")
-        what = _PLAIN_WORDS.get(details["type"], message)
-    return f"{where}: {what}" if where else what
+        what = _PLAIN_WORDS.get(details["type"], recalled(message))
+    # The checks of the whole give a line for each problem.
+    return [joined(": ", (where, what))] if where else list(map(recalled, what.splitlines()))
 
 
 def _suggestion(steps: Sequence[int | str]) -> str:
@@ -161,15 +315,15 @@ def _suggestion(steps: Sequence[int | str]) -> str:
     key = str(steps[-1])
     homes = [name for name, other in _sections() if key in _keys(other)]
     if homes and not _nearest(key, _keys(section), 0.8):
-        return f"it belongs {' or '.join(homes)}"
-    return f"the nearest valid one is {_nearest(key, _keys(section), 0)}"
+        return _("it belongs {what}", what=joined(OR, homes))
+    return _("the nearest valid one is {nearest}", nearest=_nearest(key, _keys(section), 0))
 
 
 def _sections() -> Iterator[tuple[str, type[Section]]]:
-    yield "at the top of the file, above every table", Settings
+    yield _("at the top of the file, above every table"), Settings
     for name, field in Settings.model_fields.items():
         if section := _section_in(field.annotation):
-            yield f"in {name}", section
+            yield _("in {name}", name=name), section
 
 
 def _section_in(annotation: object) -> type[Section] | None:

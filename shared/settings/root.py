@@ -1,37 +1,34 @@
 """The whole of the settings, and the rules that span their sections."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
+    BeforeValidator,
     Field,
     SecretStr,
     ValidationInfo,
-    create_model,
     field_validator,
     model_validator,
 )
 
+from shared.core.language import _
 from shared.core.settings import (
-    Name,
-    Section,
-    account_table,
     beside_settings,
     is_chat_name,
     service_url,
 )
 from shared.destinations.registry import DESTINATIONS
+from shared.settings.agreement import disagreements
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.sections import HttpSettings, WatchSettings, WorkerSettings
-from shared.telegram.settings import SERVICE, TelegramSettings
-from shared.wordpress.settings import SiteSettings
+from shared.settings.tables import AlertChat, Client, Tables
+from shared.telegram.settings import SERVICE
 
-ALERTS_MIRRORED = "another bot mirrors that chat, and would publish the alerts on its site"
 _SQLITE = "sqlite:///"
 
 DatabaseUrl = Annotated[
@@ -39,27 +36,38 @@ DatabaseUrl = Annotated[
 ]
 BrokerUrl = Annotated[SecretStr, service_url("redis", "rediss")]
 
-if TYPE_CHECKING:
-    _Services = Section
-else:
-    _tables = {name: kind.account_type for name, kind in DESTINATIONS.items()}
-    _fields = {name: (table, table()) for name, table in _tables.items()}
-    _Services = create_model("Services", __base__=Section, **_fields)
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
 
 
-class Settings(_Services):
-    """Each destination has a table here too, under its name."""
+Patterns = Annotated[
+    tuple[Annotated[str, Field(pattern=r"^[^\x00]+$")], ...], BeforeValidator(_as_list)
+]
 
+
+Route = TypeVar("Route")
+
+
+def _grouped(routes: Iterable[Route], key: Callable[[Route], Any]) -> dict[Any, list[Route]]:
+    groups: dict[Any, list[Route]] = {}
+    for route in routes:
+        groups.setdefault(key(route), []).append(route)
+    return groups
+
+
+class Settings(Tables):
+    """The main file's settings, with each client's tables and routes after its own."""
+
+    include: Patterns = ()
     database_url: DatabaseUrl = Field(SecretStr(f"{_SQLITE}pressrelay.db"), validate_default=True)
     broker_url: BrokerUrl | None = None
     log_format: Literal["text", "json"] = "text"
     http: HttpSettings = HttpSettings()
-    telegram: TelegramSettings = TelegramSettings()
-    sites: dict[Name, SiteSettings] = {}
-    mirror: tuple[MirrorRoute, ...] = ()
-    announce: tuple[AnnounceRoute, ...] = ()
     watch: WatchSettings = WatchSettings()
     worker: WorkerSettings = WorkerSettings()
+    _clients: Mapping[str, Client] = {}
+    _path: Path | None = None
 
     @field_validator("database_url")
     @classmethod
@@ -69,66 +77,61 @@ class Settings(_Services):
             return value
         file = url.removeprefix(_SQLITE)
         if file in (url, "", ":memory:"):
-            raise ValueError(f'must name a file, such as "{_SQLITE}pressrelay.db"')
+            raise ValueError(_('must name a file, such as "{sqlite}pressrelay.db"', sqlite=_SQLITE))
         return SecretStr(f"{_SQLITE}{beside_settings(Path(file), info)}")
 
     @model_validator(mode="after")
-    def _sections_agree(self) -> Self:
-        if problems := [*self._route_problems(), *self._account_problems()]:
+    def _sections_agree(self, info: ValidationInfo) -> Self:
+        self._clients = (info.context or {}).get("clients", {})
+        if problems := list(disagreements(self)):
             raise ValueError("\n".join(problems))
         return self
 
-    def _route_problems(self) -> Iterator[str]:
-        tables: dict[str, Sequence[MirrorRoute | AnnounceRoute]] = {
-            "mirror": self.mirror,
-            "announce": self.announce,
+    @property
+    def path(self) -> Path | None:
+        """The main file, unless the environment alone gave the settings."""
+        return self._path
+
+    @property
+    def clients(self) -> Mapping[str, Client]:
+        """By name."""
+        return self._clients
+
+    @property
+    def has_console(self) -> bool:
+        return bool(self.http.console_password or self.users)
+
+    @cached_property
+    def _owners(self) -> dict[tuple[str, str | None], str]:
+        return {
+            (place[0], name): client.name
+            for client in self.clients.values()
+            for place, name, _ in client.named()
         }
-        for table, routes in tables.items():
-            uses = Counter(route.key for route in routes)
-            for number, route in enumerate(routes):
-                where = f"{table}[{number}]"
-                if route.site not in self.sites:
-                    nearest = get_close_matches(route.site, self.sites, n=1, cutoff=0)
-                    hint = f"; the nearest is {nearest[0]}" if nearest else ""
-                    yield f"{where}.site: there is no [sites.{route.site}]{hint}"
-                elif table == "mirror" and self.sites[route.site].username is None:
-                    yield f"sites.{route.site}: mirroring needs username and application_password"
-                if uses.pop(route.key, 0) > 1:
-                    yield f"{where}: this chat and site are joined by more than one route"
 
-    def _account_problems(self) -> Iterator[str]:
-        if self.telegram.alert_chat is not None and not self.telegram.token:
-            yield "telegram.token: is required to write to alert_chat"
-        if any(route.account and route.chat == self.telegram.alert_chat for route in self.mirror):
-            yield f"telegram.alert_chat: {ALERTS_MIRRORED}"
-        tables_by_bot: dict[int, str] = {}
-        for name in self.mirror_accounts:
-            table, bot = account_table(SERVICE, name), self.accounts(SERVICE).get(name)
-            if bot is None:
-                yield f"a route has account = {name!r}, but there is no [{table}]"
-            elif not (bot.token or bot.webhook_secret):
-                yield f"{table}.token: is required to mirror a chat"
-            elif bot.token and (first := tables_by_bot.setdefault(bot.bot_id, table)) != table:
-                yield f"{table}.token: is the bot of [{first}], and only one can get its updates"
-        for service, name in dict.fromkeys((r.messenger, r.account) for r in self.announce):
-            table, account = account_table(service, name), self.accounts(service).get(name)
-            if account is None:
-                yield f"a route has account = {name!r}, but there is no [{table}]"
-            elif not account.is_set:
-                yield f"{table}.{account.credential}: is required to announce there"
+    def client_of_site(self, name: str) -> str | None:
+        return self._owners.get(("sites", name))
 
-    def accounts(self, service: str) -> dict[str | None, Any]:
+    def client_of_route(self, key: str) -> str | None:
+        """A route is in its site's file, so this holds for one that has left the settings too."""
+        return self.client_of_site(key.partition(":")[2].partition(":")[0])
+
+    def client_of_account(self, service: str, name: str | None) -> str | None:
+        return self._owners.get((service, name))
+
+    @cached_property
+    def _accounts(self) -> dict[str, dict[str | None, Any]]:
+        defaults = {service: getattr(self, service) for service in DESTINATIONS}
+        return {service: {None: table, **table.accounts} for service, table in defaults.items()}
+
+    def accounts(self, service: str) -> Mapping[str | None, Any]:
         """By name. The default account has none."""
-        default = getattr(self, service)
-        return {None: default, **default.accounts}
+        return self._accounts[service]
 
     @cached_property
     def mirror_accounts(self) -> dict[str | None, list[MirrorRoute]]:
         """The Telegram accounts that receive, each with its routes."""
-        routes: dict[str | None, list[MirrorRoute]] = {}
-        for route in self.mirror:
-            routes.setdefault(route.account, []).append(route)
-        return routes
+        return _grouped(self.mirror, attrgetter("account"))
 
     @cached_property
     def _accounts_by_route(self) -> dict[str, str | None]:
@@ -159,21 +162,36 @@ class Settings(_Services):
         return {route.key: route for route in self.announce}
 
     @cached_property
-    def mirrored_names(self) -> list[str]:
-        return [chat for chat in self._mirrors_by_chat if isinstance(chat, str)]
+    def mirror_by_site(self) -> dict[str, list[MirrorRoute]]:
+        return _grouped(self.mirror, attrgetter("site"))
+
+    @cached_property
+    def announce_by_site(self) -> dict[str, list[AnnounceRoute]]:
+        return _grouped(self.announce, attrgetter("site"))
+
+    @cached_property
+    def announce_by_channel(self) -> dict[str, list[AnnounceRoute]]:
+        return _grouped(self.announce, attrgetter("channel"))
+
+    @cached_property
+    def mirrored_names(self) -> set[str]:
+        return {chat for chat in self._mirrors_by_chat if isinstance(chat, str)}
+
+    @cached_property
+    def alert_chats(self) -> dict[str | None, AlertChat]:
+        """By client. The operator's, which hears everything, has none."""
+        main = self.telegram.alert_chat
+        chats: dict[str | None, AlertChat] = {} if main is None else {None: AlertChat(None, main)}
+        return chats | {c.name: chat for c in self.clients.values() for chat in c.alert_chats}
 
     @cached_property
     def chat_names(self) -> dict[str, tuple[str, str | None]]:
         """Each @name in a route or as `alert_chat`, with a service and account to ask about it."""
         users: dict[object, tuple[str, str | None]]
         users = {route.chat: (SERVICE, route.account) for route in self.mirror}
-        users[self.telegram.alert_chat] = SERVICE, None
+        users |= {chat: (SERVICE, account) for account, chat in self.alert_chats.values()}
         users |= {route.chat: (route.messenger, route.account) for route in self.announce}
         return {chat: user for chat, user in users.items() if is_chat_name(chat)}
-
-    def names_of_site(self, site: str) -> list[str]:
-        """One site may stand in the settings twice, say with a login and without."""
-        return [name for name, other in self.sites.items() if other.url == self.sites[site].url]
 
     def mirror_routes(self, chat_id: int | None, username: str | None) -> dict[str, MirrorRoute]:
         """A chat's routes by site. Where a site has two, the one that gives the id wins.

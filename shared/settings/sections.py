@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
+from shared.core.language import _
 from shared.core.settings import (
     Count,
     Seconds,
@@ -26,7 +27,7 @@ class HttpSettings(Section):
     def _host_and_port(cls, value: str) -> str:
         address = re.fullmatch(r"\S+:([0-9]{1,5})", value)
         if not address or int(address[1]) > 65535:
-            raise ValueError('must be a host and a port, such as "127.0.0.1:8080"')
+            raise ValueError(_('must be a host and a port, such as "127.0.0.1:8080"'))
         return value
 
     @property
@@ -57,6 +58,6 @@ class WorkerSettings(Section):
 
 class WatchSettings(Section):
     # Whoever knows the address can fake a heartbeat, so it is a secret.
-    heartbeat_url: Annotated[Secret, service_url("https", "http")] | None = None
+    heartbeat_url: Annotated[Secret, service_url("https", "http", has_own_path=True)] | None = None
     alert_after_seconds: SecondsOrZero = 900
     history_days: Count = 30

@@ -15,6 +15,7 @@ from sqlalchemy import Column, ColumnElement, Double, update
 from sqlalchemy.orm import InstrumentedAttribute
 
 from shared.core.errors import DatabaseError
+from shared.store.alarms import Alarm
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.health.tables import Alert
 from shared.store.inbox.contact import TELEGRAM_GAP
@@ -38,14 +39,14 @@ _LONG_SECONDS = 600
 _TABLES = (
     *(Channel, Feed, Delivery, SitePoll, Notice),
     *(SiteState, Publication, AlbumWait, Upload, Tag),
-    *(NamedLease, Alert, KeyValue),
+    *(NamedLease, Alarm, Alert, KeyValue),
 )
 _TIME_ENDINGS = ("_at", "_until", "since", "not_before")
 _DATES = (
     *(Delivery.created_at, Delivery.updated_at, Delivery.sent_at),
     *(Delivery.published_at, Delivery.modified_at),
     *(Publication.created_at, Publication.updated_at, Publication.mapped_at),
-    Publication.in_flight_at,
+    *(Publication.in_flight_at, Publication.marked_at, Alarm.raised_at),
 )
 """They are shown, or compared with times that do not move. Every other time here is a pause's."""
 _DATED_MARKS = (_MARK, TELEGRAM_CONTACT, TELEGRAM_GAP)

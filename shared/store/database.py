@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
-from sqlalchemy import Select, StaticPool, event, exc, make_url, text
+from sqlalchemy import ColumnElement, Select, StaticPool, event, exc, make_url, select, text
 from sqlalchemy.orm import Session
 
 from shared.core.errors import DatabaseDamagedError
@@ -19,11 +19,22 @@ from shared.store.sites import add_new_sites
 from shared.store.sqlite import checkpoint_if_due, sqlite_engine
 from shared.store.tables import Table
 
-__all__ = ["Database", "Session", "change_found", "clock", "lock_name", "locked_row"]
+__all__ = [
+    "Database",
+    "Session",
+    "change_found",
+    "clock",
+    "each_row",
+    "lock_name",
+    "locked_row",
+    "pages",
+]
 
 Row = TypeVar("Row", bound=Table)
+Item = TypeVar("Item")
 
-_CLOCK = text("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS double precision)")
+_PAGE_SIZE = 200
+CLOCK = text("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS double precision)")
 _LOCK = text("SELECT pg_advisory_xact_lock(CAST(:key AS bigint))")
 
 
@@ -97,7 +108,7 @@ def clock(session: Session) -> float:
     """Seconds since the epoch on the database's clock, which all workers share."""
     if _is_sqlite(session):
         return time.time()
-    return float(session.execute(_CLOCK).scalar_one())
+    return float(session.execute(CLOCK).scalar_one())
 
 
 def lock_name(session: Session, name: str) -> None:
@@ -130,6 +141,33 @@ def change_found(
         now = clock(session)
         for row in rows:
             change(session, row, now)
+
+
+def pages(
+    database: Database,
+    table: type[Row],
+    conditions: Sequence[ColumnElement[bool]],
+    read: Callable[[Session, Sequence[Row]], Sequence[Item]],
+) -> Iterator[Sequence[Item]]:
+    """Oldest first. No transaction stays open while the caller works."""
+    [key] = table.__mapper__.primary_key
+    query = select(table).where(*conditions).order_by(key).limit(_PAGE_SIZE)
+    last = 0
+    while True:
+        with database.reading() as session:
+            rows = session.scalars(query.where(key > last)).all()
+            page = read(session, rows)
+        yield page
+        if len(rows) < _PAGE_SIZE:
+            return
+        last = getattr(rows[-1], key.name)
+
+
+def each_row(
+    database: Database, table: type[Row], conditions: Sequence[ColumnElement[bool]]
+) -> Iterator[Row]:
+    for page in pages(database, table, conditions, lambda _, rows: rows):
+        yield from page
 
 
 def _is_sqlite(session: Session) -> bool:

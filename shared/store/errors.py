@@ -6,6 +6,7 @@ import sqlite3
 from sqlalchemy import exc
 
 from shared.core.errors import DatabaseDamagedError, DatabaseError, DatabaseUnavailableError
+from shared.core.language import _, recalled
 
 _SQLITE_AWAY = {
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
@@ -25,8 +26,16 @@ def explained(error: exc.DBAPIError | exc.TimeoutError, database: str) -> Databa
     kind = _kind(error)
     # PostgreSQL's further lines quote the row, which may hold private text.
     words = getattr(getattr(cause, "diag", None), "message_primary", None) or str(cause)
-    lead = "a statement was refused by" if kind is DatabaseError else "cannot use"
-    return kind(f"{lead} the database {database}: {' '.join(words.split())}")
+    words = recalled(" ".join(words.split()))
+    if kind is DatabaseError:
+        return kind(
+            _(
+                "a statement was refused by the database {database}: {words}",
+                database=database,
+                words=words,
+            )
+        )
+    return kind(_("cannot use the database {database}: {words}", database=database, words=words))
 
 
 def _kind(error: exc.DBAPIError | exc.TimeoutError) -> type[DatabaseError]:
@@ -35,7 +44,9 @@ def _kind(error: exc.DBAPIError | exc.TimeoutError) -> type[DatabaseError]:
     if isinstance(cause := error.orig, sqlite3.Error):
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         is_damaged = code in _SQLITE_DAMAGED or bool(_SQLITE_NO_SCHEMA.match(str(cause)))
-        is_away = code in _SQLITE_AWAY
+        # Our only triggers are those that close a database after a move.
+        is_closed = getattr(cause, "sqlite_errorcode", 0) == sqlite3.SQLITE_CONSTRAINT_TRIGGER
+        is_away = is_closed or code in _SQLITE_AWAY
     elif state := getattr(cause, "sqlstate", None):
         is_damaged = state.startswith(_POSTGRESQL_DAMAGED)
         is_away = state.startswith(_POSTGRESQL_AWAY)

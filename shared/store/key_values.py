@@ -1,6 +1,8 @@
 """Named facts that processes leave for each other."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+from sqlalchemy import select
 
 from shared.store.database import Database, clock, locked_row
 from shared.store.tables import KeyValue
@@ -25,6 +27,18 @@ def get_value(database: Database, name: str) -> KeyValue | None:
 def account_key(name: str, account: str | None) -> str:
     """Each Telegram account has its own of the facts and leases about receiving."""
     return f"{name}:{account}" if account else name
+
+
+class Stored(NamedTuple):
+    value: Any
+    set_at: float
+
+
+def values_by_account(database: Database, name: str) -> dict[str | None, Stored]:
+    is_its = (KeyValue.name == name) | KeyValue.name.startswith(f"{name}:", autoescape=True)
+    with database.reading() as session:
+        rows = session.execute(select(KeyValue.name, KeyValue.value, KeyValue.set_at).where(is_its))
+        return {key.partition(":")[2] or None: Stored(value, at) for key, value, at in rows}
 
 
 def presence_key(role: str) -> str:

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from sqlalchemy import delete, select
 
 from shared.core.errors import DatabaseError, LeaseLostError
+from shared.core.language import _
 from shared.settings.sections import WorkerSettings
 from shared.store.database import Database, Session, clock, lock_name
 from shared.store.tables import Leased, NamedLease
@@ -59,7 +60,7 @@ class Lease(Generic[Row]):
         deadline = 0 if table is NamedLease else now
         ours = {r.id: r for r in rows if r.lease_token == self.token and r.lease_until > deadline}
         if len(ours) < len(ids):
-            raise LeaseLostError("the lease ran out, so another worker may have taken over")
+            raise LeaseLostError(_("the lease ran out, so another worker may have taken over"))
         return ours, now
 
     @staticmethod
@@ -75,7 +76,7 @@ class Lease(Generic[Row]):
                 with suppress(DatabaseError):
                     self._renew()
             if time.monotonic() >= self._live_until:
-                raise LeaseLostError("the lease ran out before it could be renewed")
+                raise LeaseLostError(_("the lease ran out before it could be renewed"))
         self._hung_after = time.monotonic() + self._step_seconds + transfer_seconds
 
     @contextmanager

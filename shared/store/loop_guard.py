@@ -1,22 +1,40 @@
 """Where the two directions meet: what keeps each from repeating the other."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from typing import Any
 
 from sqlalchemy import Executable, Select, bindparam, select, union_all
 
+from shared.core.language import _
 from shared.destinations.channel import channel_key
 from shared.settings.root import Settings
 from shared.store.database import Session, lock_name
 from shared.store.mirror.tables import Publication
 from shared.store.outbox.deliveries import select_known_ids
-from shared.store.outbox.pieces import Piece, PieceState, StoredReceipt
-from shared.store.outbox.tables import MAYBE_SEEN, Delivery
+from shared.store.outbox.pieces import PastMessage, Piece, PieceState, StoredReceipt
+from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
+from shared.store.site_records import names_of_site
+from shared.telegram.forwards import Original
+from shared.telegram.messages import Message
 from shared.telegram.settings import SERVICE
 
-CAME_FROM_HERE = "it was mirrored from this channel"
+CAME_FROM_HERE = _("it was mirrored from this channel")
+
+
+@dataclass(frozen=True)
+class PostOrigin:
+    """The message that a mirrored post began as."""
+
+    key: str
+    """Alike on every site, and for a message and its forwards."""
+    own_key: str
+    """Its publication's. Format 1 and `recover` know a forward by this alone."""
+    channels: frozenset[str]
+    """Those that show the message: its own and its original's, by id and by name."""
+    is_archive: bool
 
 
 def announced_message_ids(session: Session, chat_id: int, username: str | None) -> set[int]:
@@ -25,7 +43,13 @@ def announced_message_ids(session: Session, chat_id: int, username: str | None) 
     if username:
         in_chat |= Delivery.chat == f"@{username.lower()}"
     ids = select(StoredReceipt.message_id).join(Piece).join(Delivery)
-    return set(map(int, session.scalars(ids.where(Piece.messenger == SERVICE, in_chat))))
+    past = select(PastMessage.message_id).where(
+        PastMessage.messenger == SERVICE,
+        PastMessage.chat_id.in_([str(chat_id), f"@{(username or '').lower()}"]),
+        PastMessage.message_id.is_not(None),
+    )
+    found = session.scalars(union_all(ids.where(Piece.messenger == SERVICE, in_chat), past))
+    return set(map(int, found))
 
 
 def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:
@@ -35,9 +59,20 @@ def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:
 
 def is_announcement(session: Session, chat_id: int, message_id: int, text: str) -> bool:
     """Known by its id, or by its text while Telegram's answer is under way or lost."""
-    by_text = _without_receipt(str(chat_id)).where(Piece.text_digest == text_digest(text))
+    by_text = _without_receipt(str(chat_id))
+    by_text = by_text.where(by_text.selected_columns.text_digest == text_digest(text))
     found = union_all(select_known_ids(SERVICE, str(chat_id), [str(message_id)]), by_text).exists()
     return bool(session.scalar(select(found)))
+
+
+def is_forwarded_announcement(session: Session, forward: Message) -> bool:
+    """An exported forward does not name its original, so it is known by its text."""
+    original, text = Original.of(forward), forward.text or forward.caption or ""
+    if original.place:
+        return is_announcement(session, *original.place, text)
+    sent = select(Piece.id).filter_by(messenger=SERVICE, text_digest=text_digest(text))
+    past = select(PastMessage.id).filter_by(messenger=SERVICE, text_digest=text_digest(text))
+    return session.scalar(union_all(sent, past).limit(1)) is not None
 
 
 def may_hold_announcement(session: Session, chat_id: int, message_ids: Collection[int]) -> bool:
@@ -60,35 +95,35 @@ def text_digest(text: str) -> str:
 
 def mirrored_posts(
     session: Session, sites: Collection[str], post_ids: Collection[int]
-) -> dict[int, Publication]:
-    """The publications that made these posts, by post id."""
+) -> dict[int, list[Publication]]:
+    """The publications that name each post id, newest first. After a restore, it may be none's."""
     query = select(Publication).where(
         Publication.site.in_(sites), Publication.post_id.in_(post_ids)
     )
-    return {row.post_id: row for row in session.scalars(query) if row.post_id}
+    found: dict[int, list[Publication]] = {}
+    for row in session.scalars(query.order_by(Publication.id.desc())):
+        found.setdefault(row.post_id or 0, []).append(row)
+    return found
 
 
-def came_from(publication: Publication | None, *channels: str) -> bool:
-    if publication is None:
-        return False
-    names = publication.chat_id, f"@{(publication.chat_username or '').lower()}"
-    return any(channel_key(SERVICE, str(name)) in channels for name in names)
+def came_from(origin: PostOrigin | None, *channels: str) -> bool:
+    return origin is not None and not origin.channels.isdisjoint(channels)
 
 
 def reason_not_here(
-    session: Session, settings: Settings, row: Delivery, chat_id: str
+    session: Session,
+    settings: Settings,
+    row: Delivery,
+    chat_id: str,
+    origin: PostOrigin | None,
+    may_be_same: Callable[[Delivery], bool],
 ) -> str | None:
     """Why the chat must not get it. It locks the chat, so that of two twins one goes first."""
-    sites = settings.names_of_site(row.site)
-    origin = mirrored_posts(session, sites, [row.post_id]).get(row.post_id)
     resolved = channel_key(row.messenger, chat_id)
     if came_from(origin, row.channel, resolved):
         return CAME_FROM_HERE
     lock_name(session, f"announce:{resolved}")
-    # The same article in the same chat, sent by a route that spells either differently.
-    twins = select(Delivery.id).where(
-        Delivery.site.in_(sites),
-        Delivery.post_id == row.post_id,
+    in_chat = select(Delivery).where(
         Delivery.messenger == row.messenger,
         Delivery.id != row.id,
         Delivery.pieces.any(
@@ -96,10 +131,19 @@ def reason_not_here(
             & (Delivery.state.in_(MAYBE_SEEN) | (Piece.state == PieceState.SENT))
         ),
     )
-    twin = session.scalar(twins.limit(1))
-    return f"it is in this chat already, as a{twin}" if twin else None
+    # The same article, sent by a route that spells the site or the chat differently.
+    same_id = in_chat.filter_by(post_id=row.post_id, is_detached=False)
+    same_id = same_id.where(Delivery.site.in_(names_of_site(session, settings, row.site)))
+    twins = list(filter(may_be_same, session.scalars(same_id)))
+    if origin:
+        # The same message, by way of another site, another post or a forward.
+        same_origin = in_chat.where(Delivery.origin.in_([origin.key, origin.own_key]))
+        twins += session.scalars(same_origin.where(Delivery.state != DeliveryState.RETRACTED))
+    return _("it is in this chat already, as a{id}", id=twins[0].id) if twins else None
 
 
 def _without_receipt(chat_id: Any) -> Select[str | None]:
     ours = select(Piece.text_digest).filter_by(messenger=SERVICE, chat_id=chat_id)
-    return ours.where((Piece.state == PieceState.UNANSWERED) | (Piece.state == PieceState.ASSUMED))
+    ours = ours.where((Piece.state == PieceState.UNANSWERED) | (Piece.state == PieceState.ASSUMED))
+    past = select(PastMessage.text_digest).filter_by(messenger=SERVICE, chat_id=chat_id)
+    return select(union_all(ours, past.filter_by(message_id=None)).subquery().c.text_digest)

@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, ForeignKey, Insert, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from shared.store.tables import RowId, Table
+from shared.store.tables import Json, RowId, Table, Words
+from shared.wordpress.homes import Homes
 
 # Looks first, since a conflict uses up an id.
 _ADD_SITE = text("""
@@ -23,11 +24,27 @@ class Site(Table):
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     """As in the settings. It is empty for the unread updates that belong to no site."""
+    url: Mapped[str | None]
+    """The settings' url, once that is known to lead to this site."""
+    home: Mapped[str | None] = mapped_column(Words)
+    """The address that the site gives as its own."""
+    files_home: Mapped[str | None] = mapped_column(Words)
+    former_homes: Mapped[list[str] | None] = mapped_column(Json)
+    landmarks: Mapped[Any] = mapped_column(Json, nullable=True)
+    """The traits of its oldest articles, by id. None until it has been asked for them."""
+    known_since: Mapped[float | None]
+    """When it was first asked."""
+    checked_at: Mapped[float | None]
+
+    @property
+    def homes(self) -> Homes:
+        return Homes(self.home, tuple(self.former_homes or ()), self.files_home)
 
 
-def site_column(**options: Any) -> Mapped[str]:
+def site_column(*, may_be_new: bool = True, **options: Any) -> Mapped[str]:
+    """A row that always follows another of its site need not look for the site's row."""
     key = ForeignKey(Site.name, onupdate="CASCADE")
-    return mapped_column(key, info={"names_site": True}, **options)
+    return mapped_column(key, info={"adds_site": may_be_new}, **options)
 
 
 def add_new_sites(
@@ -39,6 +56,6 @@ def add_new_sites(
 ) -> None:
     """Runs before each statement, so that a site gets its row with the first that names it."""
     if isinstance(statement, Insert):
-        columns = [column.key for column in statement.table.c if "names_site" in column.info]
+        columns = [column.key for column in statement.table.c if column.info.get("adds_site")]
         for name in sorted({values[key] for values in rows or [row] for key in columns}):
             connection.execute(_ADD_SITE, {"name": name})

@@ -31,6 +31,7 @@ from shared.core.retry import rest_seconds
 RowId = BigInteger().with_variant(Integer(), "sqlite")
 
 _FREE_TEXT_COLUMNS = ("reason", "warning", "warnings", "reply")
+_encode_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Words(TypeDecorator[str]):
@@ -66,9 +67,12 @@ class Json(TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"))
+        return None if value is None else _encode_json(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        # Most of a publication's values are empty, and it is loaded anew for each step.
+        if value in ("{}", "[]"):
+            return {} if value == "{}" else []
         return None if value is None else json.loads(value)
 
 
@@ -84,8 +88,9 @@ class Table(DeclarativeBase):
     )
 
 
-def partial_index(name: str, *columns: str, where: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    rows = text(where)
+    return Index(name, *columns, unique=unique, sqlite_where=rows, postgresql_where=rows)
 
 
 class Leased(Table):

@@ -11,6 +11,7 @@ from urllib.parse import quote, urlsplit
 
 from shared.core.errors import RemoteError
 from shared.core.http import HttpService, Reply
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.telegram.local_files import open_bot_file, without_tokens
 from shared.telegram.settings import TelegramSettings
@@ -33,7 +34,7 @@ _MADE_UP_RETRY_AFTER = 8
 
 class TelegramClient:
     def __init__(self, settings: TelegramSettings, *, timeout: float) -> None:
-        self._api_url, self._table = settings.api_url, settings.table
+        self._api_url, self.table = settings.api_url, settings.table
         self._token = settings.token.get_secret_value() if settings.token else None
         proxy = settings.proxy_url.get_secret_value() if settings.proxy_url else None
         self._http = HttpService(TELEGRAM, timeout=timeout, proxy=proxy)
@@ -56,7 +57,7 @@ class TelegramClient:
         began = time.monotonic()
         reply = self._http.send("POST", url, timeout=timeout, **request)
         try:
-            return _result(reply, self._table)
+            return _result(reply, self.table)
         except RemoteError as error:
             is_slow = time.monotonic() - began >= _OWN_RETRIES_SECONDS
             if error.status == 429 and is_slow and (error.retry_after or 0) <= _MADE_UP_RETRY_AFTER:
@@ -72,42 +73,47 @@ class TelegramClient:
                 yield local
             return
         if ".." in path.replace("\\", "/").split("/"):
-            raise _unobtainable("Telegram gave a path that leads out of this bot's files")
+            raise _unobtainable(_("Telegram gave a path that leads out of this bot's files"))
         url = f"{self._api_url}/file/bot{self._token}/{quote(path)}"
         try:
             with TemporaryFile() as copy:
                 reply = self._http.download(url, copy, most_bytes=_MOST_FILE_BYTES)
                 if reply.status != 200:
-                    raise _refusal(reply, {}, self._table)
+                    raise _refusal(reply, {}, self.table)
                 copy.seek(0)
                 yield copy
         except OSError as error:
             # A full disk counts against this file, so that it cannot cost the post.
-            message = f"cannot keep it in the temporary folder: {error.strerror}"
+            message = _("cannot keep it in the temporary folder: {cause}", cause=error.strerror)
             raise RemoteError(message, ReasonCode.REFUSED, service=TELEGRAM) from None
 
     def _file_path(self, file_id: str) -> str:
         if self._token is None:
-            raise _unobtainable(f"{self._table}.token is not set")
+            raise _unobtainable(_("{table}.token is not set", table=self.table))
         try:
             path = self.call("getFile", {"file_id": file_id}).get("file_path")
         except RemoteError as error:
             if error.service_code in _FINAL_FILE_ERRORS:
-                raise _unobtainable(f"Telegram says: {error.service_code}") from None
+                raise _unobtainable(
+                    _("Telegram says: {service_code}", service_code=error.service_code)
+                ) from None
             raise
         if not path:
-            raise _unobtainable("Telegram gave no path for it")
+            raise _unobtainable(_("Telegram gave no path for it"))
         return str(path)
 
     def _open_local(self, path: str) -> IO[bytes]:
         if (urlsplit(self._api_url).hostname or "").rstrip(".") == _TELEGRAMS_OWN_HOST:
-            raise _unobtainable("only a local Bot API server may name a file on this disk")
+            raise _unobtainable(_("only a local Bot API server may name a file on this disk"))
         try:
             return open_bot_file(path, str(self._token))
         except OSError as error:
             raise _unobtainable(
-                f"cannot read the local Bot API server's file {without_tokens(path)}: "
-                f"{error.strerror or error}"
+                _(
+                    "cannot read the local Bot API server's file {without_tokens}: {cause}",
+                    without_tokens=without_tokens(path),
+                    cause=error.strerror or error,
+                )
             ) from None
 
 
@@ -140,9 +146,17 @@ def _refusal(reply: Reply, answer: Mapping[str, Any], table: str) -> RemoteError
     description = str(answer.get("description", "not a Bot API reply"))
     parameters = answer.get("parameters") or {}
     code = _code_of(reply.status, description)
-    setting = f"; check {table}.token" if code is ReasonCode.TOKEN_REFUSED else ""
+    detail = _("Telegram answered {status}: {words}", status=reply.status, words=description)
+    if moved := parameters.get("migrate_to_chat_id"):
+        detail = _(
+            "{reason}; its id is now {moved}, so put that in the settings",
+            reason=detail,
+            moved=moved,
+        )
+    elif code is ReasonCode.TOKEN_REFUSED:
+        detail = _("{reason}; check {table}.token", reason=detail, table=table)
     return RemoteError(
-        f"Telegram answered {reply.status}: {description}{setting}",
+        detail,
         code,
         service=TELEGRAM,
         maybe_done=not 400 <= reply.status < 500,

@@ -10,6 +10,11 @@ _POST = re.compile(
     r"(?i)https?://(?:www\.)?(?:t\.me|telegram\.me|telegram\.dog)/(?:s/)?(c/\d+|\w+)/"
     r"([0-9]{1,18})/?(?:\?(?!.*comment=).*)?"
 )
+_PASTED = re.compile(
+    r"(?i)(?:https?://)?(?:www\.)?(?:t\.me|telegram\.me|telegram\.dog)/(?:s/)?"
+    r"(?:c/(?P<id>[0-9]{1,15})|(?P<name>\w+))/(?:[0-9]+/)?(?P<message>[0-9]{1,18})/?(?:[?#].*)?"
+)
+_PAST_ALL = 999_999_999
 
 
 def bot_api_id(channel_id: int) -> int:
@@ -25,6 +30,19 @@ def message_url(chat_id: int, username: str | None, message_id: int) -> str:
     """A message's address. Without a username it opens only for the chat's members."""
     chat = username or f"c/{abs(chat_id) % _CHANNEL_ID_BASE}"
     return f"https://t.me/{chat}/{message_id}"
+
+
+def chat_url(chat_id: int, username: str | None) -> str | None:
+    """A private channel has no address but its messages', and one past them opens its end."""
+    is_channel = chat_id < -_CHANNEL_ID_BASE
+    return profile_url(username) or (message_url(chat_id, None, _PAST_ALL) if is_channel else None)
+
+
+def linked_message(text: str) -> tuple[int | str, int] | None:
+    """The chat, as an id or a name in lower case, and the message that a pasted link leads to."""
+    if not (link := _PASTED.fullmatch(text)):
+        return None
+    return bot_api_id(int(link["id"])) if link["id"] else link["name"].lower(), int(link["message"])
 
 
 def post_url(chat: Chat, message_id: int) -> str:

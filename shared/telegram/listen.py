@@ -5,9 +5,10 @@ from typing import Any
 
 from shared.core.checks import CHECK_SECONDS, LISTEN_SECONDS, CheckFailedError, FoundChat
 from shared.core.errors import RemoteError
+from shared.core.language import _
 from shared.telegram.checks import Bot, chat_named
 
-BY_LINK = "Give the link to any post of the channel instead (Copy Link in the post's menu)."
+BY_LINK = _("Give the link to any post of the channel instead (Copy Link in the post's menu).")
 _MOST_UPDATES = 100
 
 
@@ -19,13 +20,13 @@ def heard_chats(bot: Bot) -> Iterator[FoundChat]:
     except RemoteError as error:
         if error.status != 409:
             raise
-        text = "another program is using this bot, so listening has stopped"
+        text = _("another program is using this bot, so listening has stopped")
         raise CheckFailedError(text, BY_LINK) from None
     for update in reversed(updates):
         if chat := _chat_in(update):
             yield chat_named(chat)
     if len(updates) >= _MOST_UPDATES:
-        raise CheckFailedError("too many older updates are waiting to see past them", BY_LINK)
+        raise CheckFailedError(_("too many older updates are waiting to see past them"), BY_LINK)
 
 
 def _chat_in(update: Mapping[str, Any]) -> Any:

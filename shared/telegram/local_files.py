@@ -6,22 +6,24 @@ import stat
 from pathlib import Path
 from typing import IO
 
+from shared.core.language import _
+
 _ANY_TOKEN = re.compile(r"\d+[:~][^/]+")
 
 
 def open_bot_file(path: str, token: str) -> IO[bytes]:
     """Raises `OSError` unless the path leads to a regular file among this bot's downloads."""
     if "\0" in path:
-        raise OSError("it is no path")
+        raise OSError(_("it is no path"))
     real = Path(os.path.realpath(path))
     # Downloads lie in subfolders. The bot's folder itself holds the server's keys.
     if _folder_names(token).isdisjoint(real.parts[:-2]):
-        raise OSError("it is not among this bot's files")
+        raise OSError(_("it is not among this bot's files"))
     # Opening a pipe would wait for a writer.
     descriptor = os.open(real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
-        raise OSError("it is not a regular file")
+        raise OSError(_("it is not a regular file"))
     return os.fdopen(descriptor, "rb")
 
 

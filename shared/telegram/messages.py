@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, ValidationError, model_validator
 
 from shared.core.errors import BadInputError
+from shared.core.language import _
 from shared.telegram.objects import (
     Amount,
     Attached,
@@ -47,6 +48,7 @@ class Origin(TelegramObject):
     sender_user: Peer | None = None
     sender_user_name: str | None = None
     message_id: Id | None = None
+    date: UnixTime | None = None
 
 
 class RepliedMessage(TelegramObject):
@@ -123,10 +125,18 @@ class Keyboard(TelegramObject):
     inline_keyboard: tuple[tuple[Button, ...], ...] = ()
 
 
+class LinkPreview(TelegramObject):
+    is_disabled: bool = False
+    url: str | None = None
+    show_above_text: bool = False
+
+
 class Message(Attached):
     message_id: Id
     date: UnixTime
     chat: Chat
+    sender: Peer | None = Field(None, alias="from")
+    sender_chat: Peer | None = None
     edit_date: UnixTime | None = None
     media_group_id: str | None = Field(None, max_length=64)
 
@@ -143,6 +153,7 @@ class Message(Attached):
     external_reply: ExternalReply | None = None
     quote: Words | None = None
     reply_markup: Keyboard | None = None
+    link_preview_options: LinkPreview | None = None
 
     poll: Poll | None = None
     checklist: Checklist | None = None
@@ -179,7 +190,7 @@ class Message(Attached):
 def parse_message(payload: Mapping[str, Any]) -> Message:
     """Read a message, or raise `BadInputError` with the field and the cause."""
     if not isinstance(payload, Mapping):
-        raise BadInputError("the message must be a JSON object")
+        raise BadInputError(_("the message must be a JSON object"))
     for key, value in payload.items():
         _check_size(key, value)
     try:
@@ -187,17 +198,27 @@ def parse_message(payload: Mapping[str, Any]) -> Message:
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
         field = ".".join(map(str, first["loc"]))
-        cause = "is missing" if first["type"] == "missing" else f"is wrong: {first['msg']}"
-        raise BadInputError(f"the message's {field} {cause}") from None
+        detail = (
+            _("the message's {field} is missing", field=field)
+            if first["type"] == "missing"
+            else _("the message's {field} is wrong: {cause}", field=field, cause=first["msg"])
+        )
+        raise BadInputError(detail) from None
 
 
 def _check_size(key: str, value: object) -> None:
     level = [value]
     size = 0
-    for _ in range(MAX_NESTING + 1):
+    for _depth in range(MAX_NESTING + 1):
         size += sum(map(_weight, level))
         if size > MAX_FIELD_SIZE:
-            raise BadInputError(f"the message's {key} is over {MAX_FIELD_SIZE:,} characters long")
+            raise BadInputError(
+                _(
+                    "the message's {field} is over {count} characters long",
+                    field=key,
+                    count=MAX_FIELD_SIZE,
+                )
+            )
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return
@@ -206,7 +227,9 @@ def _check_size(key: str, value: object) -> None:
             for item in containers
             for child in (item.values() if isinstance(item, dict) else item)
         ]
-    raise BadInputError(f"the message's {key} is nested over {MAX_NESTING} levels deep")
+    raise BadInputError(
+        _("the message's {field} is nested over {count} levels deep", field=key, count=MAX_NESTING)
+    )
 
 
 def _weight(value: object) -> int:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from shared.core.errors import BadInputError
+from shared.core.language import _
 from shared.telegram.messages import Message, parse_message
 
 MESSAGE_KINDS = ("channel_post", "edited_channel_post", "message", "edited_message")
@@ -87,7 +88,7 @@ def read_arrival(update: Mapping[str, Any], bot_id: int | None = None) -> Arriva
         message = parse_message(payload)
     update_id = _whole_number(update.get("update_id") or 0)
     if update_id is None:
-        raise BadInputError("update_id must be a whole number")
+        raise BadInputError(_("update_id must be a whole number"))
     edited = "edited_channel_post" in update or "edited_message" in update
     is_edit = edited or message.edit_date is not None
     return Arrival(message, payload, is_edit, update_id, bot_id=bot_id)

@@ -2,18 +2,21 @@
 
 import os
 import re
-import secrets
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import IO, Any
-from urllib.parse import urlencode
 
+from shared.core.certificates import trusting
 from shared.core.errors import RemoteError
-from shared.core.http import HttpService, Reply
+from shared.core.http import HttpService
+from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.core.redaction import hide
+from shared.wordpress.api_address import ApiAddress
+from shared.wordpress.narrow_tables import is_too_wide, narrow, narrow_fields
 from shared.wordpress.replies import WORDPRESS, read_reply, refusal_in, unexpected_answer
 from shared.wordpress.settings import SiteSettings
 
@@ -33,6 +36,14 @@ class Write:
     route: str
     body: Mapping[str, Any]
     reply_fields: Sequence[str]
+    shows_terms: bool = False
+    """The reply is to embed the post's terms, which one in a batch cannot."""
+
+
+@dataclass(frozen=True)
+class TypeFeatures:
+    has_tags: bool = True
+    has_cover: bool = True
 
 
 @dataclass(frozen=True)
@@ -59,21 +70,16 @@ class WordPressClient:
             # A firewall's or a debugger's page may repeat the request's headers.
             hide(encoded.rstrip("="))
             headers["Authorization"] = f"Basic {encoded}"
-        self.http = HttpService(WORDPRESS, timeout=timeout, headers=headers)
+        tls = trusting(site.ca_file)
+        self.http = HttpService(WORDPRESS, timeout=timeout, headers=headers, tls=tls)
+        self.api = ApiAddress(self.http, site.url)
         self._type_routes = dict(_BUILT_IN_ROUTES)
+        self._type_features = {"post": TypeFeatures()}
         self._loses_headers = False
+        self._has_narrow_tables = False
 
     def request(self, method: str, route: str, query: Mapping[str, Any], **request: Any) -> Any:
-        return read_reply(self._send(method, route, query, **request))
-
-    def _send(self, method: str, route: str, query: Mapping[str, Any], **request: Any) -> Reply:
-        # This form of address works with every permalink setting.
-        params = {"rest_route": route, **query}
-        if method == "GET":
-            # Page caches ignore Cache-Control, but none has seen this address.
-            params["_"] = secrets.token_hex(6)
-        url = f"{self.url}/index.php?{urlencode(params, safe='/,')}"
-        return self.http.send(method, url, **request)
+        return read_reply(self.api.send(method, route, query, **request))
 
     def get(self, route: str, fields: Sequence[str], **query: Any) -> Resource | None:
         """One resource, or None if WordPress says that it does not exist."""
@@ -112,7 +118,7 @@ class WordPressClient:
     def _counted(self, route: str, query: Mapping[str, Any]) -> tuple[list[Resource], int | None]:
         if self._loses_headers:
             return _unwrapped(self.request("GET", route, {**query, "_envelope": 1}))
-        reply = self._send("GET", route, query)
+        reply = self.api.send("GET", route, query)
         items, total = _resources(read_reply(reply)), _total(reply.headers)
         if total is None:
             try:
@@ -143,10 +149,36 @@ class WordPressClient:
 
     def write(self, write: Write) -> Resource:
         query = {"_fields": ",".join(write.reply_fields)}
-        return _resource(self.request("POST", write.route, query, json=write.body))
+        if write.shows_terms:
+            query = {"_fields": f"{query['_fields']},_links,_embedded", "_embed": "wp:term"}
+        write = self._storable(write)
+        try:
+            return _resource(self.request("POST", write.route, query, json=write.body))
+        except RemoteError as error:
+            if not is_too_wide(write.body, error):
+                raise
+        self._has_narrow_tables = True
+        return self.write(write)
 
     def write_batch(self, writes: Sequence[Write]) -> list[Resource | RemoteError]:
         """Each write's own result. If the batch as a whole fails, that is raised."""
+        writes = list(map(self._storable, writes))
+        answers = self._batch(writes)
+        if wide := [n for n, write in enumerate(writes) if is_too_wide(write.body, answers[n])]:
+            self._has_narrow_tables = True
+            try:
+                again = self._batch([self._storable(writes[n]) for n in wide])
+            except RemoteError as error:
+                # The other writes are done, so this is no failure of the whole.
+                again = [error] * len(wide)
+            for n, answer in zip(wide, again, strict=True):
+                answers[n] = answer
+        return answers
+
+    def _storable(self, write: Write) -> Write:
+        return replace(write, body=narrow_fields(write.body)) if self._has_narrow_tables else write
+
+    def _batch(self, writes: Sequence[Write]) -> list[Resource | RemoteError]:
         requests = [
             {"path": f"{write.route}?_fields={','.join(write.reply_fields)}", "body": write.body}
             for write in writes
@@ -174,8 +206,19 @@ class WordPressClient:
         # WordPress would parse a JSON or form body as the request's parameters.
         if re.search("json|form", headers["Content-Type"], re.IGNORECASE):
             headers["Content-Type"] = "application/octet-stream"
-        query = {**attributes, "_fields": ",".join(fields)}
-        return _resource(self.request("POST", "/wp/v2/media", query, content=file, headers=headers))
+        # On every site, since a title that the database refuses would leave the file on the disk.
+        query = narrow_fields(attributes) | {"_fields": ",".join([*fields, "alt_text"])}
+        alt_text = attributes.get("alt_text", "")
+        if self._has_narrow_tables:
+            query["alt_text"] = alt_text = narrow(alt_text)
+        made = _resource(self.request("POST", "/wp/v2/media", query, content=file, headers=headers))
+        if made.get("alt_text") == "" and narrow(alt_text) != alt_text:
+            # The database has refused it in silence. The file is there, whatever comes of this.
+            with suppress(RemoteError):
+                self.write(
+                    Write(f"/wp/v2/media/{made['id']}", {"alt_text": narrow(alt_text)}, ["id"])
+                )
+        return made
 
     def delete(self, route: str, *, force: bool) -> None:
         """Delete for good, or with `force=False` move to the trash. Already gone is fine."""
@@ -192,10 +235,14 @@ class WordPressClient:
         if post_type not in self._type_routes:
             types = self.request("GET", "/wp/v2/types", {})
             if not isinstance(types, dict):
-                raise unexpected_answer("the post types")
+                raise unexpected_answer(_("the post types"))
             if post_type not in types:
                 raise RemoteError(
-                    f"the site's REST API has no post type {post_type!r}, only {', '.join(types)}",
+                    _(
+                        "the site's REST API has no post type {post_type!r}, only {names}",
+                        post_type=post_type,
+                        names=", ".join(types),
+                    ),
                     ReasonCode.BAD_SETTINGS,
                     service=WORDPRESS,
                     status=404,
@@ -204,6 +251,23 @@ class WordPressClient:
             namespace = found.get("rest_namespace") or "wp/v2"
             self._type_routes[post_type] = f"/{namespace}/{found['rest_base']}"
         return self._type_routes[post_type]
+
+    def features_of_type(self, post_type: str) -> TypeFeatures:
+        """A site that will not tell is taken to have them all."""
+        if post_type not in self._type_features:
+            try:
+                found = self.request("GET", f"/wp/v2/types/{post_type}", {"context": "edit"})
+            except RemoteError as error:
+                if error.fault is Fault.PASSING:
+                    raise
+                return TypeFeatures()
+            if not isinstance(found, dict):
+                raise unexpected_answer(_("a post type"))
+            self._type_features[post_type] = TypeFeatures(
+                has_tags="post_tag" in found.get("taxonomies", ["post_tag"]),
+                has_cover="thumbnail" in found.get("supports", ["thumbnail"]),
+            )
+        return self._type_features[post_type]
 
 
 def _unwrapped(answer: Any) -> tuple[list[Resource], int | None]:
@@ -222,7 +286,7 @@ def _total(headers: Mapping[str, Any]) -> int | None:
 
 def _resource(answer: Any) -> Resource:
     if not (isinstance(answer, dict) and isinstance(answer.get("id"), int)):
-        raise unexpected_answer("what was asked for")
+        raise unexpected_answer(_("what was asked for"))
     return answer
 
 

@@ -2,20 +2,23 @@
 
 import re
 import unicodedata
+from difflib import SequenceMatcher
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_UNSEEN = (
-    "script, style, noscript, template, svg, iframe, object, video, audio, form, button, nav, "
-    "figcaption, details, s, del, strike, [hidden], [aria-hidden=true], [style*='display:none'], "
-    "[style*='display: none'], .screen-reader-text, .wp-caption-text, .wp-block-embed, "
-    ".wp-block-buttons, .wp-block-file, .wp-embedded-content, .more-link, sup.fn, "
-    ".ad, .ads, .advert, .advertisement, .adsbygoogle"
+from shared.wordpress.prose import keep_prose
+
+_BLOCKS = (
+    "p, div, li, h1, h2, h3, h4, h5, h6, blockquote, pre, tr, dt, dd, section, br, hr, "
+    "article, header, footer, figure, address, caption, center"
 )
-_BLOCKS = "p, div, li, h1, h2, h3, h4, h5, h6, blockquote, pre, tr, dt, dd, section, br, hr"
 _BREAK = "\u2029"
 _MOST_CHARACTERS = 100_000
 AUTOMATIC_EXCERPT_WORDS = 55
+# Themes choose an automatic excerpt's length and its last mark, which may be none.
+FEWEST_WORDS_UNMARKED = 15
+FINISHED = re.compile(r"[.!?。！？؟।]\W*$")
+_NEARLY_ALL = 0.8
 
 _SHORTCODE = re.compile(r"\[(/?)([A-Za-z][\w-]{0,63})(\s[^\[\]]{0,5000}|/)?\]", re.ASCII)
 _SETTINGS_ONLY = re.compile(r"""\s+[\w-]+=(?:["'“”„«»″′‘’]|\S*(?:\s+[\w-]+=\S*)*\s*$)""")
@@ -27,14 +30,16 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\ufeff\ud800-\udfff]
 
 def plain_line(html: str) -> str:
     """For a title or a name, where brackets are always the author's own."""
-    return " ".join(_text(html).split())
+    # Every poll reads titles, and few have anything for a parser to do.
+    is_plain = html.isprintable() and not re.search("[<&]", html)
+    return " ".join((_INVISIBLE.sub("", html) if is_plain else _text(html)).split())
 
 
 def own_excerpt(excerpt: str, content: str, url: str) -> str:
     """The excerpt whole, or nothing if it is plainly WordPress's copy of the text's start."""
     own = _text(excerpt, without_links_to=url)
     links_on = url in excerpt.replace("&#038;", "&")
-    return "" if _is_automatic(own, _text(content), links_on=links_on) else joined(_paragraphs(own))
+    return "" if _is_automatic(own, content, links_on=links_on) else joined(_paragraphs(own))
 
 
 def opening(content: str, *, title: str, length: int) -> str:
@@ -48,6 +53,13 @@ def opening(content: str, *, title: str, length: int) -> str:
 
 def paragraphs(html: str, *, without_links_to: str | None = None) -> list[str]:
     return _paragraphs(_text(html, without_links_to=without_links_to))
+
+
+def all_paragraphs(html: str) -> list[str]:
+    """With what is not prose, as a program that only strips the tags has them."""
+    page = LexborHTMLParser(_INVISIBLE.sub("", html))
+    page.strip_tags(["script", "style"])
+    return _paragraphs(_in_lines(page))
 
 
 def letters(text: str) -> str:
@@ -75,9 +87,13 @@ def shorten(text: str, length: int) -> str:
 def _text(html: str, *, without_links_to: str | None = None) -> str:
     page = LexborHTMLParser(_INVISIBLE.sub("", html))
     links = [a for a in page.css("a[href]") if without_links_to and _leads_to(a, without_links_to)]
-    for node in [*links, *page.css(_UNSEEN)]:
-        # Only unlinked, since one of these may lie within another.
-        node.decompose(recursive=False)
+    for link in links:
+        link.decompose(recursive=False)
+    keep_prose(page)
+    return _in_lines(page)
+
+
+def _in_lines(page: LexborHTMLParser) -> str:
     for node in page.css(_BLOCKS):
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
@@ -90,15 +106,40 @@ def _leads_to(link: LexborNode, url: str) -> bool:
     return (link.attributes.get("href") or "").partition("#")[0] == url
 
 
-def _is_automatic(excerpt: str, text: str, *, links_on: bool) -> bool:
-    """A visitor is not told who wrote the excerpt. WordPress's own repeats the text's start."""
-    words, all_words = letters(excerpt), letters(text[:_MOST_CHARACTERS])
+def _is_automatic(excerpt: str, content: str, *, links_on: bool) -> bool:
+    """A visitor is not told who wrote the excerpt.
+
+    WordPress makes its own from some of the text's blocks, without their tags and shortcodes. So
+    it has struck words, and whatever plugins have added.
+    """
+    words, prose = excerpt.split(), " ".join(paragraphs(content))
+    ending, blocks = " ".join(words)[-20:], [letters(part) for part in all_paragraphs(content)]
     is_cut = (
         links_on
-        or _MORE_MARK.search(" ".join(excerpt.split())[-20:])
-        or len(excerpt.split()) >= AUTOMATIC_EXCERPT_WORDS
+        or _MORE_MARK.search(ending)
+        or len(words) >= AUTOMATIC_EXCERPT_WORDS
+        or (len(words) >= FEWEST_WORDS_UNMARKED and not FINISHED.search(ending))
     )
-    return words == all_words or (bool(is_cut) and words[:30] in all_words)
+    own = letters(excerpt)
+    if own == letters(prose) or ending.endswith("[…]"):
+        return True
+    if is_cut:
+        start = own[:30]
+        return start in letters(prose) or start in "".join(blocks) or _is_made_of(start, blocks)
+    # A piece of the prose as it stands is fit to send, whoever took it.
+    if " ".join(words) in prose:
+        return False
+    alike = SequenceMatcher(None, words, prose.split()[: 2 * AUTOMATIC_EXCERPT_WORDS])
+    return _is_made_of(own, blocks, whole=True) or alike.ratio() >= _NEARLY_ALL
+
+
+def _is_made_of(text: str, blocks: list[str], *, whole: bool = False) -> bool:
+    """Whether it is some of these in their order. Unless `whole`, the last may be cut."""
+    for block in blocks:
+        if not whole and block.startswith(text):
+            return True
+        text = text.removeprefix(block)
+    return not text
 
 
 def _paragraphs(text: str) -> list[str]:

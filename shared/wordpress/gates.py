@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from shared.wordpress.excerpt import AUTOMATIC_EXCERPT_WORDS, letters, paragraphs
+from shared.wordpress.excerpt import (
+    AUTOMATIC_EXCERPT_WORDS,
+    FEWEST_WORDS_UNMARKED,
+    FINISHED,
+    letters,
+    paragraphs,
+)
 from shared.wordpress.pages import LOGIN_ADDRESS
 
 # Plugins translate their notices, but not their class names.
@@ -25,9 +31,7 @@ _CUT = re.compile(r"(?:…|\.\.\.)\W*(?:\w+\W*){0,3}$", re.DOTALL)
 _SENTENCE_GAP = re.compile(r"((?<=[.!?…:])\s+|\n|[，。！？、])")
 _RUN_WORDS = 3
 _MOST_MISSING_WORDS = 2
-# Themes choose an automatic excerpt's length and its last mark, which may be none.
-_FEWEST_WORDS_BEFORE_A_MARK, _FEWEST_WORDS_UNMARKED = 10, 15
-_FINISHED = re.compile(r"[.!?。！？؟।]\W*$")
+_FEWEST_WORDS_BEFORE_A_MARK = 10
 # WordPress counts characters in scripts that have no spaces.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,4}|[^\s\u0e00-\u0eff\u3040-\u9fff]+")
 _NOT_IN_EXCERPTS = "figure, aside, .wp-block-cover"
@@ -93,7 +97,7 @@ def may_be_automatic(excerpt: str, content: str, url: str) -> bool:
         count == AUTOMATIC_EXCERPT_WORDS
         or "[…]" in words
         or (count >= _FEWEST_WORDS_BEFORE_A_MARK and bool(is_marked))
-        or (count >= _FEWEST_WORDS_UNMARKED and not _FINISHED.search(words[-60:]))
+        or (count >= FEWEST_WORDS_UNMARKED and not FINISHED.search(words[-60:]))
         or not _has_prose(content, url)
         or any(_repeats(words, part[:40]) for part in paragraphs(content)[:AUTOMATIC_EXCERPT_WORDS])
     )

@@ -8,13 +8,14 @@ from io import BytesIO
 from PIL import ExifTags, Image, ImageOps
 
 from shared.core.errors import BadInputError
+from shared.core.language import _
 
 MOST_PIXELS = 50_000_000
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP", "TIFF")
 _LONGEST_SIDE = 2560
 _WIDEST_RATIO = 19
 _MOST_BYTES = 5 * 2**20
-_TOO_MANY_PIXELS = f"it has over {MOST_PIXELS // 10**6} million pixels"
+_TOO_MANY_PIXELS = _("it has over {number} million pixels", number=MOST_PIXELS // 10**6)
 
 # A decoded picture can take 200 MB.
 _one_at_a_time = threading.Lock()
@@ -38,7 +39,7 @@ def fit_for_messengers(data: bytes) -> tuple[bytes, str]:
     except Image.DecompressionBombError:
         raise BadInputError(_TOO_MANY_PIXELS) from None
     except Exception:  # Each decoder has its own errors for a broken file.
-        raise BadInputError("it is not a picture that can be read") from None
+        raise BadInputError(_("it is not a picture that can be read")) from None
 
 
 def _is_fine(picture: Image.Image) -> bool:

@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from shared.core.errors import RemoteError
 from shared.core.http import Reply
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.core.redaction import redact
 
@@ -46,6 +47,12 @@ def read_reply(reply: Reply) -> Any:
     return answer
 
 
+def is_from_api(reply: Reply) -> bool:
+    """Whether WordPress answered, if only to refuse, and not a web server or a firewall."""
+    answer = _json_within(reply.text)
+    return bool(refusal_in(answer, reply.status)) or (answer is not None and reply.status < 300)
+
+
 def refusal_in(answer: Any, status: int, retry_after: float | None = None) -> RemoteError | None:
     """The error that a JSON answer reports, if it is one."""
     if not (isinstance(answer, dict) and "code" in answer and "message" in answer):
@@ -56,8 +63,15 @@ def refusal_in(answer: Any, status: int, retry_after: float | None = None) -> Re
     if isinstance(data.get("status"), int):
         status = data["status"]
     message = str(answer["message"])
+    # A plugin's message often ends with what to do.
+    words = _plain(message, most=500)
     return RemoteError(
-        f"WordPress answered {status} ({code}): {_plain(message)}",
+        _(
+            "WordPress answered {status} ({code}): {words}",
+            status=status,
+            code=code,
+            words=words + _particulars(data),
+        ),
         _reason_code(code, status, data, message),
         service=WORDPRESS,
         maybe_done=status >= 500 and not code.startswith(_FILE_CODES),
@@ -70,7 +84,7 @@ def refusal_in(answer: Any, status: int, retry_after: float | None = None) -> Re
 
 def unexpected_answer(what: str) -> RemoteError:
     return RemoteError(
-        f"WordPress answered with something other than {what}",
+        _("WordPress answered with something other than {what}", what=what),
         ReasonCode.NO_REST_API,
         service=WORDPRESS,
         maybe_done=True,
@@ -78,15 +92,25 @@ def unexpected_answer(what: str) -> RemoteError:
     )
 
 
+def _particulars(data: dict[str, Any]) -> str:
+    """The message only names a wrong parameter. What it should be is said here."""
+    params = data.get("params")
+    causes = params.values() if isinstance(params, dict) else ()
+    return "".join(f". {_plain(str(cause)).removesuffix('.')}" for cause in islice(causes, 3))
+
+
 def _reason_code(code: str, status: int, data: dict[str, Any], message: str) -> ReasonCode:
     if code in _NO_ROOM_CODES or (code.startswith(_FILE_CODES) and _NOT_SAVED.search(message)):
         return ReasonCode.NO_ROOM
     if code.startswith(_FILE_CODES):
         return ReasonCode.FILE_REFUSED
+    if code.startswith("application_passwords_disabled"):
+        return ReasonCode.PASSWORDS_OFF
     # To WordPress a bad login is a visitor, who may not ask for drafts: that is a 400.
     if status == 401 or code in _LOGIN_CODES or "rest_forbidden_status" in str(data):
         return ReasonCode.LOGIN_REFUSED
-    if status == 403:
+    # An account that may not upload gets a 400.
+    if status == 403 or (status == 400 and code == "rest_cannot_create"):
         return ReasonCode.ROLE_TOO_LOW
     if code == "rest_invalid_author":
         return ReasonCode.UNKNOWN_AUTHOR
@@ -98,13 +122,17 @@ def _reason_code(code: str, status: int, data: dict[str, Any], message: str) -> 
 def _foreign_reply(reply: Reply) -> RemoteError:
     """A page from the web server, a firewall or a crashed PHP."""
     status = reply.status
-    message = f"the site answered {status}: {_plain(reply.text) or 'an empty page'}"
+    message = _(
+        "the site answered {status}: {words}",
+        status=status,
+        words=_plain(reply.text) or _("an empty page"),
+    )
     if 300 <= status < 400:
         target = reply.headers.get("location", "").partition("?")[0].removesuffix("index.php")
-        code, message = ReasonCode.REDIRECTED, f"the site redirects to {target}"
+        code, message = ReasonCode.REDIRECTED, _("the site redirects to {target}", target=target)
     elif status == 413:
         code = ReasonCode.FILE_REFUSED
-        message = "the site's web server refuses a request this big (413)"
+        message = _("the site's web server refuses a request this big (413)")
     elif status >= 500 or status in (408, 429):
         code = ReasonCode.of_status(status)
     else:
@@ -134,8 +162,8 @@ def _json_within(text: str) -> Any:
     return None
 
 
-def _plain(html: str) -> str:
+def _plain(html: str, most: int = 200) -> str:
     page = LexborHTMLParser(html[:20_000])
     page.strip_tags(["style", "script"])
     # Hidden before the cut, which could leave half of a secret that the page repeats.
-    return redact(" ".join(page.text(separator=" ").split()))[:200]
+    return redact(" ".join(page.text(separator=" ").split()))[:most]

@@ -4,10 +4,13 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from shared.core.certificates import CaFile
+from shared.core.language import _
 from shared.core.settings import Count, Secret, Section, WebAddress
 from shared.document.rules import DocumentRules, Hashtag
 
 PostStatus = Literal["publish", "private", "pending", "draft"]
+Cover = Literal["featured", "once", "both", "body"]
 
 
 class SiteSettings(Section):
@@ -15,12 +18,13 @@ class SiteSettings(Section):
     username: str | None = None
     application_password: Secret | None = None
     webhook_secret: Secret | None = None
+    ca_file: CaFile | None = None
     max_requests: Count = 4
 
     @model_validator(mode="after")
     def _whole_login(self) -> Self:
         if (self.username is None) != (self.application_password is None):
-            raise ValueError("a login needs both username and application_password")
+            raise ValueError(_("a login needs both username and application_password"))
         return self
 
 
@@ -30,7 +34,7 @@ class PostRules(DocumentRules):
     category_ids: tuple[Count, ...] = ()
     category_ids_by_hashtag: dict[Hashtag, tuple[Count, ...]] = {}
     sync_tags_from_hashtags: bool = False
-    cover: Literal["featured", "both", "body"] = "featured"
+    cover: Cover = "featured"
     post_type: str = "post"
     author_id: Count | None = None
     comments_open: bool | None = None

@@ -9,6 +9,7 @@ import httpx
 from shared.core.address_guard import AddressGuard
 from shared.core.errors import BadInputError, RemoteError
 from shared.core.http import Reply
+from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.wordpress.client import WordPressClient
 from shared.wordpress.settings import SiteSettings
@@ -41,9 +42,13 @@ class Answer:
     def body(self) -> bytes:
         status, host = self.reply.status, self.address.host
         if status >= 500 or status in (408, 429):
-            raise RemoteError(f"{host} answered {status}", ReasonCode.SERVER_ERROR, service=host)
+            raise RemoteError(
+                _("{host} answered {status}", host=host, status=status),
+                ReasonCode.SERVER_ERROR,
+                service=host,
+            )
         if status != 200:
-            raise BadInputError(f"{host} answered {status}")
+            raise BadInputError(_("{host} answered {status}", host=host, status=status))
         return self.reply.body
 
 
@@ -70,7 +75,7 @@ def visit(
         return Answer(address, replace(reply, body=file.getvalue()), client is site.member)
 
     address = web_address(url)
-    for _ in range(_MOST_REDIRECTS + 1):
+    for _hop in range(_MOST_REDIRECTS + 1):
         answer = get(site.visitor, address)
         is_refused = answer.reply.status in (401, 403)
         if is_refused and may_log_in and site.member and _is_own(address, site):
@@ -79,7 +84,7 @@ def visit(
         if (onward := answer.leads_to) is None:
             return
         address = onward
-    raise BadInputError("its address redirects too often")
+    raise BadInputError(_("its address redirects too often"))
 
 
 def web_address(url: str, base: httpx.URL | None = None) -> httpx.URL:
@@ -88,7 +93,7 @@ def web_address(url: str, base: httpx.URL | None = None) -> httpx.URL:
     except httpx.InvalidURL:
         address = httpx.URL()
     if address.scheme not in ("http", "https") or not address.raw_host:
-        raise BadInputError("it has no web address")
+        raise BadInputError(_("it has no web address"))
     return address
 
 

@@ -1,8 +1,9 @@
 import argparse
 import os
 import platform
+from functools import partial
 
-from tests.bench import ingest, latency, scale, throughput
+from tests.bench import clients, ingest, latency, scale, throughput
 from tests.stand.wordpress import WordPress
 
 MEASURES = {
@@ -15,6 +16,7 @@ MEASURES = {
     "workers": throughput.four_workers,
     "stored": scale.stored_publications,
     "idle": scale.idle,
+    "clients": clients.many_clients,
 }
 
 
@@ -22,11 +24,13 @@ def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=")
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--clients", type=int, default=1000, help="for the measure of that name")
     options = parser.parse_args()
+    measures = MEASURES | {"clients": partial(clients.many_clients, clients=options.clients)}
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}; median (least to most)")
     with WordPress() as wordpress:
         for name in options.only:
-            MEASURES[name](wordpress, options.rounds)
+            measures[name](wordpress, options.rounds)
 
 
 main()

@@ -1,9 +1,12 @@
 """The baseline, a relay with its default timings, and how figures are compared."""
 
+import os
+import re
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import httpx
 
@@ -61,11 +64,22 @@ def seconds(work):
     return time.perf_counter() - started
 
 
+def cpu_seconds(process):
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def memory(process, field="VmRSS"):
+    """Resident megabytes; with VmHWM, at the peak."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) * 1024e-6
+
+
 @contextmanager
-def mirror(wordpress, **settings):
+def mirror(wordpress, chat_id=None, **settings):
     """Gives a relay with a user's default timings, and its channel."""
     with Telegram() as telegram, Relay(telegram=telegram) as relay:
-        channel = telegram.add_chat("bench")
+        channel = telegram.add_chat("bench", id=chat_id)
         relay.configure(
             telegram=telegram.settings(),
             sites={"blog": wordpress.settings()},

@@ -1,12 +1,9 @@
 """What a long history costs, and what doing nothing costs."""
 
-import os
-import re
 import statistics
 import time
 from contextlib import ExitStack, closing
 from functools import partial
-from pathlib import Path
 
 from sqlalchemy import insert, text
 
@@ -17,7 +14,17 @@ from shared.store.mirror.claims import claim_due
 from shared.store.mirror.tables import PartUse, Publication
 from shared.store.schema import migrate
 from shared.store.tables import AttemptRecord
-from tests.bench.common import WORDS, compare, empty_site, mirror, seconds, spread, text_posts
+from tests.bench.common import (
+    WORDS,
+    compare,
+    cpu_seconds,
+    empty_site,
+    memory,
+    mirror,
+    seconds,
+    spread,
+    text_posts,
+)
 from tests.stand.servers import Postgres
 from worker.engine.relay import Relay
 from worker.ingest.updates import receive
@@ -111,17 +118,11 @@ def idle(wordpress, rounds):
         process = relay.start()
         channel.photo("One post first, so that everything is loaded")
         relay.settle()
-        proc = Path(f"/proc/{process.pid}")
-
-        def cpu_seconds():
-            user, system = (proc / "stat").read_text().rpartition(")")[2].split()[11:13]
-            return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
         shares = []
         for _ in range(rounds):
-            before = cpu_seconds()
+            before = cpu_seconds(process)
             time.sleep(_IDLE_SECONDS)
-            shares.append(100 * (cpu_seconds() - before) / _IDLE_SECONDS)
-        megabytes = int(re.search(r"VmRSS:\s+(\d+)", (proc / "status").read_text())[1]) * 1024e-6
+            shares.append(100 * (cpu_seconds(process) - before) / _IDLE_SECONDS)
+        megabytes = memory(process)
     print(f"\nIdle run\n  {megabytes:.0f} MB resident, target under 130")
     print(f"  {spread(shares)} % of a core, target under 2")

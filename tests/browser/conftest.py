@@ -1,5 +1,6 @@
 import re
 import shutil
+from base64 import b64encode
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -14,7 +15,11 @@ def new_page():
     """Opens a page that can reach nothing but loopback. It takes a browser context's options."""
 
     def new(**options):
-        context = browser.new_context(reduced_motion="reduce", **options)
+        if login := options.get("http_credentials"):
+            # The console sends a browser to its login page, and never asks it for HTTP Basic.
+            pair = b64encode("{username}:{password}".format(**login).encode()).decode()
+            options["extra_http_headers"] = {"Authorization": f"Basic {pair}"}
+        context = browser.new_context(reduced_motion="reduce", **{"locale": "en-US"} | options)
         context.set_default_timeout(120_000)
         context.route(OUTSIDE, lambda route: route.abort())
         return context.new_page()

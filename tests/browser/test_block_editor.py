@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.stand import showcase
@@ -15,7 +16,7 @@ WRONG_BLOCKS = (
 NATIVE_BLOCKS = {
     *("paragraph", "heading", "list", "list-item", "quote", "pullquote", "code", "table", "group"),
     *("image", "gallery", "video", "audio", "file", "embed", "buttons", "button", "separator"),
-    "html",
+    *("html", "columns", "column"),
 }
 
 # Opening the editor takes seconds, so it opens once and loads each post as it would at its start.
@@ -33,6 +34,7 @@ LOAD_EACH_POST = """async ids => {
 }"""
 
 
+@pytest.mark.slow
 def test_posts_of_every_kind_work_for_editors_and_readers(relay, channel, wordpress, page):
     # WordPress filters an Author's HTML, so what survives here also does for an Editor.
     author = wordpress.accounts["author"]
@@ -73,6 +75,9 @@ def test_posts_of_every_kind_work_for_editors_and_readers(relay, channel, wordpr
     reader.get_by_text("Show the spoiler").click()
     expect(secret).to_be_visible(timeout=60_000)
 
-    reader.goto(richest.link)
-    reader.get_by_text("The same, folded").click()
-    assert reader.evaluate("document.documentElement.scrollWidth") <= 360
+    wide = [post for post in posts if "wp:columns" in post.content]
+    assert len(wide) >= 3
+    for link in (richest.link, *(post.link for post in wide), wordpress.url):
+        reader.goto(link)
+        reader.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert reader.evaluate("document.documentElement.scrollWidth") <= 360, link

@@ -90,7 +90,8 @@ def test_an_operator_settles_everything(
     reload_until(page, relay.url, "2 announcements may or may not have arrived")
     page.get_by_role("link", name="Review").click()
     page.get_by_label("Select a1").check()
-    press(page, "Mark as sent")
+    press(page, "Mark as sent…")
+    press(page, "Mark as sent: 1 announcement")
     page.get_by_role("link", name="Lost").click()
     press(page, "Send…")
     expect(page.get_by_text("readers may see it twice")).to_be_visible()
@@ -116,6 +117,7 @@ def test_an_operator_settles_everything(
     press(page, "Drop 3 announcements")
     reload_until(page, relay.url, "All is well")
     assert titles(news) == ["Arrived", "Lost"]
+    expect(page.locator(".legend li")).to_have_text(["mirrored 2", "announced 2", "had trouble 4"])
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(15, 18, 24)"
 
     for path in ("", "announcements", "publications", "item?id=p1"):
@@ -125,3 +127,42 @@ def test_an_operator_settles_everything(
     assert page.locator("img, a[href^=javascript]").count() == 0
     assert complaints == []
     assert not any(map(OUTSIDE.match, requests))
+
+
+@pytest.mark.slow
+def test_an_operator_corrects_a_message_on_a_phone(relay, channel, telegram, wordpress, page):
+    news = telegram.add_chat("the_news")
+    relay.configure(http={"console_password": PASSWORD})
+    start_announcing(relay, route_to(news), mirror=[{"chat": channel.id, "site": "blog"}])
+    page.set_viewport_size({"width": 360, "height": 740})
+    channel.post("Ferry times")
+    wait_until(lambda: news.received, "the announcement")
+    item = f"{relay.url}/item?id=a1"
+
+    def ask(name):
+        press(page, name)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    wordpress.update_post(wordpress.posts()[0].id, title="New ferry times")
+    reload_until(page, item, "its title or description has changed")
+    ask("Update…")
+    press(page, "Update 1 announcement")
+    wait_until(lambda: titles(news) == ["New ferry times"], "the edit")
+
+    ask("Send again…")
+    form = page.evaluate("Object.fromEntries(new FormData(document.forms[0]))")
+    press(page, "Send again: 1 announcement")
+    relay.settle()
+    repeated = page.request.post(f"{relay.url}/act", form=form | {"action": "send_again"})
+    assert "Nothing changed" in repeated.text()
+    assert len(news.received) == 2
+
+    page.goto(f"{relay.url}/item?id=p1")
+    ask("Retire…")
+    expect(page.get_by_text("1 announcement will stay in the channel")).to_be_visible()
+    press(page, "Retire 1")
+    reload_until(page, item, "moved its post to the trash")
+    ask("Delete…")
+    press(page, "Delete 1 announcement")
+    reload_until(page, item, "deleted on purpose")
+    assert news.visible == []

@@ -3,8 +3,9 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from shared.wordpress.marks import marks_in
 from tests.helpers.mirror import items
-from tests.integration.test_rendered_text import ADDRESS, PROBES, entity
+from tests.integration.test_rendered_text import ADDRESS, FILTERED, PROBES, entity
 from tests.stand import showcase
 from worker.mirror.own_values import is_same
 
@@ -44,6 +45,7 @@ SAVE_IN_CLASSIC_EDITOR = """async posts => {
 
 
 @pytest.mark.parametrize(("editor", "user"), [("block", "author"), ("classic", "editor")])
+@pytest.mark.slow
 def test_a_save_is_no_edit(relay, channel, wordpress, page, editor, user):
     wordpress.add_plugin(PROBES)
     relay.configure(sites={"blog": wordpress.settings(user)})
@@ -52,7 +54,8 @@ def test_a_save_is_no_edit(relay, channel, wordpress, page, editor, user):
     text = f"Typed [probe] <b>\nA [probe] with a tpyo\n\n{ADDRESS}\n\n{code}"
     typed = channel.photo(caption=text, caption_entities=[entity("pre", text, code)], queue=False)
     named = channel.document("Named", file={"file_name": "A [probe].pdf"}, queue=False)
-    relay.submit([*showcase.post_every_kind(channel, queue=False), typed, named])
+    filtered = channel.post(f"Filtered\n{FILTERED}\n    indented", queue=False)
+    relay.submit([*showcase.post_every_kind(channel, queue=False), typed, named, filtered])
     before = wordpress.posts("publish")
 
     account = wordpress.accounts[user]
@@ -70,8 +73,12 @@ def test_a_save_is_no_edit(relay, channel, wordpress, page, editor, user):
     pairs = list(zip(before, wordpress.posts("publish"), strict=True))
     assert sum(old.content != new.content for old, new in pairs) > len(pairs) / 3
     for old, new in pairs:
+        assert marks_in(new.content) == marks_in(old.content) != []
         for name in ("title", "content", "excerpt"):
             assert is_same(name, getattr(old, name), getattr(new, name)), new.content
+    shown = wordpress.page(next(new for _, new in pairs if new.title == "Filtered")).text
+    words = LexborHTMLParser(shown).css_first(".wp-block-post-content").text()
+    assert FILTERED in words and "\xa0\xa0\xa0\xa0indented" in words
     probed = [new for _, new in pairs if "probe" in new.content]
     assert len(probed) == 2
     for post in probed:

@@ -110,8 +110,8 @@ class Saboteur:
         self._relay = relay
         self._dice = dice
         self._processes = []
-        self._harms = {"kills": self._kill, "freezes": self._freeze}
-        self._round = ["kills", "kills", "freezes"]
+        self._harms = {"kills": self._kill, "freezes": self._freeze, "reloads": self._reload}
+        self._round = ["kills", "kills", "freezes", "reloads"]
 
     def start_embedded(self):
         self._start("run")
@@ -128,7 +128,7 @@ class Saboteur:
             "PostgreSQL restarts": postgres.restart,
             "freezes to the end": self._freeze_to_the_end,
         }
-        self._round += ["kills", "kills", "freezes", *list(self._harms)[2:]]
+        self._round += ["kills", "kills", "freezes", *list(self._harms)[3:]]
 
     def run(self):
         while True:
@@ -151,6 +151,14 @@ class Saboteur:
         role, process = self._processes.pop(self._dice.randrange(len(self._processes)))
         process.kill()
         self._start(role)
+
+    def _reload(self):
+        """Another timeout replaces every HTTP client and receiver, while work uses them."""
+        timeout = self._relay.settings["worker"]["request_timeout_seconds"]
+        self._relay.configure(worker={"request_timeout_seconds": timeout + 0.001})
+        result = self._relay.command("reload", code=None)
+        # With 1, no process was up, or the database was not.
+        assert result.code in (0, 1), result.output
 
     def _freeze(self):
         _, process = self._dice.choice([p for p in self._processes if p[0] in ("worker", "run")])

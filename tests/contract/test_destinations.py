@@ -1,6 +1,7 @@
 """What the outbox counts on, asked of every destination."""
 
 import time
+from copy import copy
 from dataclasses import dataclass, replace
 
 import pytest
@@ -109,7 +110,8 @@ def test_a_lost_answer_may_have_been_sent_and_is_settled_as_promised(stand, loss
 
 
 def test_a_refused_token_is_the_set_up(stand):
-    assert stand.destination.check_account(stand.destination.client).status == "ok"
+    # An account is identified once for each client.
+    assert stand.destination.check_account(copy(stand.destination.client)).status == "ok"
     stand.service.token = "1:another"
     error = stand.failure()
     assert (error.code, error.maybe_done) == (ReasonCode.TOKEN_REFUSED, False)
@@ -138,7 +140,9 @@ def test_an_edit_and_a_delete_can_be_repeated(stand, document):
     destination, receipts = stand.destination, stand.send(document)
     for _ in range(2 * isinstance(destination, Editable)):
         time.sleep(3)
-        destination.edit(receipts, destination.render(replace(document, title="Better"))[0])
+        better = destination.render(replace(document, title="Better"))[0]
+        prepared = destination.prepare(better, None, None)
+        destination.edit(receipts, prepared, keeps_cover=True, keeps_link=False)
         assert [message.text[:6] for message in stand.chat.visible] == ["Better"]
     for _ in range(2 * isinstance(destination, Deletable)):
         time.sleep(3)

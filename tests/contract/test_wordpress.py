@@ -207,3 +207,26 @@ def test_a_batch_answers_each_write_by_itself(api):
     assert created["body"] == {"id": api.site.posts()[0].id, "slug": "x"}
     assert batch(("media", {})).json()["responses"][0]["body"]["code"] == "rest_batch_not_allowed"
     assert refusal(batch(*[("posts", {"title": "x"})] * 26)) == (400, "rest_invalid_param")
+
+
+def test_a_restored_site_gives_out_the_lost_ids_again(api):
+    wordpress = api.site
+    kept = wordpress.create_post("Kept")
+    dump = wordpress.dump()
+    lost = wordpress.create_post("Lost")
+
+    wordpress.restore(dump)
+
+    assert wordpress.create_post("New").id == lost.id
+    assert {post.title for post in wordpress.posts()} == {kept.title, "New"}
+
+
+def test_the_index_and_a_drafts_link_show_where_the_site_is(api):
+    home = f"{api.site.url}/moved"
+    api.site.set_home(home)
+
+    draft = api.create()
+
+    index = api.get("/", _fields="home,url").json()
+    assert index["home"] == index["url"] == home
+    assert draft["link"] == f"{home}/?p={draft['id']}"

@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from tests.helpers.cluster import (  # noqa: F401
     launch,
     migrated_cluster,
@@ -13,6 +15,7 @@ from tests.helpers.cluster import (  # noqa: F401
 from tests.stand.servers import Redis
 
 
+@pytest.mark.slow
 def test_two_of_every_role_publish_each_post_once(cluster, channel, wordpress):
     cluster.warm = False  # The exit codes must cover Python's shutdown.
     roles = ["ingest", "ingest", "beat", "beat", "worker", "celery worker"]

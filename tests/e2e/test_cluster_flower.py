@@ -3,6 +3,8 @@
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+import pytest
+
 from tests.helpers.cluster import (  # noqa: F401
     CONSOLE_PASSWORD,
     launch,
@@ -22,6 +24,7 @@ def listening_addresses(port):
     return [row[1][:-5] for row in rows if row[1].endswith(f":{port:04X}") and row[3] == "0A"]
 
 
+@pytest.mark.slow
 def test_flower_shows_workers_and_tasks_to_the_operator_alone(cluster, channel, redis):
     cluster.warm = False  # The exit code must cover Python's shutdown.
     (flower,) = start_roles(cluster, "flower")
@@ -66,6 +69,9 @@ def test_flower_shows_workers_and_tasks_to_the_operator_alone(cluster, channel, 
         lambda: get("/api/tasks?taskname=wordpress.publish_due").json().keys() - tasks.keys(),
         "a later task",
     )
+    guesses = [cluster.http.get(flower.url, auth=("root", str(n))).status_code for n in range(20)]
+    assert 429 in guesses
+    assert get("/").status_code == 200
     assert flower.terminate() == 0
 
 

@@ -154,6 +154,7 @@ def _status_of(relay, update):
         return relay.webhook(update).status_code
 
 
+@pytest.mark.slow
 def test_everything_resumes_after_the_database_was_down(
     cluster, channel, wordpress, proxy, postgres, redis, telegram
 ):

@@ -30,6 +30,7 @@ def client(redis):
         yield client
 
 
+@pytest.mark.slow
 def test_its_tasks_stay_as_they_are_and_ours_pass_them(
     cluster, channel, wordpress, stranger, client
 ):
@@ -79,6 +80,7 @@ def test_its_tasks_stay_as_they_are_and_ours_pass_them(
     assert "Another Celery program" in cluster.command("doctor", code=None).stdout
 
 
+@pytest.mark.slow
 def test_its_workers_get_their_tasks_and_none_of_ours(
     cluster, channel, wordpress, stranger, client
 ):

@@ -15,6 +15,7 @@ from tests.stand.exports import (
 )
 
 
+@pytest.mark.slow
 def test_an_import_killed_in_the_middle_and_run_again_has_everything_once(
     relay, channel, wordpress, proxy, postgres_url, tmp_path
 ):

@@ -37,7 +37,7 @@ def test_an_undo_trashes_only_untouched_posts_of_its_import_and_importing_restor
     after = {post.title: post for post in wordpress.posts()}
     assert len(wordpress.posts()) == 5
     assert statuses(wordpress) == spared | dict.fromkeys(after.keys() - spared.keys(), "publish")
-    for name in ("id", "slug", "date_gmt", "content"):
+    for name in ("id", "slug", "date_gmt", "body"):
         assert getattr(after["Untouched"], name) == getattr(before["Untouched"], name)
     assert after["Edited"].content == "An editor's words"
     assert [after["Emptied from the trash"].featured_media] == [f.id for f in wordpress.media()]

@@ -1,42 +1,10 @@
 """What the released version stored, running it as it was, opens whole and goes on working."""
 
-import subprocess
-from contextlib import contextmanager
-from pathlib import Path
-
-import pytest
-
-from shared.store.schema import is_current
 from tests.helpers.announce import route_to, titles
-from tests.helpers.database import database_of
 from tests.helpers.mirror import EDITORS_NOTE, by_title
 from tests.helpers.recovery import PATIENT, UPDATE, recover_with_recheck_after
+from tests.helpers.released import before_the_upgrade
 from tests.stand.waiting import wait_until
-
-FORMAT_1 = "a94f86b4040f2681c623e2bfad672bc16f196ebd"
-
-
-@pytest.fixture(scope="session")
-def released(tmp_path_factory):
-    """Its source, taken from the repository's history."""
-    folder = tmp_path_factory.mktemp("released")
-    archive = ["git", "archive", FORMAT_1, "shared", "worker", "alembic", "deploy"]
-    files = subprocess.check_output(archive, cwd=Path(__file__).parents[2])
-    subprocess.run(["tar", "-x", "-C", folder], input=files, check=True)
-    return folder
-
-
-@contextmanager
-def before_the_upgrade(relay, released):
-    relay.env["PYTHONPATH"] = str(released)
-    relay.configure(worker={"article_wait_seconds": None})
-    relay.command("migrate")
-    with database_of(relay) as database:
-        assert not is_current(database)
-    yield
-    del relay.env["PYTHONPATH"]
-    relay.configure(worker={"article_wait_seconds": 0})
-    relay.command("migrate")
 
 
 def test_a_released_database_opens_whole(
@@ -69,8 +37,7 @@ def test_a_released_database_opens_whole(
 
     after = by_title(wordpress)
     assert (
-        after["Edited again"].content
-        == posts["Edited"].content.replace("sial", "sail") + EDITORS_NOTE
+        after["Edited again"].body == posts["Edited"].content.replace("sial", "sail") + EDITORS_NOTE
     )
     assert "New words" in after["Untouched"].content
     (file,) = wordpress.media()
@@ -121,4 +88,4 @@ def test_what_people_did_before_the_upgrade_stays(relay, released, channel, prox
     relay.settle()
 
     (public,) = wordpress.posts("publish")
-    assert public.content == ours.content.replace("sial", "sail") + EDITORS_NOTE
+    assert public.body == ours.content.replace("sial", "sail") + EDITORS_NOTE

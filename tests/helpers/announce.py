@@ -22,6 +22,12 @@ from worker.health import status
 LONG_AGO = "2020-01-01T00:00:00"
 
 
+def insert_news(wordpress, count, *, title="New"):
+    """Dated yesterday, since several with an old date would be held as an import."""
+    date = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - 24 * 3600))
+    return insert_articles(wordpress, count, title=title, date=date)
+
+
 def route_to(chat, /, **settings):
     """Unpaced, unless `interval_seconds=None` asks for the messenger's own pace."""
     messenger = "telegram" if hasattr(chat, "username") else "max"
@@ -121,7 +127,7 @@ class Announcer:
         self.close()
         self.relay = self.new_relay(*routes, **settings)
         migrate(self.relay.database)
-        start_afresh(self.relay.database)
+        start_afresh(self.relay.database, self.relay.settings.announce)
         self.discover()
 
     def new_relay(self, *routes, **settings):

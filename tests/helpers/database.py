@@ -19,4 +19,6 @@ def insert(session, name, /, **values):
     if name == "publications":
         empty |= dict.fromkeys(["file_failures", "missing_files", "written", "written_at"], "{}")
         empty["own_bodies"] = "[]"
+    if name == "parts":
+        empty |= {"payload": "{}", "version": "[1,0,0,0]"}
     return session.execute(table.insert().values(empty | values)).inserted_primary_key[0]

@@ -6,6 +6,7 @@ import time
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import insert
 
+from shared.store.health.titles import read_titles
 from shared.store.key_values import get_value
 from shared.store.mirror.tables import Publication
 from shared.store.outbox.tables import Delivery
@@ -50,6 +51,14 @@ def wait_for_monitor(relay, count):
 
         for _ in range(count):
             wait_until(lambda before=last(): last() != before, "the monitor's next run")  # noqa: B008
+
+
+def wait_for_title(relay, key):
+    def title():
+        with database_of(relay) as database, database.reading() as session:
+            return read_titles(session).get(key)
+
+    return wait_until(title, f"the title of {key}")
 
 
 def get(relay, path, url=None, **params):

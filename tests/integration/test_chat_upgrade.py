@@ -14,6 +14,7 @@ from shared.store.schema import migrate
 from tests.helpers.database import insert
 from worker.engine.relay import Relay
 from worker.mirror.dispatch import publish_now
+from worker.mirror.slugs import post_slug
 
 STRANGER, ANNOUNCED = -1002, -1003
 
@@ -22,7 +23,8 @@ def test_names_keep_their_first_chat_and_ephemeral_posts_are_withdrawn(
     database_url, relay, channel, wordpress
 ):
     relay.configure_mirror(chat="@the_channel")
-    product, post = Relay(load_settings(relay.config_path)), wordpress.create_post("Whisper", "…")
+    product = Relay(load_settings(relay.config_path))
+    post = wordpress.create_post("Whisper", "…", slug=post_slug("Whisper", "Whisper"))
     route = {"site": "blog", "route": "mirror:blog:@the_channel", "chat_username": "The_Channel"}
 
     def add(title, chat_id, message_ids, **row):

@@ -10,6 +10,7 @@ from shared.core.errors import RemoteError, UsageError
 from shared.core.reasons import Fault
 from shared.telegram.client import TelegramClient
 from shared.telegram.settings import TelegramSettings
+from tests.stand.waiting import wait_until
 
 
 def client_of(telegram, timeout=30, **settings):
@@ -57,3 +58,13 @@ def test_no_room_for_a_download_counts_against_that_file(telegram, monkeypatch, 
     ):
         pass
     assert caught.value.fault is Fault.ITEM
+
+
+def test_a_service_that_rests_gives_its_socket_back(telegram, monkeypatch):
+    monkeypatch.setattr("shared.core.http._KEPT_SECONDS", 0)
+    resting, busy = client_of(telegram), client_of(telegram)
+    resting.call("getMe")
+    busy.call("getMe")
+
+    wait_until(lambda: len(telegram._connections) <= 1)
+    assert resting.call("getMe") == telegram.bot

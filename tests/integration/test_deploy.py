@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -111,3 +112,17 @@ def test_systemd_accepts_the_units_and_finds_them_confined(unit, tmp_path):
     assert "pressrelay" not in checked.stderr
     exposure = validate("systemd-analyze", "security", "--offline=yes", "--threshold=20", instance)
     assert exposure.returncode == 0, exposure.stdout + exposure.stderr
+
+
+@pytest.mark.parametrize("unit", ["pressrelay.service", "pressrelay@.service"])
+@pytest.mark.parametrize("codes", ["0", "1 0", "2", "1 1 1"])
+def test_a_reload_waits_for_a_relay_that_is_starting_but_not_for_wrong_settings(unit, codes):
+    text = (DEPLOY / "systemd" / unit).read_text().replace("\\\n", " ").replace("$$", "$")
+    *shell, script = shlex.split(re.search(r"^ExecReload=(.*)", text, re.MULTILINE)[1])
+    stand_ins = "sleep() { :; }; answer() { read -r next; echo $next; return $next; }; "
+    script = stand_ins + script.replace("/opt/pressrelay/bin/pressrelay", "answer")
+
+    answers = "\n".join([*codes.split(), "9"])
+    done = subprocess.run([*shell, script], input=answers, capture_output=True, text=True)
+
+    assert (done.stdout.split(), done.returncode) == (codes.split(), int(codes[-1]))

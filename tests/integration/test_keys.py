@@ -47,11 +47,14 @@ def test_one_update_renames_a_site_in_every_table(store):
         number = insert(session, "publications", site="old", state="mapped", post_id=1)
         for table in ("parts", "post_links"):
             insert(session, table, site="old", message_id=1, publication_id=number)
-        for table in ("tags", "announcements", "notices"):
+        for table in ("announcements", "notices"):
             insert(session, table, site="old")
         insert(session, "watches", site="old", cursors="{}")
         insert(session, "sites", name="old")
     migrate(store.database)
+    with store.database.transaction() as session:
+        for table in ("alarms", "found_posts", "tags"):
+            insert(session, table, site="old")
 
     with store.database.transaction() as session:
         session.execute(update(Site).values(name="new"))

@@ -4,6 +4,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 TYPED = "<b>x</b> <script>x()</script> &amp; [gallery] [audio src=a.mp3] [probe] \\n"
+FILTERED = 'Run --force -- a.test/1920x1080/a...b/it\'s "2x4" 8-) :) :cool: Wordpress (tm) ``a'
 COMMENT = "<!-- wp:search /-->"
 ADDRESS = "https://video.test/1"
 
@@ -42,12 +43,17 @@ def test_typed_markup_stays_text_and_spoilers_stay_hidden(relay, channel, wordpr
     )
     typed, *spoilers = sorted(wordpress.posts("publish"), key=lambda post: "SECRET" in post.content)
 
+    relay.submit(channel.post(f"{FILTERED}\n{FILTERED}", queue=False))
+    filtered = next(post for post in wordpress.posts() if "force" in post.content)
+    page = LexborHTMLParser(wordpress.page(filtered).text)
+    for part in ("title", "content p"):
+        assert page.css_first(f".wp-block-post-{part}").text() == FILTERED
+
     page = LexborHTMLParser(wordpress.page(typed).text)
     content = page.css_first(".wp-block-post-content")
     assert page.css_first(".wp-block-post-title").text() == TYPED
     paragraphs = [node.text() for node in content.css("p")]
-    # WordPress's typography turns two hyphens into a dash.
-    assert paragraphs == [TYPED, ADDRESS, COMMENT.replace("--", "–")]
+    assert paragraphs == [TYPED, ADDRESS, COMMENT]
     assert content.css_first("pre").text() == code
     alt_text = content.css_first("img").attributes["alt"]
     assert alt_text.replace("\u2060", "") == TYPED.replace("<", "＜")
@@ -58,6 +64,7 @@ def test_typed_markup_stays_text_and_spoilers_stay_hidden(relay, channel, wordpr
     assert any(node.text().startswith(TYPED) for node in home.css(".wp-block-post-excerpt"))
     attachment = wordpress.page(f"{wordpress.url}/?attachment_id={typed.featured_media}")
     assert LexborHTMLParser(attachment.text).css_first(".wp-block-post-title").text() == TYPED
+    assert any("--force --" in node.text() for node in home.css(".wp-block-post-excerpt"))
     assert "IT-RAN" not in page.html + home.html
 
     assert "SECRET" not in home.html

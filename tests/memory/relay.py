@@ -3,6 +3,7 @@
 import signal
 import sys
 import time
+from functools import partial
 
 from tests.memory.network import InMemory
 from tests.memory.scheduler import Owner, scheduler
@@ -15,8 +16,9 @@ from worker.cli.main import main
 from worker.engine.lanes import count_lanes
 from worker.ingest.link import TelegramLink
 from worker.runtime.beat import Ticks
-from worker.runtime.celery_app import app, beat_schedule
-from worker.runtime.process import begin_work
+from worker.runtime.celery_app import app
+from worker.runtime.process import begin_work, open_database, take_up_changes
+from worker.runtime.reload import Reloader
 
 _READY = "worker.ready"
 
@@ -117,10 +119,11 @@ def run_all(relay):
             tasks.run_task(relay, task, *arguments, **keywords)
 
     def beat():
-        ticks = Ticks(beat_schedule(relay.settings), enqueue)
+        ticks = Ticks(relay)
         while True:
             time.sleep(ticks.enqueue_due())
 
+    open_database(relay)
     relay.enqueue = enqueue
     threads = relay.settings.worker.concurrency + count_lanes(relay.settings)
     workers = [Thread(target=work) for _ in range(threads)]
@@ -128,9 +131,13 @@ def run_all(relay):
     link.prepare()
     for thread in (*workers, Thread(target=beat), Thread(target=link.run)):
         thread.start()
+    reloader = Reloader(relay, f"run-{relay.settings.http.address[1]}")
+    reloader.on_reload.append(partial(take_up_changes, relay))
+    reloader.start()
     begin_work(relay, app)
     for worker in workers:
         worker.join()
+    reloader.stop()
 
 
 class _Stopping:

@@ -73,7 +73,8 @@ class Call:
             return error.status, error.body
 
     def _index(self):
-        return 200, {"home": self._home, "timezone_string": "", "gmt_offset": "0"}
+        zone = {"timezone_string": "", "gmt_offset": "0"}
+        return 200, {"home": self._home, "url": self._home, "namespaces": ["wp/v2"], **zone}
 
     def _types(self):
         return 200, {
@@ -147,8 +148,9 @@ class Call:
         row = self._row(base, number)
         self._need(self._may_edit(row), "rest_cannot_read")
         revisions = [
-            {"id": n} | {name: {"raw": text} for name, text in zip(_TEXTS, texts, strict=True)}
-            for n, texts in enumerate(row.revisions, 1)
+            {"id": n, "author": user}
+            | {name: {"raw": text} for name, text in zip(_TEXTS, texts, strict=True)}
+            for n, (user, texts) in enumerate(row.revisions, 1)
         ]
         return 200, self._page(revisions[::-1])
 
@@ -180,7 +182,7 @@ class Call:
             row.featured_media = params["featured_media"]
         if "post" in params and row.type == "attachment":
             row.parent = int(params["post"])
-        data.save(row)
+        data.save(row, self._user)
         return self._resource(row, is_editing=True)
 
     def _upload(self):
@@ -210,7 +212,7 @@ class Call:
         if row.status == "trash":
             raise RestError(410, "rest_already_trashed")
         row.status = "trash"
-        self._data.save(row)
+        self._data.save(row, self._user)
         return 200, self._resource(row, is_editing=True)
 
     def _list_terms(self, taxonomy):
@@ -269,7 +271,8 @@ class Call:
         if row.type == "attachment":
             rendered = {}
             fields |= {"post": row.parent or None, "source_url": file_url(self._home, row)}
-            fields |= {"alt_text": row.alt_text, "mime_type": row.mime_type, "media_details": {}}
+            fields |= {"alt_text": row.alt_text, "mime_type": row.mime_type}
+            fields["media_details"] = {"filesize": len(self._data.files[row.file_name])}
         else:
             fields["featured_media"] = row.featured_media
         for name, text in rendered.items():

@@ -39,7 +39,7 @@ class Row:
     alt_text: str = ""
     mime_type: str = ""
     file_name: str = ""
-    revisions: list[tuple[str, str, str]] = field(default_factory=list)
+    revisions: list[tuple[int, tuple[str, str, str]]] = field(default_factory=list)
 
     @property
     def rendered_content(self):
@@ -71,7 +71,7 @@ class SiteData:
         self.ever_public = {}
         self.ids = count(10)
 
-    def save(self, row):
+    def save(self, row, user):
         now, is_new = int(time.time()), row.id not in self.rows
         if row.date is None and row.status not in ("draft", "pending"):
             row.date = now
@@ -86,8 +86,9 @@ class SiteData:
         if row.type == "post" and is_new:
             row.categories = row.categories or [UNCATEGORIZED]
         texts = row.title, row.content, row.excerpt
-        if not is_new and row.type != "attachment" and row.revisions[-1:] != [texts]:
-            row.revisions.append(texts)
+        is_changed = not row.revisions or row.revisions[-1][1] != texts
+        if not is_new and row.type != "attachment" and is_changed:
+            row.revisions.append((user, texts))
         self.rows[row.id] = row
         self.note_if_public(row)
 

@@ -3,7 +3,9 @@
 import re
 import time
 from base64 import b64decode
+from copy import deepcopy
 from email.utils import formatdate
+from itertools import count
 from urllib.parse import unquote
 
 import httpx
@@ -32,6 +34,16 @@ class MemoryWordPress(SiteContent, InMemory):
 
     def set_home(self, url):
         self._home = url
+
+    def dump(self):
+        data, next_id = self.data, next(self.data.ids)
+        data.ids = count(next_id)
+        return deepcopy((data.rows, data.terms, data.files)), next_id
+
+    def restore(self, dump):
+        tables, next_id = dump
+        self.data.rows, self.data.terms, self.data.files = deepcopy(tables)
+        self.data.ids = count(next_id)
 
     def answer(self, request):
         if (route := request.query.get("rest_route")) is None:

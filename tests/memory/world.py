@@ -11,6 +11,7 @@ import pytest
 from sqlalchemy import Engine, event
 
 import shared.core.logs
+from shared.core.http import _Sockets
 from shared.core.logs import configure_logging
 from shared.store.sqlite import _prepare
 from tests.memory import relay
@@ -32,6 +33,8 @@ def in_memory(seed=0):
         for module, name, substitute in substitutions():
             patch.setattr(module, name, substitute)
         patch.setattr(httpx.HTTPTransport, "handle_request", network.handle_request)
+        # It holds an earlier test's times, and each look at them would move this test's clock.
+        patch.setattr("shared.core.http._sockets", _Sockets())
         patch.setattr(InMemory, "network", network, raising=False)
         patch.setattr(max_simulator, "download", network.download)
         patch.setattr("worker.runtime.roles.run_all", relay.run_all)

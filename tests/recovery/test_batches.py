@@ -1,5 +1,7 @@
 """A backlog goes in batches, under the same promise as a single post."""
 
+import time
+
 import pytest
 
 from tests.helpers.recovery import (
@@ -28,8 +30,8 @@ def relay(relay):
     return relay
 
 
-def backlog(channel, count):
-    return [channel.post(f"Post {number}\nIts text", queue=False) for number in range(count)]
+def backlog(channel, count, **fields):
+    return [channel.post(f"Post {n}\nIts text", queue=False, **fields) for n in range(count)]
 
 
 def assert_each_once(wordpress, count):
@@ -40,7 +42,8 @@ def assert_each_once(wordpress, count):
 
 def test_a_backlog_takes_two_requests_and_a_lone_post_two(relay, channel, proxy, wordpress):
     relay.configure(worker=LONG_LEASE)
-    *many, lone = backlog(channel, 21)
+    # However slow the machine, no message is older than the command, which would search for it.
+    *many, lone = backlog(channel, 21, date=int(time.time()) + 45)
 
     relay.submit(many)
     assert [(request.route, len(request.calls)) for request in proxy.log] == [("/batch/v1", 20)] * 2
@@ -164,6 +167,7 @@ def test_an_import_asks_once_whether_its_posts_exist(relay, channel, proxy, word
 
 
 @pytest.mark.usefixtures("database_url")
+@pytest.mark.slow
 def test_requests_to_a_site_are_capped_across_processes(relay, channel, proxy, wordpress):
     relay.configure(sites={"blog": {"max_requests": 2}}, worker=LONG_LEASE)
     proxy.on(times=ALWAYS).delay(0.05)

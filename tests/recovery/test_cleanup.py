@@ -80,6 +80,7 @@ def test_a_dry_run_may_take_longer_than_a_lease(relay, channel, proxy):
     assert result.stdout.count("would be marked as left for review") == 2
 
 
+@pytest.mark.slow
 def test_a_twin_that_anything_uses_is_left_for_review(relay, channel, proxy, wordpress):
     relay.configure(sites={"blog": wordpress.settings("admin", url=proxy.url)})
     wordpress.add_plugin("""add_action('init', function () {

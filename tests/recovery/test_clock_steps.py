@@ -3,7 +3,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from types import SimpleNamespace
 
 import pytest
 from celery import Celery
@@ -20,7 +19,6 @@ from tests.stand.proxy import ALWAYS
 from worker import tasks
 from worker.engine.relay import Relay
 from worker.runtime.beat import MonotonicScheduler
-from worker.runtime.celery_app import beat_schedule
 
 HOUR, DAY = 3600, 24 * 3600
 CALM = {"sweep_seconds": 1, "poll_site_seconds": 5, "retry_base_seconds": 1}
@@ -63,7 +61,8 @@ def test_a_lease_keeps_its_owner_and_its_length(clock, relay, channel, proxy, wo
 
     clock.step_clock(step)
     time.sleep(12)
-    assert proxy.log == []
+    assert proxy.writes() == []
+    assert not [request for request in proxy.log if "slug" in request.query]
 
     relay.settle()
     the_only_post(wordpress)
@@ -191,9 +190,8 @@ def test_beat_ignores_the_time_of_day_and_piled_up_ticks_are_dropped(clock, rela
     relay.configure(worker={"sweep_seconds": 5})
     product, enqueued, sweeps = Relay(load_settings(relay.config_path)), [], []
     app = Celery(set_as_current=False)
-    app.conf.beat_schedule = beat_schedule(product.settings)
-    queue = SimpleNamespace(enqueue=lambda task, **options: enqueued.append((task, options)))
-    monkeypatch.setattr("worker.runtime.beat.current_relay", lambda _: queue)
+    product.enqueue = lambda task, **options: enqueued.append((task, options))
+    monkeypatch.setattr("worker.runtime.beat.current_relay", lambda _: product)
     beat, began = MonotonicScheduler(app), time.monotonic()
 
     for seconds, step in enumerate([-HOUR, DAY, -DAY], 1):

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psycopg
 import pytest
@@ -138,13 +138,19 @@ def test_another_programs_lock_is_neither_broken_nor_awaited_for_ever(
     assert len(wordpress.ever_public()) == 2
 
 
+@pytest.mark.slow
 def test_sqlite_waits_for_the_transaction_that_it_was_frozen_in(relay, channel, wordpress):
-    updates = [channel.post(f"Post {number}", queue=False) for number in range(60)]
+    first, *updates = [channel.post(f"Post {number}", queue=False) for number in range(60)]
+    # A start that finds a new site stores it, and so would wait for the lock too.
+    relay.submit(first)
     sleeper = start_submit(relay, *updates)
 
     def is_frozen_with_the_lock():
         sleeper.freeze()
-        with closing(sqlite3.connect(relay.folder / "pressrelay.db", timeout=0.05)) as probe:
+        probe = sqlite3.connect(relay.folder / "pressrelay.db", timeout=0.05)
+        with closing(probe), suppress(sqlite3.OperationalError):
+            # Frozen while it opens the log, it keeps readers out too, and has no transaction.
+            probe.execute("SELECT 1 FROM sqlite_master").fetchall()
             try:
                 probe.execute("BEGIN IMMEDIATE")
             except sqlite3.OperationalError:

@@ -3,14 +3,11 @@
 import pytest
 
 from tests.simulation.story import simulate
+from tests.simulation.upheavals import simulate_upheavals
 
 pytestmark = pytest.mark.unit
 
-SEEDS = [
-    1,
-    pytest.param(2, marks=pytest.mark.slow),
-    *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 101)),
-]
+SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 101))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -26,3 +23,16 @@ def test_a_seed_replays_exactly():
     first, again = (simulate(7, posts=4, articles=2) for _ in range(2))
 
     assert first == again
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(seed, marks=pytest.mark.slow if seed == 1 else pytest.mark.long)
+        for seed in range(1, 51)
+    ],
+)
+def test_the_promise_outlasts_restores_renames_and_a_second_relay(seed):
+    damage, done = simulate_upheavals(seed)
+
+    assert damage == {}, done

@@ -116,10 +116,11 @@ class History:
         self.messages[-1] = {"id": message["id"], "type": "unsupported"}
         self.post(type="service", action="group_call", date=int(message["date_unixtime"]))
 
-    def edit(self, message, text=None, **fields):
+    def edit(self, message, text=None, *, at=None, **fields):
         """Without a change it is a reaction, which an export dates as an edit too."""
         since = int(message.get("edited_unixtime") or message["date_unixtime"])
-        message |= _dated("edited", since + 60) | fields | ({} if text is None else _texts(text))
+        message |= _dated("edited", at or since + 60)
+        message |= fields | ({} if text is None else _texts(text))
 
     def copy(self, update, telegram):
         """Add a text, photo or video that the Telegram simulator's channel has posted."""

@@ -3,7 +3,7 @@
 set -eu
 
 packages="nginx-light php-fpm php-cli php-mysql php-gd php-xml php-mbstring php-curl wordpress
-    mariadb-server redis-server postgresql openssl"
+    mariadb-server mariadb-client redis-server postgresql openssl"
 case "${1-}" in
     "") ;;
     --browser)

@@ -224,6 +224,10 @@ class Max(WebServer):
         if "url" in payload:
             return check_image(download(payload["url"]) if self.fetches_urls else None)
         token = payload.get("token") or next(iter(payload["photos"].values()), {}).get("token")
+        # A message that is read back names its images by tokens too.
+        for message in (message for chat in self.chats.values() for message in chat.visible):
+            if token in message.image_tokens:
+                return message.images[message.image_tokens.index(token)]
         if token not in self._images:
             raise malformed("Invalid photo token")
         if self.not_ready:

@@ -56,14 +56,17 @@ class MaxMessage:
         holders = [*self.markup, *(button for row in self.buttons for button in row)]
         return [holder["url"] for holder in holders if "url" in holder]
 
+    @property
+    def image_tokens(self):
+        return [f"{abs(self.chat.id)}{self.seq}{number:02}" for number in range(len(self.images))]
+
     def as_json(self):
-        photos = [f"{self.seq}{number:02}" for number in range(len(self.images))]
         attachments = [
             {
                 "type": "image",
                 "payload": {"photo_id": int(n), "token": n, "url": f"https://images.invalid/{n}"},
             }
-            for n in photos
+            for n in self.image_tokens
         ]
         if self.buttons:
             attachments.append({"type": "inline_keyboard", "payload": {"buttons": self.buttons}})

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import sqlite3
 import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -96,6 +98,21 @@ class Relay(Part):
         """Change the first mirror route."""
         first, *others = self.settings["mirror"]
         self.configure(mirror=[merged(first, changes), *others])
+
+    def backup(self):
+        """Of its SQLite database, for `restore`."""
+        path = self._logs / f"backup-{next(self._numbers)}.db"
+        with closing(sqlite3.connect(self.folder / "pressrelay.db")) as database:
+            database.execute("VACUUM INTO ?", [str(path)])
+        return path
+
+    def restore(self, backup):
+        self.lose_database()
+        shutil.copy(backup, self.folder / "pressrelay.db")
+
+    def lose_database(self):
+        for file in self.folder.glob("pressrelay.db*"):
+            file.unlink()
 
     def use_webhook(self, *, register=False):
         """Take updates by webhook. With `register`, the relay tells Telegram to send them."""

@@ -4,9 +4,10 @@ import importlib
 import pkgutil
 from functools import cache, partial
 
+import psycopg
 import typer.main
 from alembic import command
-from sqlalchemy import create_engine
+from sqlalchemy import create_engine, event, inspect
 
 import shared
 import worker
@@ -49,18 +50,39 @@ _statements = {f"shared.store.{name}": _Statements() for name in ("sqlite", "pos
 
 
 def _upgrade_by_copy(config, revision):
-    """The migrations run once. Later empty SQLite databases get a copy of the result."""
+    """The migrations run once. Later empty databases get a copy of the result."""
     connection = config.attributes["connection"]
-    sqlite = connection.connection.driver_connection
-    if (
-        connection.dialect.name != "sqlite"
-        or revision != "head"
-        or sqlite.execute("SELECT 1 FROM sqlite_master").fetchone()
-    ):
+    copy = _copy_on_sqlite if connection.dialect.name == "sqlite" else _copy_on_postgresql
+    if revision != "head" or inspect(connection).get_table_names():
         _upgrade(config, revision)
-    elif not _schema:
-        _upgrade(config, revision)
-        _schema.extend(list(sqlite.iterdump())[1:-1])
     else:
+        copy(connection, partial(_upgrade, config, revision))
+
+
+def _copy_on_sqlite(connection, upgrade):
+    sqlite = connection.connection.driver_connection
+    if _schema:
         for statement in _schema:
             sqlite.execute(statement)
+    else:
+        upgrade()
+        _schema.extend(list(sqlite.iterdump())[1:-1])
+
+
+def _copy_on_postgresql(connection, upgrade):
+    """The server keeps what the migrations sent it, where every fork and database can read it."""
+    cursor = psycopg.ClientCursor(connection.connection.driver_connection)
+    kept = "SELECT shobj_description(CAST(current_user AS regrole), 'pg_authid')"
+    if script := cursor.execute(kept).fetchone()[0]:
+        cursor.execute(script)
+        return
+    statements = []
+
+    def record(_connection, _cursor, statement, parameters, _context, _is_many):
+        if not statement.lstrip().startswith("SELECT"):
+            statements.append(cursor.mogrify(statement, parameters))
+
+    event.listen(connection, "before_cursor_execute", record)
+    upgrade()
+    event.remove(connection, "before_cursor_execute", record)
+    cursor.execute("COMMENT ON ROLE relay IS %s", [";".join(statements)])

@@ -54,7 +54,7 @@ def post_highlights(chat, *, queue=True):
 
 def post_every_kind(chat, *, queue=True):
     author = _Author(chat, queue)
-    for write in (_highlights, _texts, _files, _cards, _rich_oddities):
+    for write in (_highlights, _texts, _files, _cards, _rich_oddities, _long_words):
         write(author)
     return author.updates
 
@@ -253,3 +253,17 @@ def _item(text, *blocks, **fields):
 
 def _list(*items):
     return {"type": "list", "items": list(items)}
+
+
+def _long_words(author):
+    digest = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
+    address = f"https://example.org/charts/1920x1080/{digest}/{digest}/north_shore_in_may_2026"
+    author.post(
+        f"#Lakemaps has a new chart\nGet it at {address} with --force 8-)\n\n"
+        f"Check it:\n- the sum is <code>{digest}</code>\n  - or so\n- the size\n\n"
+        f"<pre>sha256 {digest}</pre>\n<blockquote expandable>Mirrors\n{address}</blockquote>\n"
+        f"The key is <tg-spoiler>{digest}</tg-spoiler>"
+    )
+    author.document(f"The chart {digest}", file={"file_name": f"{digest}.pdf"})
+    for light, caption in (("dawn", "The pier at dawn"), ("dusk", f"At dusk, from {address}")):
+        author.photo(caption, landscape(light, 3, (1280, 720)), media_group_id="captioned")

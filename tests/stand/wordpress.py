@@ -90,6 +90,20 @@ class WordPress(SiteContent, Part):
         shutil.rmtree(self._uploads, ignore_errors=True)
         (self._stack.folder / "php.log").write_text("")
 
+    def dump(self):
+        """A backup of the tables and the uploads, for `restore`."""
+        files = {path: path.read_bytes() for path in self.uploaded_files()}
+        return self._run_client("mariadb-dump", "--skip-lock-tables"), files
+
+    def restore(self, dump):
+        """WordPress then gives out again the ids that came after the dump."""
+        tables, files = dump
+        self._run_client("mariadb", input=tables)
+        for path in self.uploaded_files():
+            path.unlink()
+        for path, data in files.items():
+            path.write_bytes(data)
+
     def settings(self, user="editor", *, url=None):
         """A `[sites.*]` table for this site. With `user=None` it has no login."""
         table = {"url": url or self.url, "username": user, "application_password": None}
@@ -173,6 +187,11 @@ class WordPress(SiteContent, Part):
         draft = self._stack.folder / "state.part"
         draft.write_text(json.dumps({"generation": self._generation, "constants": defined}))
         draft.replace(draft.with_suffix(".json"))
+
+    def _run_client(self, program, *flags, input=None):
+        socket = f"--socket={self._stack.folder}/db.sock"
+        command = [find_program(program), "--no-defaults", socket, *flags, "wp"]
+        return subprocess.run(command, input=input, stdout=subprocess.PIPE, check=True).stdout
 
     def _post(self, script, data):
         # No kept connection: nginx may have been restarted since the last call.

@@ -7,6 +7,7 @@ from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
 
+from shared.wordpress.marks import without_marks
 from tests.stand import media
 from tests.stand.waiting import wait_until
 
@@ -32,6 +33,11 @@ class Post:
     tags: list[str]
     tag_ids: list[int]
     category_ids: list[int]
+
+    @property
+    def body(self):
+        """Without the relay's mark."""
+        return without_marks(self.content)
 
 
 @dataclass(frozen=True)

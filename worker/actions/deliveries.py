@@ -7,18 +7,30 @@ rows that it changed.
 from collections.abc import Collection
 from enum import StrEnum
 
+from shared.core.language import _
+from shared.core.reasons import ReasonCode
+from shared.settings.root import Settings
 from shared.store.outbox.claims import make_abandoned_uncertain
-from shared.store.outbox.deliveries import each_delivery
-from shared.store.outbox.tables import Delivery, DeliveryState
+from shared.store.outbox.deliveries import each_delivery, rejoin
+from shared.store.outbox.tables import TAKEN_BACK, Delivery, DeliveryState
 from worker.engine.relay import Relay
 from worker.outbox.changes import change_each, queue
+from worker.outbox.delete import NO_MESSAGE_ID
 
 
 class Resolution(StrEnum):
     SENT = "sent"
     RESEND = "resend"
     DROP = "drop"
+    UPDATE = "update"
+    DELETE = "delete"
+    SEND_AGAIN = "send_again"
 
+
+CORRECTIONS = (Resolution.UPDATE, Resolution.DELETE, Resolution.SEND_AGAIN)
+"""These are for what was sent, and the others for what may not have been."""
+_ACCIDENT_SECONDS = 3600
+"""A second "send again" within this time is taken for a repeat of the first."""
 
 RETRIABLE = (DeliveryState.FAILED, DeliveryState.PENDING, DeliveryState.SENT)
 RESOLVABLE = (
@@ -46,35 +58,76 @@ def retry(relay: Relay, ids: Collection[int]) -> list[Delivery]:
             return False
         return True
 
-    return change_each(relay, ids, change)
+    return change_each(relay, ids, change, "retry")
 
 
 def resolve(relay: Relay, ids: Collection[int], resolution: Resolution) -> list[Delivery]:
-    """Settle uncertain or held ones, or any others that are unsent."""
+    """Settle uncertain, held or other unsent ones, or correct sent ones.
+
+    Of a held retraction, `RESEND` lets it go ahead, and the others keep the message.
+    """
+    is_drop = resolution is Resolution.DROP
 
     def change(row: Delivery, now: float) -> bool:
-        if row.state not in RESOLVABLE:
+        if why_not(relay.settings, row, resolution, now):
             return False
-        if resolution is Resolution.RESEND:
+        if resolution in CORRECTIONS:
+            _correct(row, resolution, now)
+        elif row.is_retraction_held and resolution is Resolution.RESEND:
+            row.become(DeliveryState.SENT, now, due_at=now)
+            row.is_cleared_to_retract = True
+        elif row.is_retraction_held:
+            row.leave_in_channel(now, _("its article is not public, but an operator kept it"))
+        elif resolution is Resolution.RESEND:
             queue(row, now)
+        elif resolution is Resolution.SENT and row.reason_code == ReasonCode.MAYBE_SAME:
+            rejoin(row, now)
+        elif row.standing and not row.shown and (is_drop or not row.unanswered):
+            row.cut_short(now, _("an operator called that off"), may_go_on=False)
         elif resolution is Resolution.SENT:
-            row.note_sent(now, reason="an operator marked it as sent")
+            row.note_sent(now, reason=_("an operator marked it as sent"))
         else:
-            row.become(DeliveryState.DROPPED, now, "an operator dropped it")
+            row.become(DeliveryState.DROPPED, now, _("an operator dropped it"))
         return True
 
     make_abandoned_uncertain(relay.database, relay.settings)
-    return change_each(relay, ids, change)
+    return change_each(relay, ids, change, resolution)
 
 
-def send_again(relay: Relay, ids: Collection[int]) -> list[Delivery]:
-    """Give retracted ones a new message."""
+def why_not(settings: Settings, row: Delivery, resolution: Resolution, now: float) -> str | None:
+    """Why `resolve` would pass over it."""
+    if resolution not in CORRECTIONS:
+        return None if row.state in RESOLVABLE else f"it is {row.state}"
+    is_again = resolution is Resolution.SEND_AGAIN
+    if row.state != DeliveryState.SENT and not (is_again and row.state in TAKEN_BACK):
+        return f"it is {row.state}"
+    if (route := settings.announce_routes.get(row.route)) is None:
+        return "its route is no longer in the settings"
+    if row.is_detached and resolution is not Resolution.DELETE:
+        return "its post id is no longer its article's"
+    if resolution is not Resolution.DELETE and (row.is_to_delete or row.is_retracting):
+        return "it is being deleted"
+    if is_again:
+        is_recent = row.generation > 0 and now - (row.sent_at or 0) < _ACCIDENT_SECONDS
+        if row.state == DeliveryState.SENT and is_recent:
+            return "it was sent again less than an hour ago; delete it first, or wait"
+        return None
+    is_update = resolution is Resolution.UPDATE
+    if not route.destination.obeys("sync_edits" if is_update else "retract"):
+        return f"{route.destination.title} does not allow that"
+    if not any(piece.receipts for piece in (row.shown if is_update else row.standing)):
+        return NO_MESSAGE_ID
+    return None
 
-    def change(row: Delivery, now: float) -> bool:
-        if row.state != DeliveryState.RETRACTED:
-            return False
+
+def _correct(row: Delivery, resolution: Resolution, now: float) -> None:
+    if resolution is Resolution.SEND_AGAIN:
         row.start_generation()
         queue(row, now)
-        return True
-
-    return change_each(relay, ids, change)
+        return
+    if resolution is Resolution.DELETE:
+        row.is_to_delete = True
+    else:
+        for piece in row.shown:
+            piece.is_to_update = True
+    row.due_at = now

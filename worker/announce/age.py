@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from shared.core.language import _
 from shared.store.outbox.tables import Feed
 from shared.wordpress.articles import Article
 
 _CLOCK_ERROR_SECONDS = 3600
 _WEEK = 7 * 24 * 3600
-_MAY_BE_OLD = "it is dated before the route began, and may be an old article that was hidden"
-_LONG_MISSED = "it was over a week old when the upgrade found it"
+_MAY_BE_OLD = _("it is dated before the route began, and may be an old article that was hidden")
+_LONG_MISSED = _("it was over a week old when the upgrade found it")
 
 
 @dataclass(frozen=True)

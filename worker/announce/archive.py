@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from threading import Event
 
+from shared.core.errors import RemoteError
 from shared.core.retry import rest_seconds
 from shared.settings.announce import AnnounceRoute
 from shared.store.loop_guard import came_from
 from shared.store.outbox.claims import make_abandoned_uncertain
 from shared.store.outbox.deliveries import unfinished_archive
-from shared.store.outbox.tables import Delivery, DeliveryState
-from worker.announce.filters import Terms
+from shared.store.outbox.tables import TAKEN_BACK, Delivery, DeliveryState
+from shared.wordpress.views import ArticleView
+from worker.announce.filters import Languages, Terms
 from worker.announce.manual import Request, is_unlisted, require_first_scan
-from worker.announce.record import known_rows, origins
+from worker.announce.origins import origins
+from worker.announce.record import current_rows
 from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
+from worker.mirror.site_identity import require_site
 from worker.outbox.attempt import TRIES_IN_ORDER, Outcome
 from worker.outbox.changes import change_each
 
@@ -30,30 +35,37 @@ def plan_archive(relay: Relay, route: AnnounceRoute, *, since: float | None) -> 
     """What is left to send, oldest first. An earlier send that is uncertain keeps its place."""
     is_first_scan = relay.database.dry_run and is_unlisted(relay, route)
     if not relay.database.dry_run:
+        require_site(relay, route.site)
         require_first_scan(relay, route)
     make_abandoned_uncertain(relay.database, relay.settings)
     reader = relay.site_reader(route.site)
-    articles = [
-        article
-        for post_type in route.post_types
-        for page in reader.every(post_type)
-        for article in page
-        if article.is_public and (since is None or article.published_at >= since)
-    ]
-    post_ids = [article.id for article in articles]
-    unfinished = {row.post_id for row in unfinished_archive(relay.database, route.key)}
-    with relay.database.reading() as session:
-        rows = known_rows(session, route, post_ids)
-        mirrored = origins(relay, session, route.site, post_ids)
-    left = [a for a in articles if a.id in unfinished or (is_first_scan and a.id not in rows)]
-    terms = Terms(reader)
+    found = {a.id: a for name in route.post_types for page in reader.every(name) for a in page}
+    for row in unfinished_archive(relay.database, route.key):
+        if row.post_id not in found and row.post_type in route.post_types:
+            with suppress(RemoteError):
+                if paid := reader.read_unlisted(row.post_type, row.post_id):
+                    found[paid.id] = paid
+    articles = [a for a in found.values() if a.is_public and (not since or a.published_at >= since)]
+    rows = current_rows(relay, route, articles)
+    row_ids = {row.id for row in unfinished_archive(relay.database, route.key)}
+    left = [a for a in articles if (rows[a.id].id in row_ids if a.id in rows else is_first_scan)]
+    mirrored = origins(relay, route.site, left)
+    terms, languages = Terms(reader), Languages(route)
     terms.load_for(route, left)
     return [
         Request(route, article, rows.get(article.id), None)
         for article in sorted(left, key=lambda article: (article.published_at, article.id))
         if not came_from(mirrored.get(article.id), route.channel)
         and terms.reason_to_skip(route, article) is None
+        and _may_fit(languages, ArticleView(article, reader))
     ]
+
+
+def _may_fit(languages: Languages, view: ArticleView) -> bool:
+    """A page that is down now is asked again before the send."""
+    with suppress(RemoteError):
+        return languages.reason_to_skip(view) is None
+    return True
 
 
 def send_archive(
@@ -74,7 +86,7 @@ def send_archive(
 
 def _send(relay: Relay, row: Delivery, stop: Event) -> tuple[Delivery, bool]:
     if row.state == DeliveryState.FAILED:
-        row = next(iter(change_each(relay, [row.id], _back_to_archive)), row)
+        row = next(iter(change_each(relay, [row.id], _back_to_archive, None)), row)
     outcome, base = None, relay.settings.worker.retry_base_seconds
     for failures in range(TRIES_IN_ORDER):
         if row.state not in _WORKABLE or (failures and stop.wait(rest_seconds(failures, base))):
@@ -82,7 +94,7 @@ def _send(relay: Relay, row: Delivery, stop: Event) -> tuple[Delivery, bool]:
         [(row, outcome)] = article_outbox(relay).deliver_in_order([row], stop, patience=math.inf)
         if outcome is not Outcome.WILL_RETRY:
             break
-    is_over = row.state in (DeliveryState.SENT, DeliveryState.DROPPED, DeliveryState.RETRACTED)
+    is_over = row.state in (DeliveryState.SENT, DeliveryState.DROPPED, *TAKEN_BACK)
     return row, is_over or outcome in (Outcome.SKIPPED, Outcome.TOO_FRESH)
 
 

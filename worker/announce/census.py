@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from shared.settings.announce import AnnounceRoute
 from shared.store.leases import Lease
 from shared.store.tables import NamedLease
-from shared.wordpress.articles import MOST_IDS_PER_REQUEST, Article, Listing
+from shared.wordpress.articles import MOST_IDS_PER_REQUEST, Article
+from shared.wordpress.paging import Listing
 from worker.announce.record import Sightings, unrecorded
 from worker.engine.relay import Relay
 
@@ -29,19 +30,20 @@ class Period(NamedTuple):
 
 
 class Census:
-    """Of one post type, for one poll. It adds what it finds to `seen`."""
+    """Of one list of one post type, for one poll. It adds what it finds to `seen`."""
 
     def __init__(
         self,
         relay: Relay,
         routes: Sequence[AnnounceRoute],
         post_type: str,
+        query: Mapping[str, Any],
         lease: Lease[NamedLease],
         seen: Sightings,
         saved: Mapping[str, Any] | None,
     ) -> None:
         self._relay, self._routes, self._type = relay, routes, post_type
-        self._lease, self._seen = lease, seen
+        self._query, self._lease, self._seen = query, lease, seen
         self._reader = relay.site_reader(routes[0].site)
         self._keys = sorted(route.key for route in routes)
         # A route that took no part in earlier counts may lack what they found.
@@ -64,6 +66,8 @@ class Census:
 
     def find_revealed(self) -> None:
         """An article whose paywall is lifted changes no count, so its period is yet to be read."""
+        if not any(period.dropped for period in self._periods.values()):
+            return
         unknown, _ = unrecorded(self._relay, self._routes, self._seen.public.values())
         cuts = sorted(self._periods)
         for start, end in zip(cuts, [*cuts[1:], _LAST], strict=True):
@@ -83,12 +87,15 @@ class Census:
             self._compare(middle, end)
             self._compare(start, middle)
 
+    def _within(self, start: int, end: int) -> dict[str, Any]:
+        return {**self._query, **_between(start, end)}
+
     def _count(self, start: int, end: int) -> int:
         """With the dropped ones, though some plugins take those of the page off its total."""
         self._lease.check()
-        query: dict[str, Any] = _between(start, end) | {"orderby": "id", "order": "asc"}
+        query: dict[str, Any] = self._within(start, end) | {"orderby": "id", "order": "asc"}
 
-        def ask(offset: int, size: int) -> Listing:
+        def ask(offset: int, size: int) -> Listing[Article]:
             return self._reader.listing(self._type, offset, size, **query)
 
         first = ask(offset=0, size=1)
@@ -102,7 +109,7 @@ class Census:
     def _split(self, start: int, end: int, total: int) -> int | None:
         if total <= _MOST_PER_PERIOD:
             return None
-        query: dict[str, Any] = _between(start, end) | {"orderby": "date", "order": "asc"}
+        query: dict[str, Any] = self._within(start, end) | {"orderby": "date", "order": "asc"}
         page = self._reader.listing(self._type, total // 2, MOST_IDS_PER_REQUEST, **query)
         # At noon, an hour that no change of the clocks skips.
         noons = (_local_time(article) // _DAY * _DAY + _DAY // 2 for article in page.articles)
@@ -114,7 +121,7 @@ class Census:
     def _read_period(self, start: int, end: int, total: int) -> None:
         """`total` was taken first, so that what is published meanwhile shows in the next."""
         listed, unknown_ids = 0, list[int]()
-        for page in self._reader.every(self._type, **_between(start, end)):
+        for page in self._reader.every_in(self._type, **self._within(start, end)):
             self._lease.check()
             unknown, changed = unrecorded(self._relay, self._routes, page)
             self._seen.public |= {article.id: article for article in (*unknown, *changed)}

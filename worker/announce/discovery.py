@@ -1,8 +1,8 @@
 """Finds a site's articles: a route's first scan, the polls, and the plugin's notices.
 
-A poll searches in three ways. The newest few articles show most news and edits at once. The census
-finds whatever changes the site's count. A walk reads one more page of the whole site at each poll,
-so that nothing stays unseen, whatever the dates and counts say.
+Most polls end at a glance that shows no change. A whole one searches in three ways. The newest few
+articles show most news and edits at once. The census finds whatever changes the site's count. A
+walk reads one more page of the site, so that nothing stays unseen, whatever dates and counts say.
 """
 
 import math
@@ -17,6 +17,7 @@ from shared.core.errors import RemoteError
 from shared.core.reasons import Fault
 from shared.settings.announce import AnnounceRoute
 from shared.store.database import clock, locked_row
+from shared.store.health.causes import end_site_outage
 from shared.store.leases import Lease, named_lease
 from shared.store.outbox.feeds import (
     drop_notices,
@@ -24,25 +25,32 @@ from shared.store.outbox.feeds import (
     is_poll_due,
     is_resting,
     lock_feeds,
-    poll_states,
+    poll_state,
     retractable_posts,
-    sites_to_poll,
     unlisted_types,
     waiting_notices,
 )
 from shared.store.outbox.tables import Notice, SitePoll
 from shared.store.tables import NamedLease
 from shared.wordpress.articles import MOST_IDS_PER_REQUEST, Article
+from shared.wordpress.paging import Listing
 from worker.announce.age import FirstScan, saw_all
 from worker.announce.census import Census
 from worker.announce.filters import Terms
-from worker.announce.record import Sightings, add_to_archive, record, unrecorded
+from worker.announce.glance import GLANCE_SIZE, Glance
+from worker.announce.record import Sightings, add_to_archive, has_unknown, record, unrecorded
+from worker.announce.respelling import follow_respelling
+from worker.announce.site_doubt import casts_doubt
+from worker.announce.unlisted import Unlisted
 from worker.engine.relay import Relay
 from worker.engine.task_names import DISCOVER_TASK
+from worker.mirror.site_identity import check_site, ready_site
 
 log = structlog.get_logger()
 
-_FIRST_PAGE_SIZE = 10
+Query = Mapping[str, Any]
+"""Chooses one of the site's lists."""
+
 # Each order shows another kind of article first: scheduled, long drafted, or back-dated.
 _ORDERS: dict[str, Callable[[Article], float]] = {
     "date": lambda article: article.published_at,
@@ -51,27 +59,37 @@ _ORDERS: dict[str, Callable[[Article], float]] = {
 }
 
 
-def sweep(relay: Relay) -> None:
-    for site in sites_to_poll(relay.database, relay.settings):
-        relay.enqueue(DISCOVER_TASK, site)
-
-
-def discover(relay: Relay, site: str) -> None:
-    routes = [route for route in relay.settings.announce if route.site == site]
-    if not routes:
+def discover(relay: Relay, site: str, *, is_whole: bool = False) -> None:
+    """With `is_whole`, a poll goes on even if its glance shows no change."""
+    routes = relay.settings.announce_by_site.get(site)
+    if not (routes and _is_ready(relay, routes)):
         return
+    follow_respelling(relay, routes, may_ask=False)
     with relay.database.reading() as session:
-        feeds, now = feed_states(session), clock(session)
+        feeds, now = feed_states(session, routes), clock(session)
     ready = [r for r in routes if r.key not in feeds or feeds[r.key].retry_at <= now]
     if unlisted := [route for route in ready if unlisted_types(route, feeds.get(route.key))]:
         take_first_scan(relay, unlisted)
     with named_lease(relay.database, f"announce-poller:{site}", relay.settings.worker) as lease:
-        if lease is None or not Poll(relay, site, lease).run():
+        if lease is None or not Poll(relay, site, lease).run(is_whole=is_whole):
             return
     # The task for a notice that came meanwhile found the lease taken.
     with relay.database.reading() as session:
         if waiting_notices(session, site):
             relay.enqueue(DISCOVER_TASK, site)
+
+
+def _is_ready(relay: Relay, routes: Sequence[AnnounceRoute]) -> bool:
+    site, base = routes[0].site, relay.settings.worker.retry_base_seconds
+    try:
+        return ready_site(relay, site) is not None
+    except RemoteError as error:
+        with relay.database.transaction() as session:
+            poll = locked_row(session, SitePoll, site=site)
+            if error.detail != poll.reason:
+                log.warning("announce.cannot_poll", site=site, reason=str(error))
+            poll.rest(error, clock(session), base)
+        return False
 
 
 def take_first_scan(relay: Relay, routes: Sequence[AnnounceRoute]) -> RemoteError | None:
@@ -80,8 +98,13 @@ def take_first_scan(relay: Relay, routes: Sequence[AnnounceRoute]) -> RemoteErro
     with named_lease(database, f"announce-archive:{site}", relay.settings.worker) as lease:
         if lease is None:
             return None
+        try:
+            follow_respelling(relay, routes, may_ask=True)
+        except RemoteError as error:
+            _note_unlisted(relay, routes, error)
+            return error
         with database.reading() as session:
-            feeds = feed_states(session)
+            feeds = feed_states(session, routes)
         missing = {route.key: unlisted_types(route, feeds.get(route.key)) for route in routes}
         for post_type in sorted({name for names in missing.values() for name in names}):
             wanting = [route for route in routes if post_type in missing[route.key]]
@@ -141,6 +164,10 @@ def _note_unlisted(relay: Relay, routes: Sequence[AnnounceRoute], error: RemoteE
             feed.rest(error, clock(session), relay.settings.worker.retry_base_seconds)
 
 
+def _list_name(post_type: str, query: Query) -> str:
+    return "/".join([post_type, *query.values()])
+
+
 class Poll:
     """One round of work on a site, under its poller's lease."""
 
@@ -151,22 +178,26 @@ class Poll:
         self._errors: list[RemoteError] = []
         self._cursors: dict[str, float] = {}
         self._counts: dict[str, Any] = {}
+        self._now = 0.0
+        self._is_whole = False
 
-    def run(self) -> bool:
+    def run(self, *, is_whole: bool) -> bool:
         """Whether there was something to do, and it went well."""
+        own = self._relay.settings.announce_by_site[self._site]
         with self._relay.database.reading() as session:
-            poll, now = poll_states(session).get(self._site), clock(session)
-            feeds, notices = feed_states(session), waiting_notices(session, self._site)
+            poll, now = poll_state(session, self._site), clock(session)
+            feeds, notices = feed_states(session, own), waiting_notices(session, self._site)
         polls = is_poll_due(poll, self._relay.settings, now)
         by_type: dict[str, list[AnnounceRoute]] = {}
-        for route in self._relay.settings.announce:
-            if route.site == self._site and route.key in feeds:
+        for route in own:
+            if route.key in feeds:
                 for post_type in set(route.post_types) & set(feeds[route.key].listed_types):
                     by_type.setdefault(post_type, []).append(route)
         if is_resting(poll, now) or not (by_type and (polls or notices)):
             return False
         self._cursors = dict(poll.cursors) if poll else {}
         self._counts = dict(poll.counts or {}) if poll else {}
+        self._now, self._is_whole = now, is_whole or not (poll and poll.polled_at)
         noticed = {notice.post_id: notice.created_at or now for notice in notices}
         for post_type, routes in by_type.items():
             try:
@@ -184,25 +215,67 @@ class Poll:
         *,
         polls: bool,
     ) -> None:
-        seen = Sightings(noticed=noticed)
-        census = Census(
-            self._relay, routes, post_type, self._lease, seen, self._counts.get(post_type)
-        )
+        seen, errors = Sightings(noticed=noticed), len(self._errors)
+        saved = self._counts.get(f"{post_type}:unlisted")
+        unlisted = Unlisted(self._relay, routes, post_type, self._lease, seen, saved, self._now)
+        tops = [
+            (query, self._newest(post_type, query, "modified"))
+            for query in (self._reader.lists() if polls else ())
+        ]
+        glance = Glance.of([page for _, page in tops], routes, self._now)
+        last = Glance.restored(self._counts.get(f"{post_type}:glance"))
+        is_same = polls and glance.is_like(last, self._relay.settings.worker.poll_site_seconds)
+        if is_same and not (noticed or unlisted.is_due or self._is_whole):
+            seen.public = {a.id: a for _, page in tops for a in page.articles if a.is_public}
+            is_settled = self._record(routes, seen)
+            self._counts[f"{post_type}:glance"] = asdict(replace(last, is_settled=is_settled))
+            return
+        # Should this poll fail, the next is a whole one too.
+        self._counts[f"{post_type}:glance"] = asdict(replace(last, digest=None))
         reached: dict[str, float] = {}
-        totals: dict[str, int | None] = {}
-        if polls:
+        censuses: dict[str, tuple[Census, int | None]] = {}
+        for query, top in tops:
+            name, totals = _list_name(post_type, query), {}
             for order in _ORDERS:
-                place, totals[order] = self._read_newest(post_type, order, routes, seen)
-                reached[f"{post_type}:{order}"] = place
-            reached |= self._walk_on(post_type, routes, seen)
-            reached |= self._check_still_public(post_type, routes, seen)
+                page = top if order == "modified" else self._newest(post_type, query, order)
+                reached[f"{name}:{order}"] = self._read_on(
+                    post_type, query, order, page, routes, seen
+                )
+                totals[order] = page.total
+            reached |= self._walk_on(post_type, query, routes, seen)
+            censuses[name] = self._census(post_type, query, routes, seen), totals["id"]
+            # A password changes no count.
+            seen.asked_about.update(a.id for a in top.articles if not a.is_public)
+        if polls:
+            reached |= self._check_still_public(post_type, routes, seen, last.total - glance.total)
         self._ask_about(post_type, set(noticed), seen)
+        for query in () if polls else self._reader.lists():
+            census = self._census(post_type, query, routes, seen)
+            censuses[_list_name(post_type, query)] = census, None
+        for census, total in censuses.values():
+            try:
+                census.account_for(total)
+            except RemoteError as error:
+                # What has been found so far need not wait, and the census goes on from here.
+                self._errors.append(error)
+            census.find_revealed()
         try:
-            census.account_for(totals.get("id"))
+            unlisted.find()
         except RemoteError as error:
-            # What has been found so far need not wait, and the census goes on from here.
             self._errors.append(error)
-        census.find_revealed()
+        is_doubted = casts_doubt(self._relay, routes, seen, is_whole_poll=polls)
+        if is_doubted and not check_site(self._relay, self._site):
+            return
+        if self._record(routes, seen):
+            self._cursors |= reached
+            self._counts |= {name: census.saved() for name, (census, _) in censuses.items()}
+            self._counts[f"{post_type}:unlisted"] = unlisted.saved()
+        if polls and len(self._errors) == errors:
+            is_settled = (glance.digest == last.digest or not last.at) and not unlisted.is_due
+            self._counts[f"{post_type}:glance"] = asdict(replace(glance, is_settled=is_settled))
+
+    def _record(self, routes: Sequence[AnnounceRoute], seen: Sightings) -> bool:
+        """Whether every route has."""
         errors = len(self._errors)
         for route in routes:
             try:
@@ -210,25 +283,38 @@ class Poll:
                 record(self._relay, route, seen, self._terms)
             except RemoteError as error:
                 self._errors.append(error)
-        if len(self._errors) == errors:
-            self._cursors |= reached
-            self._counts[post_type] = census.saved()
+        return len(self._errors) == errors
 
-    def _read_newest(
-        self, post_type: str, order: str, routes: Sequence[AnnounceRoute], seen: Sightings
-    ) -> tuple[float, int | None]:
-        """Read on until a page reaches the last poll's place and holds nothing unknown.
+    def _census(
+        self, post_type: str, query: Query, routes: Sequence[AnnounceRoute], seen: Sightings
+    ) -> Census:
+        saved = self._counts.get(_list_name(post_type, query))
+        return Census(self._relay, routes, post_type, query, self._lease, seen, saved)
 
-        Gives the new place, and the site's count.
+    def _newest(
+        self, post_type: str, query: Query, order: str, offset: int = 0, size: int = GLANCE_SIZE
+    ) -> Listing[Article]:
+        self._lease.check()
+        return self._reader.listing(post_type, offset, size, orderby=order, **query)
+
+    def _read_on(
+        self,
+        post_type: str,
+        query: Query,
+        order: str,
+        page: Listing[Article],
+        routes: Sequence[AnnounceRoute],
+        seen: Sightings,
+    ) -> float:
+        """From the first page, until one reaches the last poll's place and holds nothing unknown.
+
+        Gives the new place.
         """
         place_of = _ORDERS[order]
-        last_place = self._cursors.get(f"{post_type}:{order}", math.inf)
-        size, offset, top, total = _FIRST_PAGE_SIZE, 0, 0.0, None
+        last_place = self._cursors.get(f"{_list_name(post_type, query)}:{order}", math.inf)
+        size, offset, top = GLANCE_SIZE, 0, 0.0
         read: set[int] = set()
         while True:
-            self._lease.check()
-            page = self._reader.listing(post_type, offset, size, orderby=order)
-            total = total if offset else page.total
             top = max([top, *map(place_of, page.articles)])
             unread = [article for article in page.articles if article.id not in read]
             seen.public |= {article.id: article for article in unread if article.is_public}
@@ -237,27 +323,30 @@ class Poll:
             if page.is_last or (offset and not unread):
                 break
             is_reached = unread and place_of(unread[-1]) <= last_place
-            if is_reached and not unrecorded(self._relay, routes, unread)[0]:
+            if is_reached and not has_unknown(self._relay, routes, unread):
                 break
             size, offset = MOST_IDS_PER_REQUEST, offset + size
+            page = self._newest(post_type, query, order, offset, size)
         # A date in the future would hide all that comes before it.
-        return (top if order == "id" else min(top, time.time())), total
+        return top if order == "id" else min(top, time.time())
 
     def _walk_on(
-        self, post_type: str, routes: Sequence[AnnounceRoute], seen: Sightings
+        self, post_type: str, query: Query, routes: Sequence[AnnounceRoute], seen: Sightings
     ) -> dict[str, float]:
-        name, size = f"{post_type}:walk", MOST_IDS_PER_REQUEST
+        name, size = f"{_list_name(post_type, query)}:walk", MOST_IDS_PER_REQUEST
         offset = int(self._cursors.get(name, 0))
-        self._lease.check()
-        page = self._reader.listing(post_type, offset, size, orderby="id")
+        page = self._newest(post_type, query, "id", offset, size)
         unknown, changed = unrecorded(self._relay, routes, page.articles)
         seen.public |= {article.id: article for article in (*unknown, *changed)}
         return {name: 0 if page.is_last else offset + size}
 
     def _check_still_public(
-        self, post_type: str, routes: Sequence[AnnounceRoute], seen: Sightings
+        self, post_type: str, routes: Sequence[AnnounceRoute], seen: Sightings, lost: int
     ) -> dict[str, float]:
-        """A hidden article is in no list. So ask about the newest, and the older ones in turn."""
+        """A hidden article is in no list. So ask about the newest, and the older ones in turn.
+
+        If the site's count has `lost` more than that explains, ask about the rest now.
+        """
         keys, name = [route.key for route in routes if route.retract], f"{post_type}:retract"
         if not keys:
             return {}
@@ -267,6 +356,13 @@ class Poll:
                 below = int(self._cursors.get(name, 0)) or newest[-1][0]
                 older = retractable_posts(session, keys, post_type, below=below)
         for page in (newest, older):
+            self._ask_about(post_type, {post_id for _, post_id in page}, seen)
+        page = newest
+        while (
+            len(page) == MOST_IDS_PER_REQUEST and len(seen.asked_about - seen.public.keys()) < lost
+        ):
+            with self._relay.database.reading() as session:
+                page = retractable_posts(session, keys, post_type, below=page[-1][0])
             self._ask_about(post_type, {post_id for _, post_id in page}, seen)
         return {name: older[-1][0] if len(older) == MOST_IDS_PER_REQUEST else 0}
 
@@ -294,3 +390,5 @@ class Poll:
                 drop_notices(session, notices)
             if error:
                 poll.set_reason(error)
+        if polled_at and not error:
+            end_site_outage(self._relay.database, self._relay.settings, self._site)

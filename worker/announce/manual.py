@@ -4,22 +4,28 @@ import time
 from dataclasses import dataclass
 
 from shared.core.errors import BadInputError
+from shared.core.reasons import ReasonCode
 from shared.settings.announce import AnnounceRoute
+from shared.store.alarms import STOPS_SENDS, why_stopped
 from shared.store.database import clock
+from shared.store.health.actions import record_action
 from shared.store.loop_guard import CAME_FROM_HERE, came_from
 from shared.store.outbox.claims import (
     channel_states,
     make_abandoned_uncertain,
 )
 from shared.store.outbox.feeds import add_deliveries, feed_states, lock_feeds, unlisted_types
-from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
+from shared.store.outbox.tables import Delivery, DeliveryState
 from shared.wordpress.articles import Article
+from shared.wordpress.views import ArticleView
 from worker.announce.discovery import take_first_scan
-from worker.announce.filters import Terms
-from worker.announce.record import known_rows, new_row, origins
+from worker.announce.filters import Languages, Terms
+from worker.announce.origins import origins
+from worker.announce.record import current_rows, known_rows, new_row
 from worker.announce.source import ArticleSource
 from worker.engine.relay import Relay
 from worker.engine.runner import POLL_SECONDS
+from worker.mirror.site_identity import require_site
 from worker.outbox.changes import queue
 from worker.outbox.dispatch import is_paused
 from worker.outbox.render import Rendered, render
@@ -38,17 +44,20 @@ class Request:
 
 def find_request(relay: Relay, route: AnnounceRoute, post_id: int) -> Request | None:
     """None if the site shows no such article of the route's types."""
+    require_site(relay, route.site)
     reader = relay.site_reader(route.site)
     article = next(filter(None, (reader.read(name, post_id) for name in route.post_types)), None)
     if article is None:
         return None
     make_abandoned_uncertain(relay.database, relay.settings)
-    with relay.database.reading() as session:
-        row = known_rows(session, route, [post_id]).get(post_id)
-        origin = origins(relay, session, route.site, [post_id]).get(post_id)
-    if came_from(origin, route.channel):
+    row = current_rows(relay, route, [article]).get(post_id)
+    if came_from(origins(relay, route.site, [article]).get(post_id), route.channel):
         return Request(route, article, row, CAME_FROM_HERE)
-    return Request(route, article, row, Terms(reader).reason_to_skip(route, article))
+    if row and row.reason_code == ReasonCode.MAYBE_SAME:
+        return Request(route, article, row, f"a{row.id} is held: {row.explanation}")
+    reason = Terms(reader).reason_to_skip(route, article)
+    reason = reason or Languages(route).reason_to_skip(ArticleView(article, reader))
+    return Request(route, article, row, reason)
 
 
 def queue_request(relay: Relay, request: Request) -> Delivery:
@@ -63,8 +72,9 @@ def queue_request(relay: Relay, request: Request) -> Delivery:
                 session, [new_row(route, article, now) | {"state": DeliveryState.PENDING}]
             )
         row = known_rows(session, route, [article.id])[article.id]
-        if row.state not in MAYBE_SEEN:
+        if not row.may_be_seen:
             queue(row, now)
+            record_action(session, "resend", relay.user, [row])
     return row
 
 
@@ -84,7 +94,8 @@ def why_waiting(relay: Relay, row: Delivery) -> str:
     if row.route not in relay.settings.announce_routes:
         return "its route is no longer in the settings"
     if is_paused(relay, row.route):
-        return "its route is paused"
+        with relay.database.reading() as session:
+            return why_stopped(session, row.site, STOPS_SENDS) or "its route is paused"
     with relay.database.reading() as session:
         feed, channel = (
             feed_states(session)[row.route],

@@ -1,21 +1,26 @@
 """Stores what was seen on a site as one route's announcements."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import structlog
 
+from shared.core.errors import PressrelayError
 from shared.settings.announce import AnnounceRoute
 from shared.store.database import Session, clock
-from shared.store.loop_guard import CAME_FROM_HERE, came_from, mirrored_posts
-from shared.store.mirror.tables import Publication
+from shared.store.loop_guard import CAME_FROM_HERE, came_from
 from shared.store.outbox.deliveries import id_pages
-from shared.store.outbox.feeds import add_deliveries, deliveries_of, hold_flood, lock_feeds
-from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState, Feed
+from shared.store.outbox.feeds import add_deliveries, deliveries_of, known_post_ids, lock_feeds
+from shared.store.outbox.floods import OLD_SECONDS, hold_flood, hold_import
+from shared.store.outbox.pieces import UNSURE
+from shared.store.outbox.tables import Delivery, DeliveryState, Feed
 from shared.wordpress.articles import Article
+from shared.wordpress.identity import Match, Traits
 from worker.announce.age import FirstScan
 from worker.announce.filters import Terms
+from worker.announce.inherited import doubt_about, hand_over, judge_changed
+from worker.announce.origins import origins
 from worker.engine.relay import Relay
 from worker.engine.task_names import DELIVER_TASK
 from worker.outbox.source import NOT_PUBLIC
@@ -44,28 +49,181 @@ class Sightings:
 
 
 def record(relay: Relay, route: AnnounceRoute, seen: Sightings, terms: Terms) -> None:
-    """All in one transaction, so that a flood is held before any of it goes out."""
-    post_ids = seen.public.keys() | seen.asked_about
-    with relay.database.reading() as session:
-        rows = known_rows(session, route, post_ids)
-    new = [article for article in seen.public.values() if _is_new(article, rows.get(article.id))]
-    terms.load_for(route, new)
-    reasons = {article.id: terms.reason_to_skip(route, article) for article in new}
+    recording = Recording(relay, route, seen, terms)
     with relay.database.transaction() as session:
-        feed = lock_feeds(session, [route.key])[route.key]
-        rows, now = known_rows(session, route, post_ids), clock(session)
-        new = [article for article in new if _is_new(article, rows.get(article.id))]
-        wait = relay.settings.worker.article_wait_seconds
-        is_due = [_notice_change(route, row, seen, now, wait) for row in rows.values()]
-        old, doubts = _judge_age([a for a in new if a.id not in rows], feed, seen, now)
-        add_to_archive(session, route, old.values())
-        new = [article for article in new if article.id not in old]
-        held = _add(relay, session, route, new, rows, reasons, doubts)
-        held += hold_flood(session, route, feed, now) if new else 0
-    if held:
-        log.warning("announce.held", route=route.key, count=held)
-    if new or any(is_due):
+        has_work = recording.store(session)
+    if recording.held:
+        log.warning("announce.held", route=route.key, count=recording.held)
+    if has_work:
         relay.enqueue(DELIVER_TASK, route.channel)
+
+
+class Recording:
+    """It asks the site all that it needs when it is made, so that `store` makes no request."""
+
+    def __init__(self, relay: Relay, route: AnnounceRoute, seen: Sightings, terms: Terms) -> None:
+        self._route, self._seen = route, seen
+        self._wait = relay.settings.worker.article_wait_seconds
+        self._post_ids = seen.public.keys() | seen.asked_about
+        with relay.database.reading() as session:
+            rows = known_rows(session, route, self._post_ids)
+        self._verdicts = judge_changed(relay, route, rows, seen.public)
+        self._new = [
+            article
+            for article in seen.public.values()
+            if _is_new(article, row := rows.get(article.id)) or (row and row.id in self._verdicts)
+        ]
+        terms.load_for(route, self._new)
+        self._reasons = {a.id: terms.reason_to_skip(route, a) for a in self._new}
+        self._origins = origins(relay, route.site, self._new)
+        self._doubts: dict[int, PressrelayError | str] = {}
+        self.held = 0
+        self.inherited = sum(verdict is Match.OTHER for verdict in self._verdicts.values())
+
+    def store(self, session: Session) -> bool:
+        """In one transaction, so that a flood is held before any of it goes out. True: work."""
+        route = self._route
+        feed, now = lock_feeds(session, [route.key])[route.key], clock(session)
+        rows = self._own_rows(session, now)
+        new = [article for article in self._new if _is_new(article, rows.get(article.id))]
+        is_due = [self._notice_change(row, now) for row in rows.values()]
+        old = self._judge_age([a for a in new if a.id not in rows], feed, now)
+        add_to_archive(session, route, old.values())
+        if new := [article for article in new if article.id not in old]:
+            self._add(session, new, rows, now)
+            self.held += hold_flood(session, route, feed, now)
+            self.held += hold_import(session, route, feed, now)
+        return bool(new) or any(is_due)
+
+    def _own_rows(self, session: Session, now: float) -> dict[int, Delivery]:
+        """By post id, once every inherited id has been taken from its row."""
+        rows = known_rows(session, self._route, self._post_ids)
+        for post_id, row in list(rows.items()):
+            article, verdict = self._seen.public.get(post_id), self._verdicts.get(row.id)
+            if article is None or row.match(article) is Match.SAME:
+                continue
+            del rows[post_id]
+            if verdict is None:
+                # Another worker has stored a different sighting meanwhile. The next poll decides.
+                self._new = [other for other in self._new if other is not article]
+            elif heir := hand_over(session, row, article, verdict, now):
+                rows[post_id] = heir
+            elif verdict is Match.UNSURE:
+                self._doubts[post_id] = doubt_about(row)
+        return rows
+
+    def _judge_age(
+        self, articles: Collection[Article], feed: Feed, now: float
+    ) -> dict[int, Article]:
+        """Those that are surely old. Notes why others may be."""
+        seen, old = self._seen, {}
+        for article in articles:
+            if (first_scan := FirstScan.of(feed, article.type)) is None:
+                continue
+            if article.id in seen.revealed and article.published_at < first_scan.at:
+                old[article.id] = article
+            elif doubt := first_scan.doubt(article, now, is_noticed=article.id in seen.noticed):
+                self._doubts.setdefault(article.id, doubt)
+        return old
+
+    def _add(
+        self,
+        session: Session,
+        articles: Collection[Article],
+        rows: Mapping[int, Delivery],
+        now: float,
+    ) -> None:
+        added = []
+        for article in sorted(articles, key=lambda article: (article.published_at, article.id)):
+            row = rows.get(article.id)
+            values = new_row(self._route, article, now) | {"terms": article.terms}
+            values |= self._first_state(article, row, now)
+            self.held += values["state"] == DeliveryState.HELD
+            if row is None:
+                added.append(values)
+                continue
+            if row.may_return:
+                row.start_generation()
+            del values["created_at"]
+            for name, value in values.items():
+                setattr(row, name, value)
+        add_deliveries(session, added)
+
+    def _first_state(self, article: Article, row: Delivery | None, now: float) -> dict[str, Any]:
+        origin, route = self._origins.get(article.id), self._route
+        archived = {"state": DeliveryState.ARCHIVE, "reason": None, "is_archive": True}
+        if came_from(origin, route.channel):
+            return {"state": DeliveryState.SKIPPED, "reason": CAME_FROM_HERE}
+        if origin and origin.is_archive and not (row and row.may_return):
+            return archived
+        if reason := self._reasons[article.id]:
+            return {"state": DeliveryState.SKIPPED, "reason": reason}
+        was_filtered = row and row.state == DeliveryState.SKIPPED and row.terms is not None
+        if was_filtered and article.published_at < now - OLD_SECONDS:
+            return archived
+        if isinstance(doubt := self._doubts.get(article.id), PressrelayError):
+            return {"state": DeliveryState.HELD, "reason": doubt.detail, "reason_code": doubt.code}
+        if doubt:
+            return {"state": DeliveryState.HELD, "reason": doubt}
+        due_at = now + max(route.delay_seconds, self._wait)
+        return {"state": DeliveryState.PENDING, "reason": None, "new_at": now, "due_at": due_at}
+
+    def _notice_change(self, row: Delivery, now: float) -> bool:
+        """Make a sent announcement due for a sync if its article may have changed or gone."""
+        route, seen = self._route, self._seen
+        article = seen.public.get(row.post_id)
+        has_new_cover = article is not None and _note_cover_and_address(row, article)
+        if article:
+            row.see(article.modified_at, now)
+            row.recognise(article)
+            row.note_public(now)
+        row.seen_at = max(row.seen_at or 0, seen.noticed.get(row.post_id, 0))
+        if article and not row.may_be_seen:
+            row.title, row.url, row.published_at = article.title, article.url, article.published_at
+            row.modified_at = article.modified_at
+        is_stalled = row.state in _STALLED and not row.is_retraction_held
+        if not article and route.retract and row.standing and is_stalled:
+            row.cut_short(now, NOT_PUBLIC, may_go_on=row.state != DeliveryState.DROPPED)
+            return True
+        if row.state != DeliveryState.SENT or row.sent_at is None:
+            return False
+        may_go = not article and route.retract and not row.is_stranded
+        if may_go:
+            row.gone_at = row.gone_at or now
+        if row.post_id in seen.noticed or has_new_cover:
+            is_due = article is not None or may_go
+        elif row.due_at is not None:
+            is_due = False
+        else:
+            is_due = _differs(article, row) if article else may_go
+        if is_due:
+            row.due_at = now + (self._wait if article and route.sync_edits else 0)
+        return is_due
+
+
+def current_rows(
+    relay: Relay, route: AnnounceRoute, articles: Collection[Article]
+) -> dict[int, Delivery]:
+    """For a command, which may see an inherited id before any poll does. By post id."""
+    public = {article.id: article for article in articles}
+    with relay.database.reading() as session:
+        rows = known_rows(session, route, public)
+    heirs = {n: public[n] for n, row in rows.items() if row.match(public[n]) is not Match.SAME}
+    if not heirs:
+        return rows
+    recording = Recording(relay, route, Sightings(heirs), Terms(relay.site_reader(route.site)))
+    with relay.database.transaction() as session:
+        recording.store(session)
+        return rows | known_rows(session, route, heirs)
+
+
+def has_unknown(
+    relay: Relay, routes: Sequence[AnnounceRoute], articles: Collection[Article]
+) -> bool:
+    """Whether some route does not know one of the public ones."""
+    pages = id_pages({article.id for article in articles if article.is_public})
+    with relay.database.reading() as session:
+        return any(set(page) - known_post_ids(session, r, page) for page in pages for r in routes)
 
 
 def unrecorded(
@@ -100,14 +258,6 @@ def known_rows(
     return {post_id: row for page in pages for post_id, row in page.items()}
 
 
-def origins(
-    relay: Relay, session: Session, site: str, post_ids: Collection[int]
-) -> dict[int, Publication]:
-    sites = relay.settings.names_of_site(site)
-    pages = (mirrored_posts(session, sites, page) for page in id_pages(post_ids))
-    return {post_id: row for page in pages for post_id, row in page.items()}
-
-
 def new_row(route: AnnounceRoute, article: Article, now: float) -> dict[str, Any]:
     return {
         "site": route.site,
@@ -120,10 +270,12 @@ def new_row(route: AnnounceRoute, article: Article, now: float) -> dict[str, Any
         "updated_at": now,
         "title": article.title,
         "url": article.url,
+        "traits": asdict(Traits.of(article)),
         "published_at": article.published_at,
         "modified_at": article.modified_at,
         "seen_version": article.modified_at,
         "seen_at": now,
+        "seen_cover_id": article.cover_id,
     }
 
 
@@ -134,89 +286,32 @@ def _is_new(article: Article, row: Delivery | None) -> bool:
     return row.state == DeliveryState.SKIPPED and row.terms != article.terms
 
 
+def _note_cover_and_address(row: Delivery, article: Article) -> bool:
+    """Whether its cover is another than at the last sighting."""
+    last, row.seen_cover_id = row.seen_cover_id, article.cover_id
+    if last is None and article.modified_at == row.modified_at:
+        # The first sighting since an upgrade, which by itself must edit and flag nothing.
+        row.url = article.url
+    if last in (None, article.cover_id):
+        return False
+    for piece in row.shown:
+        piece.cover = UNSURE if piece.cover is None else piece.cover
+    return True
+
+
+def _differs(article: Article, row: Delivery) -> bool:
+    return article.modified_at != row.modified_at or _has_moved(article, row)
+
+
+def _has_moved(article: Article, row: Delivery) -> bool:
+    """New permalinks, or a parent's new slug, change an address without a save."""
+    return row.state == DeliveryState.SENT and bool(row.shown) and article.url != row.url
+
+
 def _has_changed(article: Article, row: Delivery) -> bool:
     is_back = row.may_return or (row.state == DeliveryState.SKIPPED and row.terms is None)
-    return is_back or row.seen_version != article.modified_at
-
-
-def _judge_age(
-    articles: Collection[Article], feed: Feed, seen: Sightings, now: float
-) -> tuple[dict[int, Article], dict[int, str]]:
-    """Those that are surely old, and why others may be."""
-    old, doubts = {}, {}
-    for article in articles:
-        if (first_scan := FirstScan.of(feed, article.type)) is None:
-            continue
-        if article.id in seen.revealed and article.published_at < first_scan.at:
-            old[article.id] = article
-        elif doubt := first_scan.doubt(article, now, is_noticed=article.id in seen.noticed):
-            doubts[article.id] = doubt
-    return old, doubts
-
-
-def _add(
-    relay: Relay,
-    session: Session,
-    route: AnnounceRoute,
-    articles: Collection[Article],
-    rows: Mapping[int, Delivery],
-    reasons: Mapping[int, str | None],
-    doubts: Mapping[int, str],
-) -> int:
-    """Gives the number that it held."""
-    mirrored = origins(relay, session, route.site, [article.id for article in articles])
-    now, added = clock(session), []
-    for article in sorted(articles, key=lambda article: (article.published_at, article.id)):
-        origin, row = mirrored.get(article.id), rows.get(article.id)
-        values = new_row(route, article, now) | {"terms": article.terms}
-        if came_from(origin, route.channel):
-            values |= {"state": DeliveryState.SKIPPED, "reason": CAME_FROM_HERE}
-        elif origin and origin.is_archive and not (row and row.may_return):
-            values |= {"state": DeliveryState.ARCHIVE, "reason": None, "is_archive": True}
-        elif reason := reasons[article.id]:
-            values |= {"state": DeliveryState.SKIPPED, "reason": reason}
-        elif doubt := doubts.get(article.id):
-            values |= {"state": DeliveryState.HELD, "reason": doubt}
-        else:
-            values |= {"state": DeliveryState.PENDING, "reason": None, "new_at": now}
-            values["due_at"] = now + max(
-                route.delay_seconds, relay.settings.worker.article_wait_seconds
-            )
-        if row:
-            if row.may_return:
-                row.start_generation()
-            for name, value in values.items():
-                setattr(row, name, value)
-        else:
-            added.append(values)
-    add_deliveries(session, added)
-    return sum(values["state"] == DeliveryState.HELD for values in added)
-
-
-def _notice_change(
-    route: AnnounceRoute, row: Delivery, seen: Sightings, now: float, wait: float
-) -> bool:
-    """Make a sent announcement due for a sync if its article may have changed or gone."""
-    article = seen.public.get(row.post_id)
-    if article:
-        row.see(article.modified_at, now)
-    row.seen_at = max(row.seen_at or 0, seen.noticed.get(row.post_id, 0))
-    if article and row.state not in MAYBE_SEEN:
-        row.title, row.url, row.published_at = article.title, article.url, article.published_at
-        row.modified_at = article.modified_at
-    if not article and route.retract and row.shown and row.state in _STALLED:
-        row.cut_short(now, NOT_PUBLIC, may_go_on=row.state != DeliveryState.DROPPED)
+    if is_back or row.gone_at is not None or row.seen_version != article.modified_at:
         return True
-    if row.state != DeliveryState.SENT or row.sent_at is None:
-        return False
-    if row.post_id in seen.noticed:
-        is_due = article is not None or (route.retract and not row.is_stranded)
-    elif row.due_at is not None:
-        is_due = False
-    elif article:
-        is_due = article.modified_at != row.modified_at
-    else:
-        is_due = route.retract and not row.is_stranded
-    if is_due:
-        row.due_at = now + (wait if article and route.sync_edits else 0)
-    return is_due
+    if row.seen_cover_id != article.cover_id or _has_moved(article, row):
+        return True
+    return row.traits is None or Traits(**row.traits) != Traits.of(article)

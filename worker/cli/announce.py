@@ -22,7 +22,7 @@ Routes = Annotated[
     typer.Option(
         "--route",
         metavar="NAME",
-        help="Only the routes with this site, messenger or chat. Repeat it to narrow down.",
+        help="Only the routes of this client, site, messenger or chat. Repeat it to narrow down.",
     ),
 ]
 
@@ -35,12 +35,14 @@ def announce(
     config: Config = None,
 ) -> None:
     """Announce one article now, in each channel that has not had it."""
+    from shared.wordpress.homes import address_key
     from worker.cli.announce_flows import announce_article
     from worker.cli.reporter import reporting
 
     with reporting(config, dry_run=dry_run) as reporter:
         chosen = chosen_routes(reporter.relay, routes)
-        if len({reporter.relay.settings.sites[route.site].url for route in chosen}) > 1:
+        urls = (reporter.relay.settings.sites[route.site].url for route in chosen)
+        if len(set(map(address_key, urls))) > 1:
             sites = ", ".join(dict.fromkeys(route.site for route in chosen))
             raise UsageError(f"say with --route which site's post this is: {sites}")
         announce_article(reporter, chosen, post_id)
@@ -84,7 +86,7 @@ def chosen_routes(relay: "Relay", names: list[str] | None) -> list["AnnounceRout
 
     if not relay.settings.announce:
         raise UsageError("there is no [[announce]] route in the settings")
-    routes = match_routes(relay.settings.announce, all_of=names or ())
+    routes = match_routes(relay.settings, relay.settings.announce, all_of=names or ())
     if names:
         complain(f"--route matches {', '.join(route.key for route in routes)}")
     return routes

@@ -8,7 +8,7 @@ from textwrap import indent
 from shared.core.errors import BadInputError, RemoteError
 from shared.core.wording import counted
 from shared.settings.announce import AnnounceRoute
-from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
+from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.actions import deliveries
 from worker.announce.archive import plan_archive, send_archive
 from worker.announce.manual import Request, find_request, preview, queue_request, why_waiting
@@ -32,7 +32,7 @@ def announce_article(reporter: Reporter, routes: Sequence[AnnounceRoute], post_i
     queued = []
     for request in requests:
         row, channel = request.row, request.route.channel
-        if row and row.state in MAYBE_SEEN and row.state != DeliveryState.RETRACTED:
+        if row and row.may_be_seen and row.state != DeliveryState.RETRACTED:
             _report_earlier(reporter, row)
         elif request.reason_to_skip:
             say(f"skipped in {channel}: {request.reason_to_skip}")
@@ -41,8 +41,8 @@ def announce_article(reporter: Reporter, routes: Sequence[AnnounceRoute], post_i
             cover = "with its cover" if rendered.cover else rendered.warning or "without a cover"
             text = "\n\n".join(message.html for message in rendered.messages)
             say(f"would send to {channel}, {cover}:\n{indent(text, '  ')}")
-        elif row and (again := deliveries.send_again(relay, [row.id])):
-            queued += again
+        elif row and row.state == DeliveryState.RETRACTED:
+            queued += deliveries.resolve(relay, [row.id], deliveries.Resolution.SEND_AGAIN)
         elif (row := queue_request(relay, request)).state == DeliveryState.PENDING:
             queued.append(row)
         else:
@@ -85,7 +85,8 @@ def _report_earlier(reporter: Reporter, row: Delivery) -> None:
     if row.state in _IN_DOUBT:
         reporter.delivery(row)
     else:
-        say(f"{delivery_name(row)} was {row.state} already, and is not sent again")
+        state = DeliveryState.SENT if row.is_retraction_held else row.state
+        say(f"{delivery_name(row)} was {state} already, and is not sent again")
 
 
 def _report_plan(route: AnnounceRoute, plan: Sequence[Request], verb: str) -> None:

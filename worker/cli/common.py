@@ -40,21 +40,32 @@ def config_path(config: Path | None) -> Path | None:
 
 
 def read_settings(config: Path | None, *, log_level: int = logging.WARNING) -> "Settings":
-    from shared.core.logs import configure_logging
     from shared.settings.load import load_settings
 
     settings = load_settings(config_path(config))
-    configure_logging(as_json=settings.log_format == "json", level=log_level)
+    start_logging(settings, log_level)
     return settings
+
+
+def start_logging(settings: "Settings", level: int) -> None:
+    from shared.core.logs import configure_logging
+
+    configure_logging(as_json=settings.log_format == "json", level=level)
 
 
 def open_relay(config: Path | None, *, dry_run: bool = False) -> "Relay":
     """A one-shot command prints its own results, so it logs only errors."""
     from shared.store.schema import require_current
+    from worker.announce.respelling import follow_respelling
     from worker.engine.relay import Relay
+    from worker.mirror.respelling import follow_mirror_routes
+    from worker.mirror.site_identity import follow_settings
 
     relay = Relay(read_settings(config, log_level=logging.ERROR), dry_run=dry_run)
     require_current(relay.database)
+    follow_settings(relay)
+    follow_mirror_routes(relay, may_ask=True)
+    follow_respelling(relay, relay.settings.announce, may_ask=False)
     return relay
 
 

@@ -8,6 +8,7 @@ import typer
 
 from shared.core.errors import UsageError
 from worker.cli.common import Config, DryRun, since_date
+from worker.cli.status import PANEL
 
 commands = typer.Typer()
 _PANEL = "Mirroring"
@@ -90,3 +91,20 @@ def rerender(dry_run: DryRun = False, config: Config = None) -> None:
 
     with reporting(config, dry_run=dry_run) as reporter:
         run_rerender(reporter)
+
+
+@commands.command(rich_help_panel=PANEL)
+def recover(
+    dry_run: DryRun = False,
+    new_site: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SITE", help="This site's address now holds another site."),
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Make the database agree with the sites and channels, after a restore or a loss."""
+    from worker.cli.recover_flow import run_recover
+    from worker.cli.reporter import reporting
+
+    with reporting(config, dry_run=dry_run) as reporter:
+        run_recover(reporter, new_site or [])

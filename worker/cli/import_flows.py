@@ -10,7 +10,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from shared.core.errors import RemoteError, UsageError
-from shared.core.wording import counted, moment
+from shared.core.wording import counted, in_zone, moment
 from shared.store.mirror.import_tables import Import
 from shared.store.mirror.imports import list_imports
 from shared.store.mirror.tables import Publication, PublicationState
@@ -43,7 +43,7 @@ _EFFECTS = {
 _WRITTEN = {
     PublicationState.MAPPED: "written to the site",
     PublicationState.RETRACTED: "set to draft by a filter",
-    PublicationState.SKIPPED: "filtered out",
+    PublicationState.SKIPPED: "skipped (`pressrelay list` says why)",
     PublicationState.REMOVED: "left in the trash, or deleted, by a person",
 }
 _UNDONE = {
@@ -109,7 +109,11 @@ def run_undo(reporter: Reporter, path: Path | None) -> None:
         say(_listing(imports))
         return
     chosen = _chosen_import(imports, path)
-    work = ask_to_undo(relay, chosen.id)
+    work, out_of_reach = ask_to_undo(relay, chosen.id)
+    for why, count in out_of_reach.items():
+        reporter.fail(f"{counted(count, 'post')} cannot be moved to the trash: {why}")
+    if out_of_reach and not work.ids:
+        return
     if relay.database.dry_run:
         say(
             f"Would move {counted(len(work.ids), 'post')} of import i{chosen.id} to the trash, "
@@ -197,7 +201,8 @@ def _listing(imports: Sequence[tuple[Import, int]]) -> str:
         f"i{row.id}  {moment(row.started_at)}  {counted(count, 'post')}  {row.path}"
         for row, count in imports
     )
-    return "\n".join(lines) or "Nothing has been imported."
+    with in_zone(None):
+        return "\n".join(lines) or "Nothing has been imported."
 
 
 def _since(started: float) -> timedelta:

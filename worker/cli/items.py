@@ -13,12 +13,22 @@ from worker.cli.status import PANEL
 
 if TYPE_CHECKING:
     from shared.store.mirror.tables import Publication
+    from shared.store.outbox.tables import Delivery
+    from worker.actions.deliveries import Resolution
     from worker.cli.reporter import Reporter
     from worker.engine.relay import Relay
 
 commands = typer.Typer()
 
 _ID_HELP = "As `pressrelay list` gives it."
+_ONLY_ON_PURPOSE = ", and is never sent twice unless you use `pressrelay resolve --send-again`"
+_ADVICE = {
+    "uncertain": "; it may have arrived, so look, and use `pressrelay resolve`",
+    "held": "; use `pressrelay resolve`",
+    "pending": "; `pressrelay retry` sends it now",
+    "sending": "; wait for its answer",
+    **dict.fromkeys(("sent", "retracted", "deleted"), _ONLY_ON_PURPOSE),
+}
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=_ID_HELP)]
 
 
@@ -57,6 +67,15 @@ def resolve(
     sent: Annotated[bool, typer.Option("--sent", help="It is in the channel.")] = False,
     resend: Annotated[bool, typer.Option("--resend", help="It is not there: send it.")] = False,
     drop: Annotated[bool, typer.Option("--drop", help="Never send it.")] = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Edit a sent message to match its article.")
+    ] = False,
+    delete: Annotated[
+        bool, typer.Option("--delete", help="Delete a sent message from its channel.")
+    ] = False,
+    send_again: Annotated[
+        bool, typer.Option("--send-again", help="Send a new message. An earlier one stays.")
+    ] = False,
     held: Annotated[bool, typer.Option("--held", help="Every held announcement.")] = False,
     routes: Routes = None,
     use_telegram: Annotated[
@@ -67,17 +86,20 @@ def resolve(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Settle announcements that are uncertain or held, and posts that are in conflict."""
+    """Settle uncertain or held announcements, correct sent ones, and settle posts' conflicts."""
     from worker.actions import deliveries
     from worker.cli.reporter import reporting
 
-    chosen = [
-        v for v, given in zip(deliveries.Resolution, (sent, resend, drop), strict=True) if given
-    ]
+    flags = (sent, resend, drop, update, delete, send_again)
+    chosen = [v for v, given in zip(deliveries.Resolution, flags, strict=True) if given]
     if len(chosen) + use_telegram + keep_site != 1:
         raise UsageError(
-            "give one of --sent, --resend and --drop, or for a post --use-telegram or --keep-site"
+            "give one of --sent, --resend and --drop; for a sent message --update, --delete or "
+            "--send-again; or for a post --use-telegram or --keep-site"
         )
+    is_correction = update or delete or send_again
+    if is_correction and (not ids or held or routes):
+        raise UsageError("give the ids of announcements, such as a7, and no --held or --route")
     if not chosen and (not ids or held or routes):
         raise UsageError("give the ids of posts, such as p12, and neither --held nor --route")
     if bool(ids) == held or (routes and not held):
@@ -87,10 +109,18 @@ def resolve(
         if ids and not chosen:
             _resolve_conflicts(reporter, ids, use_telegram)
             return
+        if ids and is_correction:
+            _correct(reporter, ids, chosen[0])
+            return
         if ids:
-            numbers = _announcements(relay, ids, "resolve", deliveries.RESOLVABLE)
+            posts, others = _publications(relay, ids) if drop else ({}, ids)
+            numbers = _announcements(relay, others, "resolve", deliveries.RESOLVABLE)
+            if posts:
+                _drop_posts(relay, posts)
+            if not others:
+                return
         else:
-            keys = [route.key for route in chosen_routes(relay, routes)] if routes else [None]
+            keys = [*_route_keys(relay, routes)] if routes else [None]
             numbers = [n for key in keys for n in deliveries.ids_in_state(relay, "held", key)]
         rows = deliveries.resolve(relay, numbers, chosen[0])
         outcome = "marked as sent" if sent else "released" if resend else "dropped"
@@ -105,14 +135,63 @@ def retire(
 ) -> None:
     """Move mirrored posts to the site's trash. No edit or import brings them back."""
     from worker.actions import publications
-    from worker.cli.reporter import reporting
+    from worker.cli.reporter import delivery_name, reporting
 
     with reporting(config) as reporter:
         posts, others = _publications(reporter.relay, ids)
         if unknown := ", ".join(others):
             raise UsageError(f"there is no mirrored post {unknown}; see `pressrelay list`")
-        publications.retire(reporter.relay, [*posts])
-        reporter.publish([*posts])
+        for row in posts.values():
+            if why := publications.why_not_retire(reporter.relay, row):
+                reporter.fail(f"p{row.id} cannot be moved to the trash: {why}")
+        retired = publications.retire(reporter.relay, [*posts])
+        staying, going = publications.left_by_retiring(reporter.relay, retired)
+        reporter.publish([row.id for row in retired])
+        for left in staying:
+            say(
+                f"{delivery_name(left)} announces it, and stays there as outdated; "
+                f"to delete it, run `pressrelay resolve a{left.id} --delete`"
+            )
+        for left in going:
+            say(f"{delivery_name(left)} announces it, and a running relay will retract it")
+
+
+def _correct(reporter: "Reporter", ids: list[str], resolution: "Resolution") -> None:
+    from shared.store.database import clock
+    from worker.actions import deliveries
+
+    relay, verb = reporter.relay, resolution.replace("_", " ")
+    rows = _deliveries(relay, ids, verb)
+    with relay.database.reading() as session:
+        now = clock(session)
+    for row in rows:
+        if why := deliveries.why_not(relay.settings, row, resolution, now):
+            advice = _ADVICE.get(row.state, "") if row.state != "sent" else ""
+            raise UsageError(f"cannot {verb} a{row.id}: {why}{advice}")
+    changed = deliveries.resolve(relay, [row.id for row in rows], resolution)
+    for passed in sorted({row.id for row in rows} - {row.id for row in changed}):
+        reporter.fail(f"a{passed} has changed meanwhile, and is passed over")
+    reporter.deliver(changed)
+
+
+def _drop_posts(relay: "Relay", posts: dict[int, "Publication"]) -> None:
+    from worker.actions import publications
+    from worker.mirror.lost_routes import has_route
+
+    if routed := [f"p{row.id}" for row in posts.values() if has_route(relay.settings, row)]:
+        raise UsageError(
+            f"the route of {', '.join(routed)} is still in the settings; use `pressrelay retire`"
+        )
+    dropped = publications.drop(relay, [*posts])
+    say(f"The waiting work of {counted(len(dropped), 'post')} is dropped.")
+
+
+def _route_keys(relay: "Relay", names: list[str]) -> list[str]:
+    """A route that has left the settings goes by its whole key."""
+    if len(names) == 1 and names[0].startswith("announce:") and names[0].count(":") >= 3:
+        known = {key.lower(): key for key in relay.settings.announce_routes}
+        return [known.get(names[0].lower(), names[0])]
+    return [route.key for route in chosen_routes(relay, names)]
 
 
 def _resolve_conflicts(reporter: "Reporter", ids: list[str], use_telegram: bool) -> None:
@@ -151,6 +230,17 @@ def _publications(relay: "Relay", ids: list[str]) -> tuple[dict[int, "Publicatio
 
 def _announcements(relay: "Relay", ids: list[str], verb: str, states: tuple[str, ...]) -> list[int]:
     """Checks all the ids before anything is done to one."""
+    rows = _deliveries(relay, ids, verb)
+    for row in rows:
+        if row.state not in states:
+            advice = _ADVICE.get(
+                row.state, f"; to send it, use `pressrelay announce {row.post_id}`"
+            )
+            raise UsageError(f"cannot {verb} a{row.id}: it is {row.state}{advice}")
+    return [row.id for row in rows]
+
+
+def _deliveries(relay: "Relay", ids: list[str], verb: str) -> list["Delivery"]:
     from shared.store.outbox.claims import make_abandoned_uncertain
     from shared.store.outbox.deliveries import read_deliveries
 
@@ -159,14 +249,4 @@ def _announcements(relay: "Relay", ids: list[str], verb: str, states: tuple[str,
     rows = {row.id: row for row in read_deliveries(relay.database, numbers.values())}
     if unknown := [item for item, number in numbers.items() if number not in rows]:
         raise UsageError(f"there is no item {', '.join(unknown)} to {verb}; see `pressrelay list`")
-    for row in rows.values():
-        if row.state not in states:
-            advice = {
-                "uncertain": "; it may have arrived, so look, and use `pressrelay resolve`",
-                "held": "; use `pressrelay resolve`",
-                "sending": "; wait for its answer",
-                "sent": ", and is never sent twice",
-                "retracted": ", and is never sent twice",
-            }.get(row.state, f"; to send it, use `pressrelay announce {row.post_id}`")
-            raise UsageError(f"cannot {verb} a{row.id}: it is {row.state}{advice}")
-    return list(rows)
+    return list(rows.values())

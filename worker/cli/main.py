@@ -10,7 +10,19 @@ import typer
 
 from shared.core.errors import PressrelayError
 from shared.core.redaction import redact
-from worker.cli import announce, history, items, mirror, roles, routes, setup, status
+from worker.cli import (
+    announce,
+    history,
+    items,
+    mirror,
+    moving,
+    roles,
+    routes,
+    setup,
+    sites,
+    status,
+    users,
+)
 from worker.cli.common import Config, complain, given_before_command
 
 cli = typer.Typer(
@@ -20,7 +32,19 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (setup, roles, mirror, history, announce, status, items, routes):
+for module in (
+    setup,
+    users,
+    roles,
+    moving,
+    mirror,
+    history,
+    announce,
+    status,
+    items,
+    routes,
+    sites,
+):
     cli.add_typer(module.commands)
 
 

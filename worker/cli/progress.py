@@ -21,8 +21,8 @@ class Bar:
         self._id = progress.add_task(label, total=total)
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
 
-    def advance(self) -> None:
-        self._progress.advance(self._id)
+    def advance(self, steps: int = 1) -> None:
+        self._progress.advance(self._id, steps)
         self._write_line()
 
     def set(self, done: int) -> None:

@@ -22,6 +22,7 @@ from worker.engine.relay import Relay
 from worker.mirror.cleanup import CleanupResult
 from worker.mirror.dispatch import is_unfinished, publish_now
 from worker.mirror.job import plan_for
+from worker.mirror.lost_routes import why_out_of_reach
 from worker.mirror.site_zone import zone_for_dry_run
 
 _MOST_REASONS = 10
@@ -66,12 +67,14 @@ class Reporter:
             say(f"p{row.id} {_outcome(row)}")
             for warning in (row.warnings or "").splitlines():
                 complain(f"p{row.id} warning: {warning}")
+        elif row.site not in self.relay.settings.sites:
+            self.fail(f"p{row.id} waits: {why_out_of_reach(self.relay.settings, row.site)}")
         elif row.lease_until > time.time():
             say(f"p{row.id} wordpress.deferred: another worker has it")
         elif reason := (row.explanation if row.failures else site and site.explanation):
             self.fail(f"p{row.id} is stored, and waits to be tried again: {reason}")
         else:
-            say(f"p{row.id} wordpress.deferred: its site is busy, or its route is paused")
+            say(f"p{row.id} wordpress.deferred: its site is busy, or its route is stopped")
 
     def delivery(self, row: Delivery) -> None:
         name = delivery_name(row)
@@ -84,7 +87,10 @@ class Reporter:
             self.fail(f"{name} failed: {row.explanation}")
         elif row.state == DeliveryState.SENDING:
             say(f"{name} is being sent by another worker")
-        elif row.is_outdated:
+        elif row.state == DeliveryState.SENT and row.is_requested:
+            deed = "deleted" if row.is_to_delete else "updated"
+            self.fail(f"{name} waits to be {deed}: {why_waiting(self.relay, row)}")
+        elif row.state == DeliveryState.SENT and row.is_outdated:
             self.fail(f"{name} is sent, but {row.explanation}")
         elif row.state == DeliveryState.PENDING or row.failing_since is not None:
             self.fail(f"{name} is stored, and waits: {why_waiting(self.relay, row)}")

@@ -1,12 +1,14 @@
 """The commands that start the relay, whole or in parts."""
 
 import logging
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from worker.cli.common import Config, read_settings, say
+from shared.core.errors import PressrelayError, UsageError
+from worker.cli.common import Config, complain, read_settings, say
 
 if TYPE_CHECKING:
     from shared.settings.root import Settings
@@ -17,17 +19,60 @@ _CLUSTER = "The cluster's roles"
 
 
 @commands.command()
-def run(config: Config = None) -> None:
+def run(
+    once: Annotated[
+        bool, typer.Option("--once", help="Fetch what is new, do what is due, and exit. For cron.")
+    ] = False,
+    config: Config = None,
+) -> None:
     """Run everything in one process: ingest, workers and beat."""
+    if not once:
+        _hold_hangups()
     relay = _role_relay(read_settings(config, log_level=logging.INFO))
+    if once:
+        from worker.runtime.once import run_once
+
+        raise typer.Exit(0 if run_once(relay) else 1)
     from worker.runtime.roles import run_all
 
     run_all(relay)
 
 
+@commands.command()
+def reload(config: Config = None) -> None:
+    """Have the running roles read the settings again, as SIGHUP does."""
+    from shared.store.database import Database
+    from shared.store.schema import require_current
+    from worker.runtime.reload import reload_all
+
+    try:
+        settings = read_settings(config)
+    except UsageError as error:
+        raise UsageError(f"{error}\nNothing was reloaded.") from None
+    require_current(database := Database(settings))
+    answers, silent = reload_all(database, settings)
+    for answer in answers:
+        if answer.refusal:
+            complain(f"{answer.name} keeps its old settings: {answer.refusal}")
+        elif answer.needs_restart:
+            say(f"{answer.name} has reloaded. Restart it for {', '.join(answer.needs_restart)}.")
+        else:
+            say(f"{answer.name} has reloaded.")
+    for name in silent:
+        complain(f"{name} does not answer. If it still runs, it reloads once it can.")
+    if not answers:
+        raise PressrelayError(
+            f"no relay runs on {database.name}. One that starts reads the settings anyway, "
+            "and a change of database_url needs a restart"
+        )
+    if any(answer.refusal for answer in answers):
+        raise typer.Exit(UsageError.exit_code)
+
+
 @commands.command(rich_help_panel=_CLUSTER)
 def ingest(config: Config = None) -> None:
     """Serve HTTP, and receive updates from Telegram."""
+    _hold_hangups()
     from worker.runtime.roles import run_ingest
 
     run_ingest(_cluster_relay(config))
@@ -36,6 +81,7 @@ def ingest(config: Config = None) -> None:
 @commands.command(rich_help_panel=_CLUSTER)
 def worker(config: Config = None) -> None:
     """Publish and send. Start any number."""
+    _hold_hangups()
     from worker.runtime.roles import run_worker
 
     run_worker(_cluster_relay(config))
@@ -44,6 +90,7 @@ def worker(config: Config = None) -> None:
 @commands.command(rich_help_panel=_CLUSTER)
 def beat(config: Config = None) -> None:
     """Wake the workers for albums, retries and cleanup."""
+    _hold_hangups()
     from worker.runtime.roles import run_beat
 
     run_beat(_cluster_relay(config))
@@ -58,6 +105,7 @@ def flower(
     config: Config = None,
 ) -> None:
     """Show the workers and their tasks in a browser, read-only."""
+    _hold_hangups()
     from worker.runtime.roles import run_flower
 
     run_flower(read_settings(config, log_level=logging.INFO), host, port)
@@ -72,6 +120,11 @@ def migrate(config: Config = None) -> None:
     database = Database(read_settings(config))
     schema.migrate(database)
     say(f"The schema of {database.name} is up to date.")
+
+
+def _hold_hangups() -> None:
+    """Before the slow imports. A SIGHUP then waits for the role's handler, and does not end it."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
 
 
 def _cluster_relay(config: Path | None) -> "Relay":

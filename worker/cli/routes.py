@@ -16,7 +16,7 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[ROUTE]...",
-        help="A route's key; or mirror, announce, a site, messenger or chat, for all its routes.",
+        help="A route's key; or mirror, announce, a client, site, messenger or chat.",
     ),
 ]
 Every = Annotated[bool, typer.Option("--all", help="Every route.")]
@@ -46,12 +46,15 @@ def _set_paused(
     from worker.engine import routes
 
     relay = open_relay(config)
-    known = routes.all_routes(relay.settings)
+    known = [*routes.all_routes(relay.settings).values()]
     if bool(names or narrowing) == every:
         raise UsageError(
-            f"give either routes, --route or --all; the routes are {', '.join(known) or 'none'}"
+            f"give either routes, --route or --all; the routes are {routes.some_keys(known)}"
         )
-    chosen = routes.match_routes([*known.values()], any_of=names, all_of=narrowing)
-    (routes.pause if paused else routes.resume)(relay, chosen)
+    chosen = routes.match_routes(relay.settings, known, any_of=names, all_of=narrowing)
+    changed = (routes.pause if paused else routes.resume)(relay, chosen)
     for route in chosen:
-        say(f"{route.key} is {'paused' if paused else 'resumed'}")
+        if route.key in changed:
+            say(f"{route.key} is {'paused' if paused else 'resumed'}")
+        else:
+            say(f"{route.key} was {'paused already' if paused else 'not paused'}")

@@ -1,16 +1,31 @@
 """The commands for setting up."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from shared.core.wording import counted
-from worker.cli.common import Config, config_path, read_settings
+from shared.core.errors import PressrelayError, UsageError
+from shared.core.language import _, ngettext
+from worker.cli.common import Config, complain, config_path, read_settings
 
 commands = typer.Typer()
 _PANEL = "Setting up"
 _ROUTES, _SITE, _TELEGRAM, _MAX = "What to do", "WordPress", "Telegram", "MAX"
+
+
+@contextmanager
+def _errors_translated() -> Iterator[None]:
+    try:
+        yield
+    except PressrelayError as error:
+        from worker.setup.terminal import shown
+
+        complain(f"pressrelay: {shown(error)}")
+        raise typer.Exit(error.exit_code) from None
 
 
 def _flag(panel: str, metavar: str, text: str, variable: str | None = None) -> Any:
@@ -20,6 +35,7 @@ def _flag(panel: str, metavar: str, text: str, variable: str | None = None) -> A
 
 
 @commands.command(rich_help_panel=_PANEL)
+@_errors_translated()
 def init(
     mirror: Annotated[
         str | None, _flag(_ROUTES, "CHAT", "Mirror this Telegram channel: a @name, link or id.")
@@ -37,6 +53,9 @@ def init(
     ] = None,
     application_password_file: Annotated[
         Path | None, _flag(_SITE, "FILE", "The same, from a file.")
+    ] = None,
+    site_ca_file: Annotated[
+        str | None, _flag(_SITE, "FILE", "The root certificate of a private authority.")
     ] = None,
     telegram_token: Annotated[str | None, _flag(_TELEGRAM, "SECRET", "The bot's token.")] = None,
     telegram_token_file: Annotated[
@@ -58,15 +77,27 @@ def init(
         str | None, _flag(_MAX, "FILE", "MAX's root certificate.", "PRESSRELAY_MAX__CA_FILE")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add a client, in a file of its own, to the settings.")
+    ] = False,
+    client: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --add, the client's name.")
+    ] = None,
     config: Config = None,
 ) -> None:
     """Write the settings file, checking each answer. Asks for whatever no flag gives."""
     from shared.settings.load import settings_path
-    from worker.setup.given import Given, secret
+    from worker.setup import given as flags
+    from worker.setup.add_client import add_client
     from worker.setup.init import initialise
 
-    given = Given(
+    if force if add else client is not None:
+        raise UsageError(_("--client goes with --add, and --force does not"))
+    # The variables hold the main file's secrets, which must not be sent to a client's site.
+    secret = partial(flags.secret, from_environment=not add)
+    given = flags.Given(
         site_url=site_url,
+        site_ca_file=site_ca_file,
         username=username,
         application_password=secret(
             "--application-password", application_password, application_password_file
@@ -81,10 +112,15 @@ def init(
         announce_telegram=announce_telegram,
         announce_max=announce_max,
     )
-    initialise(settings_path(config_path(config)), given, force=force)
+    path = settings_path(config_path(config))
+    if add:
+        add_client(path, given, client)
+    else:
+        initialise(path, given, force=force)
 
 
 @commands.command(rich_help_panel=_PANEL)
+@_errors_translated()
 def doctor(config: Config = None) -> None:
     """Check every connection and permission. Changes nothing, and is safe beside a relay."""
     from shared.core.checks import CheckStatus
@@ -98,6 +134,12 @@ def doctor(config: Config = None) -> None:
 
         statuses += show_report(check_broker(settings))
     if failed := statuses.count(CheckStatus.FAILED):
-        heading(f"{counted(failed, 'check')} failed. Follow the advice, then run doctor again.")
+        heading(
+            ngettext(
+                "{count} check failed. Follow the advice, then run doctor again.",
+                "{count} checks failed. Follow the advice, then run doctor again.",
+                failed,
+            )
+        )
         raise typer.Exit(1)
-    heading("No check failed.")
+    heading(_("No check failed."))

@@ -20,7 +20,7 @@ def chat_id_of(
         return chat
     # Remembered, since an alert may have to say that the database is down.
     if chat not in relay.chat_ids:
-        relay.chat_ids |= read_owners(relay.database)
+        relay.chat_ids |= read_owners(relay.database, [chat])
     if chat in relay.chat_ids:
         return relay.chat_ids[chat]
     found = DESTINATIONS[service].look_up(relay.client(service, account), chat)
@@ -29,14 +29,26 @@ def chat_id_of(
     return relay.chat_ids.setdefault(chat, owner)
 
 
+def unknown_names(relay: Relay) -> dict[tuple[str, str | None], list[str]]:
+    """By the service and account to ask about them."""
+    names, unknown = relay.settings.chat_names, dict[tuple[str, str | None], list[str]]()
+    if names.keys() - relay.chat_ids.keys():
+        relay.chat_ids |= read_owners(relay.database)
+    for name in sorted(names.keys() - relay.chat_ids.keys()):
+        unknown.setdefault(names[name], []).append(name)
+    return unknown
+
+
 def learn_names(relay: Relay, among: Collection[object] | None = None) -> bool:
     """Tie each name to its chat before it can change hands. False if that should be tried again."""
     failing = set()
-    for name, (service, account) in relay.settings.chat_names.items():
-        if (among is not None and name not in among) or (service, account) in failing:
+    settings = relay.settings
+    for name in settings.chat_names if among is None else map(str, among):
+        if name not in settings.chat_names or settings.chat_names[name] in failing:
             continue
+        service, account = settings.chat_names[name]
         try:
-            if relay.settings.accounts(service)[account].is_set:
+            if settings.accounts(service)[account].is_set:
                 chat_id_of(relay, name, service, account)
         except DatabaseError:
             return False

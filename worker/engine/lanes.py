@@ -8,10 +8,12 @@ import threading
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from shared.settings.root import Settings
 
-_TICKS = 5
+_TICKS = 8
+"""Beat's tasks, and those that they start."""
 
 
 class Lanes:
@@ -25,23 +27,30 @@ class Lanes:
         """Whether this thread may work in the lane. It never waits."""
         with self._counting:
             own = self._threads[lane]
-            shared = sum(max(0, count - 1) for count in self._threads.values())
+            shared = self._threads.total() - len(self._threads)
             granted = own == 0 or (shared < self._most_shared and own != most)
-            self._threads[lane] += granted
+            if granted:
+                self._threads[lane] += 1
         try:
             yield granted
         finally:
             with self._counting:
                 self._threads[lane] -= granted
+                if not self._threads[lane]:
+                    del self._threads[lane]
+
+    def is_busy(self, *lane: Hashable) -> bool:
+        return lane in self._threads
 
 
 def hosts_of(settings: Settings, channel: str) -> frozenset[str]:
     """A delivery may hang on its messenger, or on a site that it reads."""
-    sites = (f"site:{route.site}" for route in settings.announce if route.channel == channel)
-    return frozenset([channel.partition(":")[0], *sites])
+    routes = settings.announce_by_channel[channel]
+    # An account may have a proxy of its own.
+    hosts = ((f"site:{route.site}", f"{route.messenger}:{route.account}") for route in routes)
+    return frozenset(chain.from_iterable(hosts))
 
 
 def count_lanes(settings: Settings) -> int:
-    polled = {route.site for route in settings.announce}
-    deliveries = {hosts_of(settings, route.channel) for route in settings.announce}
-    return len(settings.sites) + len(polled) + len(deliveries) + _TICKS
+    deliveries = {hosts_of(settings, channel) for channel in settings.announce_by_channel}
+    return len(settings.sites) + len(settings.announce_by_site) + len(deliveries) + _TICKS

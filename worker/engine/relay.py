@@ -1,11 +1,12 @@
 """What every flow works with: the settings, the database, the clients and the task queue."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from copy import copy
 from typing import Any
 
 from shared.destinations.interface import Destination
-from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
 from shared.store.clock_steps import SteadyDatabase
@@ -13,6 +14,7 @@ from shared.telegram.client import TelegramClient
 from shared.telegram.settings import SERVICE
 from shared.wordpress.articles import SiteReader
 from shared.wordpress.client import WordPressClient
+from worker.engine.connections import Connections
 from worker.engine.lanes import Lanes
 
 
@@ -28,24 +30,49 @@ class Relay:
         self.database = SteadyDatabase(settings, dry_run=dry_run)
         self.enqueue: Callable[..., None] = _no_task_queue
         """`enqueue(task, *arguments)` asks a worker to look. It never waits and never fails."""
+        self.user: str | None = None
+        """In whose name it acts: a user of the console, or None for the command line."""
         self.chat_ids: dict[str, int] = {}
         """The Telegram chat behind each @name, which never changes."""
+        self.followed_routes: set[str] = set()
+        """The mirror routes that have the history of their chats' earlier spellings."""
+        self.other_homes: set[tuple[str, str]] = set()
+        """A site's home, and another place that its links lead to though it has not moved."""
         self.lanes = Lanes(settings.worker.concurrency)
+        self.started_at = time.time()
         self.ticked_at: dict[str, float] = {}
-        """When each of beat's tasks last began here."""
+        """When each of beat's tasks, or another periodic check, last began here."""
         self.timers: dict[tuple[str, str], float] = {}
         """When a timer will next enqueue each task, by its name and argument."""
-        self._clients: dict[tuple[str, str | None], Any] = {}
-        self._readers: dict[str, SiteReader] = {}
-        self._sites: dict[str, WordPressClient] = {}
+        self._connections = Connections(settings)
+        self._newest = [self._connections]
+        """Shared with the snapshots."""
+
+    def use(self, settings: Settings) -> None:
+        """Replace the settings. A snapshot keeps those that it was taken with."""
+        keys = {route.key for route in settings.mirror}
+        # A route that has left may be another's earlier spelling.
+        has_left = any(route.key not in keys for route in self.settings.mirror)
+        # In one step, so that no snapshot gets a mixture.
+        vars(self).update(
+            settings=settings,
+            followed_routes=set() if has_left else self.followed_routes,
+            _connections=self._connections.successor(settings),
+        )
+        self._newest[0] = self._connections
+
+    @property
+    def is_outdated(self) -> bool:
+        """It is a snapshot from before a reload."""
+        return self._connections is not self._newest[0]
+
+    def snapshot(self) -> "Relay":
+        """For one task: the same relay, whose settings and clients no reload changes."""
+        return copy(self)
 
     def client(self, service: str, account: str | None = None) -> Any:
         """An account's client, of its destination's own type."""
-        if (service, account) not in self._clients:
-            timeout = self.settings.worker.request_timeout_seconds
-            table = self.settings.accounts(service)[account]
-            self._clients[service, account] = DESTINATIONS[service].connect(table, timeout)
-        return self._clients[service, account]
+        return self._connections.account(service, account)
 
     @property
     def telegram(self) -> TelegramClient:
@@ -54,19 +81,13 @@ class Relay:
         return client
 
     def wordpress(self, site: str) -> WordPressClient:
-        if site not in self._sites:
-            timeout = self.settings.worker.request_timeout_seconds
-            self._sites[site] = WordPressClient(self.settings.sites[site], timeout=timeout)
-        return self._sites[site]
+        return self._connections.wordpress(site)
 
     def destination(self, route: AnnounceRoute) -> Destination[Any]:
         return route.destination(self.client(route.messenger, route.account), route)
 
     def site_reader(self, site: str) -> SiteReader:
-        if site not in self._readers:
-            timeout = self.settings.worker.request_timeout_seconds
-            self._readers[site] = SiteReader(self.settings.sites[site], timeout)
-        return self._readers[site]
+        return self._connections.reader(site)
 
     @contextmanager
     def rehearsing(self, dry_run: bool) -> Iterator["Relay"]:

@@ -6,11 +6,15 @@ from typing import TypeVar
 import structlog
 
 from shared.core.errors import UsageError
+from shared.core.language import _, joined
+from shared.destinations.channel import channel_key
 from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.health.snapshot import set_paused
+from shared.store.health.titles import Titles
+from shared.telegram.settings import SERVICE
 from worker.engine.relay import Relay
 from worker.engine.task_names import DELIVER_TASK, PUBLISH_TASK
 
@@ -19,8 +23,7 @@ log = structlog.get_logger()
 AnyRoute = MirrorRoute | AnnounceRoute
 Route = TypeVar("Route", bound=AnyRoute)
 
-MESSENGERS = {name: destination.title for name, destination in DESTINATIONS.items()}
-NOUNS = {"publication": "post", "announcement": "announcement"}
+_MOST_NAMED = 20
 
 
 def all_routes(settings: Settings) -> dict[str, AnyRoute]:
@@ -34,49 +37,82 @@ def item_kind(key: str) -> str:
     return "announcement" if key.startswith("announce:") else "publication"
 
 
-def route_label(key: str) -> str:
+def chat_key(route: AnyRoute) -> str:
+    return channel_key(SERVICE, route.chat) if isinstance(route, MirrorRoute) else route.channel
+
+
+def route_label(key: str, titles: Titles) -> str:
     """Read from the key, because items outlive their routes."""
     match key.split(":"):
         case ["mirror", site, chat]:
-            return f"Telegram {chat} → {site}"
+            return joined(" → ", (channel_label(channel_key(SERVICE, chat), titles), site))
         case ["announce", site, messenger, chat]:
-            return f"{site} → {MESSENGERS.get(messenger, messenger)} {chat}"
-    return "an unknown route"
+            return joined(" → ", (site, channel_label(channel_key(messenger, chat), titles)))
+    return _("an unknown route")
+
+
+def channel_label(key: str, titles: Titles) -> str:
+    """By its title, once the service has told it."""
+    messenger, _colon, chat = key.partition(":")
+    service = DESTINATIONS[messenger].title if messenger in DESTINATIONS else messenger
+    return (
+        _("{service} “{title}”", service=service, title=titles[key])
+        if key in titles
+        else f"{service} {chat}"
+    )
 
 
 def match_routes(
-    routes: Sequence[Route], *, any_of: Collection[str] = (), all_of: Collection[str] = ()
+    settings: Settings,
+    routes: Sequence[Route],
+    *,
+    any_of: Collection[str] = (),
+    all_of: Collection[str] = (),
 ) -> list[Route]:
     """The routes that have one of the first names, if any is given, and each of the second.
 
-    A name is a route's key, or its direction, site, messenger, chat or `messenger:chat`.
+    A name is a route's key, or its client, direction, site, messenger, chat or `messenger:chat`.
     """
 
     def has(route: Route, name: str) -> bool:
         parts = route.key.lower().split(":")
-        return name.strip().lower() in (route.key.lower(), ":".join(parts[2:]), *parts)
+        names = [route.key.lower(), ":".join(parts[2:]), *parts]
+        if client := settings.client_of_route(route.key):
+            names.append(client.lower())
+        return name.strip().lower() in names
 
     fitting = [route for route in routes if all(has(route, name) for name in all_of)]
     unmatched = [name for name in any_of if not any(has(route, name) for route in fitting)]
     if unmatched or (all_of and not fitting):
-        keys = ", ".join(route.key for route in routes) or "none"
+        keys = some_keys(routes)
         wanted = " and ".join([*unmatched[:1], *all_of])
         raise UsageError(f"no route fits {wanted}; the routes are {keys}")
     return [route for route in fitting if not any_of or any(has(route, n) for n in any_of)]
 
 
-def pause(relay: Relay, routes: Collection[AnyRoute]) -> None:
-    """Their items are still stored, and wait. An attempt that is under way finishes."""
-    set_paused(relay.database, [route.key for route in routes], paused=True)
-    for route in routes:
-        log.info("route.paused", route=route.key)
+def some_keys(routes: Sequence[AnyRoute]) -> str:
+    keys = ", ".join(route.key for route in routes[:_MOST_NAMED]) or "none"
+    return f"{keys} and {len(routes) - _MOST_NAMED:,} more" if routes[_MOST_NAMED:] else keys
 
 
-def resume(relay: Relay, routes: Collection[AnyRoute]) -> None:
-    set_paused(relay.database, [route.key for route in routes], paused=False)
-    for route in routes:
-        log.info("route.resumed", route=route.key)
-        if isinstance(route, MirrorRoute):
+def pause(relay: Relay, routes: Collection[AnyRoute]) -> list[str]:
+    """Their items are still stored, and wait. An attempt that is under way finishes.
+
+    Like `resume`, it returns the keys of those that it has changed.
+    """
+    changed = set_paused(relay.database, [r.key for r in routes], paused=True, user=relay.user)
+    for key in changed:
+        log.info("route.paused", route=key, user=relay.user)
+    return changed
+
+
+def resume(relay: Relay, routes: Collection[AnyRoute]) -> list[str]:
+    by_key = {route.key: route for route in routes}
+    changed = set_paused(relay.database, by_key, paused=False, user=relay.user)
+    for key in changed:
+        log.info("route.resumed", route=key, user=relay.user)
+        if isinstance(route := by_key[key], MirrorRoute):
             relay.enqueue(PUBLISH_TASK, route.site)
         else:
             relay.enqueue(DELIVER_TASK, route.channel)
+    return changed

@@ -4,39 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from shared.core.wording import counted
+from shared.core.language import _
+from shared.core.wording import sentences
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.health.snapshot import Group, HealthSnapshot
 from shared.store.mirror.tables import CONFLICT
 from shared.store.outbox.feeds import unlisted_types
 from shared.store.tables import Failing
-from worker.engine.routes import MESSENGERS, NOUNS, AnyRoute, all_routes, item_kind, route_label
+from worker.engine.routes import AnyRoute, all_routes, channel_label, item_kind, route_label
+from worker.health.alarms import alarm_problems
 from worker.health.problem import Level, Problem
 from worker.health.processes import process_problems
 from worker.health.reception import reception_problems
+from worker.health.stops import stop_advice, stop_all_clear, stop_headline
 
 _MOST_CAUSES_PER_ROUTE = 3
-_STOPS = {
-    "failed": (
-        "failed",
-        "Fix the cause, then retry in the console or with `pressrelay retry --failed`.",
-    ),
-    "uncertain": (
-        "may or may not have arrived",
-        "`pressrelay list --state uncertain` names the articles. Look in the channel, then settle "
-        "each in the console or with `pressrelay resolve`. Nothing is sent again unasked.",
-    ),
-    "held": (
-        "held back",
-        "Send or drop them in the console, or with `pressrelay resolve --held`.",
-    ),
-    CONFLICT: (
-        "changed on the site and in Telegram",
-        "The site's version stays. `pressrelay list --state conflict` names them. Choose "
-        "in the console, or with `pressrelay resolve` and --use-telegram or --keep-site.",
-    ),
-}
 
 
 def diagnose(
@@ -46,6 +29,7 @@ def diagnose(
     found = [
         *process_problems(settings, snapshot),
         *reception_problems(settings, snapshot),
+        *alarm_problems(settings, snapshot),
         *_sites(settings, snapshot),
         *_channels(settings, snapshot),
     ]
@@ -53,6 +37,7 @@ def diagnose(
     found += [
         *_retrying([g for g in snapshot.retrying if g.route not in explained], snapshot),
         *_stopped(snapshot),
+        *_settling(snapshot),
         *_routes(settings, snapshot),
     ]
     return sorted((p for p in found if p.level >= least), key=lambda problem: -problem.level)
@@ -61,20 +46,25 @@ def diagnose(
 def _sites(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
     """One for a site, however many routes it holds up."""
     for name in settings.sites:
-        routes = [route for route in all_routes(settings).values() if route.site == name]
+        routes: list[AnyRoute] = [
+            *settings.mirror_by_site.get(name, ()),
+            *settings.announce_by_site.get(name, ()),
+        ]
         failing = {r.key: row for r in routes if (row := _site_failure(r, snapshot)) and row.reason}
         if failing:
             key, row = next(iter(failing.items()))
             outage = Problem(
                 Level.PASSING,
-                f"Site {name} is not answering properly",
-                advice="Check that the site is up. Nothing is lost: work goes on when it answers.",
+                _("Site {name} is not answering properly", name=name),
+                advice=_(
+                    "Check that the site is up. Nothing is lost: work goes on when it answers."
+                ),
                 cause=f"site:{name}",
-                all_clear=f"Site {name} answers again.",
+                all_clear=_("Site {name} answers again.", name=name),
                 routes=tuple(failing),
                 page=_page(key),
             )
-            yield _outage_or_refusal(outage, row, f"Site {name}", snapshot)
+            yield _outage_or_refusal(outage, row, _("Site {name}", name=name), snapshot)
 
 
 def _site_failure(route: AnyRoute, snapshot: HealthSnapshot) -> Failing | None:
@@ -90,16 +80,17 @@ def _site_failure(route: AnyRoute, snapshot: HealthSnapshot) -> Failing | None:
 
 def _channels(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
     for key, channel in snapshot.channels.items():
-        routes = [r.key for r in settings.announce if r.channel == key]
+        routes = [route.key for route in settings.announce_by_channel.get(key, ())]
         if channel.reason and (routes := [route for route in routes if route in snapshot.waiting]):
-            messenger, _, chat = key.partition(":")
-            name = f"{MESSENGERS[messenger]} {chat}"
+            name = channel_label(key, snapshot.titles)
             outage = Problem(
                 Level.PASSING,
-                f"Announcements to {name} have to wait",
-                advice="They are tried again by themselves. If it lasts, run `pressrelay doctor`.",
+                _("Announcements to {name} have to wait", name=name),
+                advice=_(
+                    "They are tried again by themselves. If it lasts, run `pressrelay doctor`."
+                ),
                 cause=f"channel:{key}",
-                all_clear=f"Announcements to {name} no longer wait.",
+                all_clear=_("Announcements to {name} no longer wait.", name=name),
                 routes=tuple(routes),
                 page=_page(routes[0], "pending"),
             )
@@ -111,32 +102,53 @@ def _outage_or_refusal(
 ) -> Problem:
     is_paused = snapshot.are_paused(*outage.routes)
     outage = replace(outage, reason=row.explanation, since=row.failing_since, is_paused=is_paused)
+    outage = replace(outage, holds_up=outage.routes)
     if not row.needs_setup:
         return outage
     return replace(
         outage,
         level=Level.URGENT,
-        headline=f"{name} refuses pressrelay",
-        advice="`pressrelay doctor` names the fix. Restart after changing the settings; "
-        "what waits then goes out by itself.",
+        headline=_("{what} refuses pressrelay", what=name),
+        advice=_(
+            "`pressrelay doctor` names the fix. Reload after changing the settings; what waits "
+            "then goes out by itself."
+        ),
         cause=f"{outage.cause}:refusal",
-        all_clear=f"{name} no longer refuses pressrelay.",
+        all_clear=_("{what} no longer refuses pressrelay.", what=name),
     )
 
 
 def _retrying(groups: Sequence[Group], snapshot: HealthSnapshot) -> Iterator[Problem]:
     for route in dict.fromkeys(group.route for group in groups):
         ours = [group for group in groups if group.route == route]
+        label = route_label(route, snapshot.titles)
         yield Problem(
             Level.PASSING,
-            f"{_items(ours)} being tried again ({route_label(route)})",
+            stop_headline(route, "retrying", _size(ours), label),
             ours[0].reason,
-            "The other items go on. `pressrelay list` shows which ones wait, and why.",
+            _("The other items go on. `pressrelay list` shows which ones wait, and why."),
             cause=f"retrying:{route}",
-            all_clear=f"Nothing is being tried again any more ({route_label(route)}).",
+            all_clear=_("Nothing is being tried again any more ({label}).", label=label),
             routes=(route,),
             is_paused=snapshot.are_paused(route),
             page=_page(route, ours[0].state),
+        )
+
+
+def _settling(snapshot: HealthSnapshot) -> Iterator[Problem]:
+    """It raises no alert: within minutes each is found, or needs a person."""
+    for route in dict.fromkeys(group.route for group in snapshot.settling):
+        ours = [group for group in snapshot.settling if group.route == route]
+        yield Problem(
+            Level.PASSING,
+            stop_headline(route, "unconfirmed", _size(ours), route_label(route, snapshot.titles)),
+            ours[0].reason,
+            _(
+                "The answer was lost, so pressrelay is looking in the channel. What it does not "
+                "find will need your decision."
+            ),
+            routes=(route,),
+            page=_page(route, "uncertain"),
         )
 
 
@@ -150,20 +162,15 @@ def _stopped(snapshot: HealthSnapshot) -> Iterator[Problem]:
             code = "others"
         causes.setdefault(code, []).append(group)
     for (route, state), causes in by_stop.items():
-        what, advice = _STOPS[state]
-        kind, label = item_kind(route), route_label(route)
-        if (kind, state) == ("publication", "held"):
-            advice = "Accept or retire them in the console, or correct the route."
-        stopped = "conflict between the site and Telegram" if state == CONFLICT else ""
+        label = route_label(route, snapshot.titles)
         for code, alike in causes.items():
-            why = f" for this reason: {alike[0].reason}" if code else "."
             yield Problem(
                 Level.NOTICE if state == CONFLICT else Level.URGENT,
-                f"{_items(alike)} {what} ({label})",
+                stop_headline(route, state, _size(alike), label),
                 alike[0].reason,
-                advice,
+                stop_advice(route, state),
                 cause=f"{state}:{route}:{code}",
-                all_clear=f"No {stopped or f'{state} {NOUNS[kind]}'} is left ({label}){why}",
+                all_clear=stop_all_clear(route, state, label, alike[0].reason if code else None),
                 newest_at=max(group.newest_at or 0 for group in alike) or None,
                 routes=(route,),
                 page=_page(route, state),
@@ -174,28 +181,39 @@ def _routes(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
     routes = all_routes(settings)
     for key in routes:
         if snapshot.are_paused(key):
-            yield Problem(Level.INFO, f"Route {key}", "it is paused")
+            yield Problem(Level.INFO, _("Route {key}", key=key), _("it is paused"))
     for key, route in settings.announce_routes.items():
         if unlisted_types(route, snapshot.feeds.get(key)):
-            advice = "A running relay does that as soon as the site answers."
-            headline = f"Route {key} has yet to list its site's older articles"
+            advice = _("A running relay does that as soon as the site answers.")
+            headline = _("Route {key} has yet to list its site's older articles", key=key)
             yield Problem(Level.INFO, headline, advice=advice)
     for key in sorted(snapshot.waiting.keys() - routes.keys()):
         # As long as its site is there, a worker settles such a publication.
-        if item_kind(key) == "publication" and key.split(":")[1] in settings.sites:
+        site = key.split(":")[1]
+        is_reached = site in settings.sites and not snapshot.are_paused(key)
+        if item_kind(key) == "publication" and is_reached:
             continue
+        advice = _(
+            "Put the route back and reload, or drop its items with `pressrelay resolve --drop`."
+        )
+        if site not in settings.sites:
+            advice = sentences(
+                advice, _("`pressrelay forget {site}` removes all records of its site.", site=site)
+            )
+        label = route_label(key, snapshot.titles)
         yield Problem(
             Level.PASSING,
-            f"Work waits on {route_label(key)}, which is no longer in the settings",
-            advice="Put the route back and restart. Announcements can be dropped instead.",
+            _("Work waits on {label}, which is no longer in the settings", label=label),
+            advice=advice,
             cause=f"lost:{key}",
-            all_clear=f"No work is stranded on {route_label(key)} any more.",
+            all_clear=_("No work is stranded on {label} any more.", label=label),
             page=_page(key),
+            holds_up=(key,),
         )
 
 
-def _items(groups: Sequence[Group]) -> str:
-    return counted(sum(group.size for group in groups), NOUNS[item_kind(groups[0].route)])
+def _size(groups: Sequence[Group]) -> int:
+    return sum(group.size for group in groups)
 
 
 def _page(route: str, state: str = "") -> str:

@@ -9,10 +9,18 @@ from dataclasses import replace
 import structlog
 
 from shared.core.errors import DatabaseError, RemoteError
+from shared.core.language import _
 from shared.store.health.probe import check_health
 from shared.store.inbox.chat_names import read_owners
 from worker.engine.relay import Relay
-from worker.health.alerts import CALM_CHECKS, alert_text, has_arrived, log_raised, send_alert
+from worker.health.alerts import (
+    CALM_CHECKS,
+    alert_text,
+    all_clear_text,
+    has_arrived,
+    log_raised,
+    send_alert,
+)
 from worker.health.problem import Level, Problem, check_interval
 
 log = structlog.get_logger()
@@ -23,10 +31,12 @@ _ANSWER_SECONDS = 10
 _OUTAGE = Problem(
     cause="database",
     level=Level.URGENT,
-    headline="The database cannot be used",
-    advice="Check that it runs, and that its disk has room. Work goes on by itself afterwards. "
-    "Telegram keeps updates for 24 hours.",
-    all_clear="The database works again.",
+    headline=_("The database cannot be used"),
+    advice=_(
+        "Check that it runs, and that its disk has room. Work goes on by itself afterwards. "
+        "Telegram keeps updates for 24 hours."
+    ),
+    all_clear=_("The database works again."),
 )
 
 
@@ -67,7 +77,7 @@ class OutageMonitor:
             self._is_sent = self._tell(alert_text(self._relay, problem))
 
     def _clear(self) -> None:
-        if not self._is_sent or self._tell(f"✅ {_OUTAGE.all_clear}"):
+        if not self._is_sent or self._tell(all_clear_text(_OUTAGE.all_clear)):
             log.info("alert.over", message=_OUTAGE.all_clear)
             self._is_logged = self._is_sent = False
 
@@ -95,7 +105,7 @@ class OutageMonitor:
             threading.Thread(target=self._ask, args=[self._probe], daemon=True).start()
         if wait([self._probe], _ANSWER_SECONDS).done:
             return self._probe.result()
-        return f"{self._relay.database.name} does not answer"
+        return _("{name} does not answer", name=self._relay.database.name)
 
     def _ask(self, answer: Future[str | None]) -> None:
         try:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from shared.core.language import joined, recalled
 from shared.core.redaction import redact
+from shared.core.wording import sentences
 from shared.settings.root import Settings
 
 LAST_CHECK = "watch.last_look"
@@ -38,17 +40,22 @@ class Problem:
     routes: tuple[str, ...] = ()
     is_paused: bool = False
     """All that it holds up is paused: it is not over, but nobody needs to hear of it."""
+    holds_up: tuple[str, ...] = ()
+    """The routes on which all work waits for it."""
     stops_all: bool = False
     page: str | None = None
     """The console's list of its items, as a relative address."""
 
     def __post_init__(self) -> None:
         # The rest is our own words, and names.
-        object.__setattr__(self, "reason", self.reason and redact(self.reason))
+        object.__setattr__(self, "reason", self.reason and recalled(redact(self.reason)))
+
+    @property
+    def summary(self) -> str:
+        return joined(": ", (self.headline, self.reason)) if self.reason else self.headline
 
     def __str__(self) -> str:
-        what = f"{self.headline}: {self.reason}" if self.reason else self.headline
-        return f"{what.removesuffix('.')}. {self.advice}" if self.advice else what
+        return sentences(self.summary, self.advice)
 
 
 def check_interval(settings: Settings) -> float:

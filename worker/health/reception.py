@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 
+from shared.core.language import _, ngettext
 from shared.core.reasons import ReasonCode
-from shared.core.wording import counted, moment
+from shared.core.wording import moment
+from shared.destinations.channel import channel_key
 from shared.settings.root import Settings
 from shared.store.health.snapshot import HealthSnapshot
 from shared.store.inbox.album_waits import TELEGRAM_BEHIND
 from shared.store.inbox.contact import Gap
 from shared.store.key_values import TELEGRAM_CONTACT, TELEGRAM_PROBLEM, account_key
 from shared.telegram.settings import SERVICE
+from worker.engine.routes import channel_label
+from worker.health.cron import is_on_schedule
 from worker.health.problem import Level, Problem
 from worker.health.telegram_probes import REMOVED_FROM, WEBHOOK_PROBLEM, receiving_bots
 
@@ -31,22 +35,23 @@ def _account_problems(
         code, reason = failure
         yield Problem(
             Level.URGENT if code == ReasonCode.TOKEN_REFUSED else Level.PASSING,
-            f"No updates come from Telegram{of_account}",
+            _("No updates come from Telegram{what}", what=of_account),
             reason,
-            "Run `pressrelay doctor`. Telegram keeps updates for 24 hours.",
+            _("Run `pressrelay doctor`. Telegram keeps updates for 24 hours."),
             cause=account_key("telegram", account),
-            all_clear=f"Updates come from Telegram{of_account} again.",
+            all_clear=_("Updates come from Telegram{what} again.", what=of_account),
             routes=tuple(route.key for route in mirrors),
         )
     for chat in snapshot.value(account_key(REMOVED_FROM, account)) or ():
         if routes := tuple(route.key for route in mirrors if route.chat == chat):
+            label = channel_label(channel_key(SERVICE, chat), snapshot.titles)
             yield Problem(
                 Level.URGENT,
-                f"The bot{of_account} is no longer in Telegram {chat}",
-                "none of its posts is mirrored",
-                "Make the bot an administrator again, and import what it has missed.",
+                _("The bot{what} is no longer in {label}", what=of_account, label=label),
+                _("none of its posts is mirrored"),
+                _("Make the bot an administrator again, and import what it has missed."),
                 cause=account_key(f"removed:{chat}", account),
-                all_clear=f"The bot{of_account} is in Telegram {chat} again.",
+                all_clear=_("The bot{what} is in {label} again.", what=of_account, label=label),
                 routes=routes,
                 is_paused=snapshot.are_paused(*routes),
             )
@@ -55,7 +60,7 @@ def _account_problems(
 
 
 def for_account(account: str | None) -> str:
-    return f" for account {account}" if account else ""
+    return _(" for account {account}", account=account) if account else ""
 
 
 def reception_failure(
@@ -66,9 +71,12 @@ def reception_failure(
     failure: tuple[str, str] | None = snapshot.value(account_key(TELEGRAM_PROBLEM, account))
     if failure or bot.webhook_secret:
         return failure or snapshot.value(account_key(WEBHOOK_PROBLEM, account))
-    if (age := snapshot.age(account_key(TELEGRAM_CONTACT, account)) or 0) > _SHORTEST_SILENCE:
-        silence = f"nothing has polled Telegram since {moment(snapshot.now - age)}"
-        return ReasonCode.NO_ANSWER, f"{silence}; `run` or `ingest` does that"
+    age = snapshot.age(account_key(TELEGRAM_CONTACT, account)) or 0
+    if age > _SHORTEST_SILENCE and not is_on_schedule(snapshot):
+        return ReasonCode.NO_ANSWER, _(
+            "nothing has polled Telegram since {moment}; `run` or `ingest` does that",
+            moment=moment(snapshot.now - age),
+        )
     return None
 
 
@@ -78,22 +86,37 @@ def _held_up_albums(
     behind = snapshot.value(account_key(TELEGRAM_BEHIND, account))
     waits = [a.quiet_in for a in snapshot.albums if settings.receives_for(account, a.route)]
     if waits and (behind or min(waits) < 0):
-        albums = f"{counted(len(waits), 'album')} {'waits' if len(waits) == 1 else 'wait'}"
-        reason = behind or "no `run` or `ingest` has yet found that Telegram has nothing more"
-        headline = f"{albums} for updates to catch up, in case a part is held up"
+        reason = behind or _("no `run` or `ingest` has yet found that Telegram has nothing more")
+        headline = ngettext(
+            "{count} album waits for updates to catch up, in case a part is held up",
+            "{count} albums wait for updates to catch up, in case a part is held up",
+            len(waits),
+        )
         yield Problem(Level.INFO, headline, reason)
 
 
 def _missed_posts(gap: Gap, account: str | None) -> Problem:
     since = moment(gap.since)
-    span = f"from {since} to {moment(gap.until)}" if gap.until else f"since {since}"
+    span = (
+        _("from {since} to {until}", since=since, until=moment(gap.until))
+        if gap.until
+        else _("since {since}", since=since)
+    )
     return Problem(
         Level.NOTICE,
-        f"Posts may have been missed{for_account(account)}",
-        f"there was no contact with Telegram {span}, and it keeps updates for 24 hours",
-        "Export the channel in Telegram Desktop; `pressrelay import` fills the gap, "
-        "and doubles nothing.",
+        _("Posts may have been missed{what}", what=for_account(account)),
+        _(
+            "there was no contact with Telegram {span}, and it keeps updates for 24 hours",
+            span=span,
+        ),
+        _(
+            "Export the channel in Telegram Desktop; `pressrelay import` fills the gap, and "
+            "doubles nothing."
+        ),
         cause=account_key(f"gap:{gap.since:.0f}", account),
-        all_clear=f"The notice of posts missed after {since} is closed: "
-        "an import has run, or a week has passed.",
+        all_clear=_(
+            "The notice of posts missed after {since} is closed: an import has run, or a week has "
+            "passed.",
+            since=since,
+        ),
     )

@@ -22,6 +22,7 @@ from shared.telegram.links import message_url
 from worker.engine.relay import Relay
 from worker.health.diagnosis import diagnose
 from worker.health.problem import Level
+from worker.health.waits import Waits
 
 Item = dict[str, Any]
 
@@ -55,15 +56,17 @@ def stoppage(relay: Relay) -> str | None:
 
 
 def list_items(relay: Relay, state: str | None) -> Iterator[Item]:
-    yield from map(item_of, each_publication(relay.database, state=state))
-    yield from map(item_of, each_delivery(relay.database, state=state))
+    waits = Waits(relay)
+    for each in (each_publication, each_delivery):
+        yield from (item_of(row, waits) for row in each(relay.database, state=state))
     if state in (None, UploadState.REVIEW):
         for upload, row in uploads_for_review(relay.database):
             yield upload_item(upload, row)
 
 
-def item_of(row: Publication | Delivery) -> Item:
+def item_of(row: Publication | Delivery, waits: Waits | None = None) -> Item:
     """The row as `list --json` gives it."""
+    obstacle = waits.obstacle(row) if waits else None
     item = _publication_fields(row) if isinstance(row, Publication) else _delivery_fields(row)
     return item | {
         "state": row.state,
@@ -72,6 +75,7 @@ def item_of(row: Publication | Delivery) -> Item:
         "title": row.title,
         "post_id": row.post_id,
         "reason": row.explanation,
+        "waits_for": obstacle and obstacle.summary,
         "due_at": timestamp(row.due_at),
         "updated_at": timestamp(row.updated_at),
     }
@@ -85,6 +89,7 @@ def _publication_fields(row: Publication) -> Item:
         "key": row.key,
         "url": row.post_url,
         "telegram_url": link,
+        "known_at": timestamp(row.known_at),
         "warnings": (row.warnings or "").splitlines(),
     }
 

@@ -1,19 +1,24 @@
 """Asks Telegram now and then about trouble that would only look like a quiet channel."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from shared.core.errors import PressrelayError, RemoteError
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
 from shared.store.inbox.contact import note_contact
-from shared.store.key_values import account_key, get_value, set_value
+from shared.store.key_values import Stored, account_key, set_value, values_by_account
 from shared.telegram.settings import SERVICE, TelegramSettings
-from worker.engine.chat_names import chat_id_of
+from worker.engine.chat_names import chat_id_of, learn_names, unknown_names
 from worker.engine.relay import Relay
+from worker.engine.rounds import Round, share_of
 from worker.health.problem import check_interval
+from worker.ingest.rivals import check_webhook
+from worker.ingest.webhook_address import registered_webhook, webhook_url
 
 WEBHOOK_PROBLEM = "telegram.webhook_failure"
 """Why Telegram does not deliver to the webhook, as a reason code and in words, or None."""
@@ -21,6 +26,8 @@ REMOVED_FROM = "telegram.removed_from"
 """The mirrored chats that the bot is no longer in."""
 
 _CHECKS_PER_WEBHOOK_PROBE = 4
+# A webhook that leads elsewhere is probed at every check.
+_CHECKS_PER_WEBHOOK_ALARM = 2.5
 _CHECKS_PER_MEMBERSHIP_PROBE = 20
 _RECENT_ERROR_SECONDS = 3600
 
@@ -32,21 +39,47 @@ def receiving_bots(settings: Settings) -> dict[str | None, TelegramSettings]:
 
 
 def probe_telegram(relay: Relay) -> None:
-    for account, bot in receiving_bots(relay.settings).items():
-        _probe_membership(relay, account, bot.bot_id)
-        if bot.webhook_secret:
-            _probe_webhook(relay, account)
+    """Each account is asked by itself, and the monitor does not wait long for one that hangs."""
+    settings = relay.settings
+    bots = receiving_bots(settings)
+    share = share_of(len(bots), _CHECKS_PER_MEMBERSHIP_PROBE)
+    jobs: dict[tuple[str, ...], Callable[[], object]] = {}
+    webhooks = _last_probes(relay, WEBHOOK_PROBLEM, [a for a in bots if bots[a].webhook_secret])
+    due = _due(settings, webhooks, _CHECKS_PER_WEBHOOK_PROBE)[:share]
+    for account in due + [a for a, last in webhooks.items() if last.value]:
+        jobs["webhook", account or ""] = partial(_probe_webhook, relay, account)
+    members = _last_probes(relay, REMOVED_FROM, bots)
+    for account in _due(settings, members, _CHECKS_PER_MEMBERSHIP_PROBE)[:share]:
+        jobs["chats", account or ""] = partial(_probe_membership, relay, account, members[account])
+    for (service, account), names in unknown_names(relay).items():
+        jobs["names", service, account or ""] = partial(learn_names, relay, names)
+    probes = Round(relay, "probe", settings.worker.sweep_seconds)
+    probes.start_all(jobs)
+    probes.wait(settings.worker.sweep_seconds)
+
+
+def _last_probes(
+    relay: Relay, name: str, accounts: Iterable[str | None]
+) -> dict[str | None, Stored]:
+    values = values_by_account(relay.database, name)
+    return {account: values.get(account, Stored(None, 0)) for account in accounts}
+
+
+def _due(settings: Settings, probes: Mapping[str | None, Stored], checks: int) -> list[str | None]:
+    """The longest waiting first."""
+    pause, now = checks * check_interval(settings), time.time()
+    due = [account for account, last in probes.items() if abs(now - last.set_at) >= pause]
+    return sorted(due, key=lambda account: probes[account].set_at)
 
 
 def _probe_webhook(relay: Relay, account: str | None) -> None:
     """Whether Telegram has delivered all that it had."""
-    key = account_key(WEBHOOK_PROBLEM, account)
-    last, settings = get_value(relay.database, key), relay.settings
-    pause = _CHECKS_PER_WEBHOOK_PROBE * check_interval(settings)
-    if last and not last.value and abs(time.time() - last.set_at) < pause:
-        return
+    key, settings = account_key(WEBHOOK_PROBLEM, account), relay.settings
     try:
         info = relay.client(SERVICE, account).call("getWebhookInfo")
+        if registered_webhook(relay, account) == webhook_url(settings, account):
+            seconds = _CHECKS_PER_WEBHOOK_ALARM * check_interval(settings)
+            check_webhook(relay, account, info, seconds, had_bot=True)
         _require_delivery(info, settings.http.public_url)
     except PressrelayError as error:
         set_value(relay.database, key, (error.code, str(error)))
@@ -55,14 +88,10 @@ def _probe_webhook(relay: Relay, account: str | None) -> None:
         set_value(relay.database, key, None)
 
 
-def _probe_membership(relay: Relay, account: str | None, bot_id: int | None) -> None:
-    key = account_key(REMOVED_FROM, account)
-    last, settings = get_value(relay.database, key), relay.settings
-    pause = _CHECKS_PER_MEMBERSHIP_PROBE * check_interval(settings)
-    if last and abs(time.time() - last.set_at) < pause:
-        return
-    removed_from = last.value if last else []
-    if last:
+def _probe_membership(relay: Relay, account: str | None, last: Stored) -> None:
+    key, settings = account_key(REMOVED_FROM, account), relay.settings
+    bot_id, removed_from = settings.accounts(SERVICE)[account].bot_id, last.value or []
+    if last.set_at:
         chats = dict.fromkeys(route.chat for route in settings.mirror_accounts[account])
         # Trouble with Telegram as a whole is told elsewhere.
         with suppress(RemoteError):
@@ -72,12 +101,14 @@ def _probe_membership(relay: Relay, account: str | None, bot_id: int | None) -> 
 
 def _require_delivery(info: Mapping[str, Any], public_url: str | None) -> None:
     if public_url and not info.get("url", "").startswith(f"{public_url}/"):
-        detail = "the bot's webhook does not lead to http.public_url; a restart registers it"
+        detail = _("the bot's webhook does not lead to http.public_url; a restart registers it")
         raise PressrelayError(detail, ReasonCode.BAD_SETTINGS)
     # Telegram keeps the last error long after it is over.
     is_recent = time.time() - info.get("last_error_date", 0) < _RECENT_ERROR_SECONDS
     if info.get("pending_update_count") and is_recent:
-        detail = f"it cannot deliver to the webhook: {info.get('last_error_message')}"
+        detail = _(
+            "it cannot deliver to the webhook: {words}", words=info.get("last_error_message")
+        )
         raise PressrelayError(detail, ReasonCode.NO_CONNECTION)
 
 

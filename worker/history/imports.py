@@ -55,7 +55,10 @@ class Importer:
     def take(self, chats: Sequence[RoutedChat]) -> None:
         database = self.relay.database
         if not database.dry_run:
-            self.import_id = begin_import(database, self.export.digest, str(self.export.file))
+            accounts = {route.account for chat in chats for route in chat.routes}
+            self.import_id = begin_import(
+                database, self.export.digest, str(self.export.file), accounts
+            )
         routed = {chat.exported.number: chat for chat in chats}
         for number, pairs in groupby(self.export.messages(), lambda pair: pair[0].number):
             if chat := routed.pop(number, None):

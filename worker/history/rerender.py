@@ -12,11 +12,15 @@ from shared.store.mirror.claims import Selection, Snapshot
 from shared.store.mirror.publications import pages_of_snapshots
 from shared.store.mirror.tables import WITHDRAWALS, Publication, PublicationState
 from shared.store.mirror.tags import known_tags
+from shared.store.site_records import read_sites
+from shared.wordpress.homes import Homes
 from worker.engine.relay import Relay
 from worker.mirror.backlog import Work
 from worker.mirror.fields import changed_fields, digest
 from worker.mirror.job import Job, plan_for
-from worker.mirror.media import next_to_upload
+from worker.mirror.lost_routes import has_route
+from worker.mirror.media import is_partial, next_to_upload
+from worker.mirror.post_types import fit_to_type
 from worker.mirror.render import render_job
 from worker.mirror.site_zone import site_zone
 
@@ -39,14 +43,14 @@ def mark_outdated(
     zone_of = cache(partial(site_zone, relay, kept_seconds=0))
     written = Selection(states=(PublicationState.MAPPED, PublicationState.RETRACTED))
     for page in pages_of_snapshots(relay.database, written):
-        outdated = []
+        outdated, sites = [], read_sites(relay.database)
         for item in page:
             row = item.row
-            if row.site not in relay.settings.mirror_routes(row.chat_id, row.chat_username):
+            if not has_route(relay.settings, row):
                 found.without_route += 1
             elif row.requested not in WITHDRAWALS:
                 try:
-                    names = _outdated_fields(relay, item, zone_of)
+                    names = _outdated_fields(relay, item, zone_of, sites[row.site].homes)
                 except BadInputError as error:
                     found.errors.append(f"p{row.id} cannot be rendered: {error}")
                     continue
@@ -58,11 +62,16 @@ def mark_outdated(
     return found
 
 
-def _outdated_fields(relay: Relay, item: Snapshot, zone_of: Callable[[str], tzinfo]) -> list[str]:
-    """Asks the site for its time zone at most, so an unchanged post costs it nothing."""
+def _outdated_fields(
+    relay: Relay, item: Snapshot, zone_of: Callable[[str], tzinfo], homes: Homes
+) -> list[str]:
+    """Asks the site only for its time zone and types, so an unchanged post costs it nothing."""
     job = Job(item)
-    job.plan = plan = plan_for(relay.settings, item, zone_of)
+    job.homes = homes
+    job.plan = plan = plan_for(relay.settings, item, zone_of, partial(fit_to_type, relay))
     document = plan.document
+    if item.row.is_outdated or is_partial(job):
+        return []
     if document is None:
         return [] if item.row.state == PublicationState.RETRACTED else ["status"]
     synced = set(map(hashtag_key, plan.routing.tags))

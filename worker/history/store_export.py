@@ -30,6 +30,12 @@ from worker.mirror.filters import route_post
 # Keeps the export's order among posts that are due at once.
 _TICK_SECONDS = 1e-6
 _BOT_FILE_BYTES = 20 * 2**20
+_IS_COPY = "It is a forward, or was forwarded, and the site has it already."
+_JUDGED: dict[str | None, str] = {
+    ReasonCode.TEASER: "It is a teaser for one of the site's articles.",
+    ReasonCode.COPY: _IS_COPY,
+    ReasonCode.LIKELY_COPY: _IS_COPY,
+}
 
 
 @dataclass
@@ -119,6 +125,8 @@ class _Batch:
 
     def _follow(self, row: Publication, candidate: Candidate) -> None:
         changed = self._merge(row, candidate.items)
+        if row.is_unseen_edit:
+            row.is_unseen_edit, changed = False, changed or row.post_id is None
         if row.requested == RequestedAction.RETIRE or row.state == PublicationState.REMOVED:
             removed = "A person has removed its post from the site."
             self._skip(candidate, (row.state == PublicationState.SKIPPED and row.reason) or removed)
@@ -126,6 +134,8 @@ class _Batch:
             # The export may show only a part of the album, or an older text than is stored.
             stored = [parse_message(part.payload) for part in self.known.parts_of[row.id]]
             reason = route_post(stored, self.store.route).skip_reason
+            if row.reason_code in _JUDGED and not changed:
+                reason = reason or _JUDGED[row.reason_code]
             if not (reason or candidate.is_empty):
                 self._revive(row, candidate)
             else:
@@ -187,7 +197,9 @@ class _Batch:
 
     def _merge_part(self, part: Part, item: Converted, missing: Collection[str]) -> None:
         stored, offered = part.payload, item.arrival.payload
-        if part.is_live:
+        if part.is_stub:
+            merged = offered
+        elif part.is_live:
             merged = fill_from_export(stored, offered, missing)
         else:
             merged = merge_exports(stored, offered, correct_dates=self.store.correct_dates)

@@ -3,9 +3,10 @@
 import threading
 import time
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 
 from shared.core.errors import DatabaseUnavailableError
+from shared.core.language import _
 from shared.settings.root import Settings
 from shared.store.inbox.album_waits import (
     TELEGRAM_BEHIND,
@@ -37,10 +38,15 @@ def is_late(sent_at: float) -> bool:
     return time.time() - sent_at > _LATE_SECONDS
 
 
+def hold_staged_albums(relay: Relay) -> None:
+    """As receiving starts, before the process's own workers do."""
+    with suppress(DatabaseUnavailableError):
+        wait_after_start(relay.database, redelivery_seconds(relay.settings))
+
+
 class CatchUp:
     def __init__(self, relay: Relay, account: str | None) -> None:
-        self._relay = relay
-        self._is_ours = partial(relay.settings.receives_for, account)
+        self._relay, self._account = relay, account
         self._behind_key = account_key(TELEGRAM_BEHIND, account)
         self.is_behind = True
         self._lock = threading.Lock()
@@ -48,10 +54,7 @@ class CatchUp:
         """What the webhook has seen of a delay: until when each counts, and the reason."""
 
     def start(self) -> None:
-        """Call this before the process's own workers start."""
-        self._note_sign("start", "the relay has just started")
-        with suppress(DatabaseUnavailableError):
-            wait_after_start(self._relay.database, redelivery_seconds(self._relay.settings))
+        self._note_sign("start", _("the relay has just started"))
 
     def stop(self) -> None:
         """What this process knew is no longer known."""
@@ -84,20 +87,25 @@ class CatchUp:
         return min((album.quiet_in for album in albums if self._is_ours(album.route)), default=None)
 
     def note_late_part(self) -> None:
-        self._note_sign("late", "a part of an album came late")
+        self._note_sign("late", _("a part of an album came late"))
 
     def note_refusal(self, update_key: str) -> None:
-        self._note_sign(update_key, "an update could not be stored", times=_REDELIVERIES)
+        self._note_sign(update_key, _("an update could not be stored"), times=_REDELIVERIES)
 
     def note_stored(self, update_key: str) -> None:
         with self._lock:
             self._signs.pop(update_key, None)
 
     def sign_of_delay(self) -> str | None:
+        if not self._signs:
+            return None
         now = time.monotonic()
         with self._lock:
             self._signs = {key: sign for key, sign in self._signs.items() if sign[0] > now}
             return max(self._signs.values())[1] if self._signs else None
+
+    def _is_ours(self, route: str) -> bool:
+        return self._relay.settings.receives_for(self._account, route)
 
     def _note_sign(self, key: str, reason: str, *, times: int = 1) -> None:
         until = time.monotonic() + times * redelivery_seconds(self._relay.settings)

@@ -1,182 +1,125 @@
-"""Receives the updates of one account: by long polling, or by registering its webhook."""
+"""Receives the updates of one account by long polling."""
 
 import math
 import threading
 import time
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-import structlog
-
-from shared.core.errors import DatabaseError, PressrelayError, RemoteError, as_failure
+from shared.core.errors import PressrelayError, RemoteError, as_failure
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
-from shared.core.retry import rest_seconds
-from shared.store.inbox.contact import note_contact
-from shared.store.key_values import TELEGRAM_PROBLEM, account_key, set_value
+from shared.store.key_values import account_key
 from shared.store.leases import Lease, named_lease
 from shared.store.tables import NamedLease
-from shared.telegram.client import TelegramClient
-from shared.telegram.settings import SERVICE, TelegramSettings
+from shared.telegram.settings import TelegramSettings
 from shared.telegram.updates import MESSAGE_KINDS
-from worker.engine.chat_names import learn_names
 from worker.engine.relay import Relay
-from worker.ingest.catch_up import catch_up_of, longest_doubt_seconds
+from worker.ingest.catch_up import hold_staged_albums
+from worker.ingest.receiver import Receiver
+from worker.ingest.rivals import RIVAL_PAUSE_SECONDS, RivalPoller, check_webhook, is_own_leftover
 from worker.ingest.updates import ReceivedBy, receive
-
-log = structlog.get_logger()
 
 _POLL_SECONDS = 25
 # Telegram makes a poll that repeats an offset at once wait this long.
 _REPEATED_POLL_SECONDS = 3
 _FULL_PAGE = 100
-_ALBUM_CHECK_SECONDS = 0.5
-_CONTACT_MARK_SECONDS = 60
 _STOP_CHECK_SECONDS = 0.25
-_RIVAL_RETRIES = 24
+# Longer than the longest pause between two polls that fail.
+_WEBHOOK_ALARM_SECONDS = 30
 
 
-def webhook_path(account: str | None) -> str:
-    return f"/webhooks/telegram/{account}" if account else "/webhooks/telegram"
-
-
-class Receiver:
-    def __init__(self, relay: Relay, account: str | None, stopped: threading.Event) -> None:
-        self._relay = relay
-        self._account = account
-        self._bot: TelegramSettings = relay.settings.accounts(SERVICE)[account]
-        self._client: TelegramClient = relay.client(SERVICE, account)
-        self._log = log.bind(account=account) if account else log
+class Poller(Receiver):
+    def __init__(
+        self, relay: Relay, account: str | None, bot: TelegramSettings, stopped: threading.Event
+    ) -> None:
+        super().__init__(relay, account, bot)
         self._stopped = stopped
-        self._failures = 0
-        self._problem: str | None = None
-        self._contact_marked_at: float | None = None
-        self._rival_until = 0.0
-        self._pending_since: float | None = None
-        self._catch_up = catch_up_of(relay, account)
-        self._knows_names = False
+        self._rival = RivalPoller(relay, account)
 
     def run(self) -> None:
         while not self._stopped.is_set():
             try:
                 self._learn_names()
-                if self._bot.webhook_secret:
-                    self._follow_webhook()
-                else:
-                    self._poll_under_lease()
+                self._poll_under_lease()
             except Exception as error:  # Nothing may end the only way that updates come in.
                 self._back_off(error)
         self._catch_up.stop()
 
-    def _learn_names(self) -> None:
-        chats = [route.chat for route in self._relay.settings.mirror_accounts[self._account]]
-        self._knows_names = self._knows_names or learn_names(self._relay, chats)
-
-    def _follow_webhook(self) -> None:
-        is_registered = bool(self._bot.token and self._relay.settings.http.public_url)
-        if is_registered:
-            self._register_webhook()
-        else:
-            self._note_problem(None)
-        while not self._stopped.wait(_ALBUM_CHECK_SECONDS):
-            try:
-                self._check_for_albums(is_registered=is_registered)
-            except PressrelayError as error:
-                self._catch_up.fell_behind(str(error))
-                self._pause(error)
-            else:
-                self._failures = 0
-
-    def _check_for_albums(self, *, is_registered: bool) -> None:
-        """Telegram is asked only while an album waits."""
-        catch_up, asked_at = self._catch_up, time.monotonic()
-        # Of a webhook that we did not register, Telegram knows only the way to whoever forwards.
-        if (sign := catch_up.sign_of_delay()) and not is_registered:
-            catch_up.fell_behind(sign)
-            return
-        if (quiet_in := catch_up.first_quiet_in()) is None:
-            self._pending_since = None
-        elif catch_up.is_behind or quiet_in <= 0:
-            if reason := self._pending_at_telegram(is_registered=is_registered):
-                catch_up.fell_behind(reason)
-            else:
-                catch_up.caught_up(asked_at)
-
-    def _pending_at_telegram(self, *, is_registered: bool) -> str | None:
-        if not self._bot.token:
-            return None
+    def fetch(self) -> None:
+        """Poll until Telegram has nothing more and no album waits, unless another process polls."""
         try:
-            info = self._client.call("getWebhookInfo")
-        except RemoteError:
-            if is_registered:
-                raise
-            return None
-        if not ((is_registered or info.get("url")) and info.get("pending_update_count")):
-            self._pending_since = None
-            return None
-        self._pending_since = self._pending_since or time.monotonic()
-        waited = time.monotonic() - self._pending_since
-        # What is stuck at another program's webhook may have nothing to do with us.
-        if not is_registered and waited > longest_doubt_seconds(self._relay.settings):
-            return None
-        return "Telegram has updates that it has not delivered yet"
+            self._learn_names()
+            with self._poller_lease() as lease:
+                if lease:
+                    hold_staged_albums(self._relay)
+                    try:
+                        self._poll(lease, until_caught_up=True)
+                    finally:
+                        self._catch_up.stop()
+        except RemoteError as error:
+            self._note_failure(error)
+            self._catch_up.stop()
+            raise
 
-    def _register_webhook(self) -> None:
-        secret = self._bot.webhook_secret
-        url = f"{self._relay.settings.http.public_url}{webhook_path(self._account)}"
-        self._client.call(
-            "setWebhook",
-            {
-                "url": url,
-                "secret_token": secret and secret.get_secret_value(),
-                "allowed_updates": MESSAGE_KINDS,
-            },
-        )
-        self._log.info("telegram.webhook_registered", url=url)
-        self._all_is_well()
+    def _poller_lease(self) -> AbstractContextManager[Lease[NamedLease] | None]:
+        """Telegram allows one poller for a bot, so the others stand by."""
+        name = account_key("telegram-poller", self._account)
+        return named_lease(self._relay.database, name, self._relay.settings.worker)
 
     def _poll_under_lease(self) -> None:
-        """Telegram allows one poller for a bot, so the others stand by."""
         worker = self._relay.settings.worker
-        name = account_key("telegram-poller", self._account)
-        with named_lease(self._relay.database, name, worker) as lease:
+        with self._poller_lease() as lease:
             if lease is None:
                 self._stopped.wait(worker.heartbeat_for(worker.publication_lease_seconds) / 2)
                 return
-            if self._problem is None:
+            if self._problem is None and self._rival.seconds_left is None:
                 self._log.info("telegram.polling")
-            self._catch_up.fell_behind("polling has just begun")
-            offset = None
-            # The first poll does not wait, so that a problem is known to be over at once.
-            wait_seconds = 0
-            while True:
-                asked_at = time.monotonic()
-                if (updates := self._get_updates(lease, offset, wait_seconds)) is None:
-                    return
-                if len(updates) >= _FULL_PAGE:
-                    self._catch_up.fell_behind("Telegram has more updates than fit in one poll")
-                for update in updates:
-                    lease.check()
-                    receive(self._relay, update, ReceivedBy(self._account))
-                if not updates:
-                    self._catch_up.caught_up(min(asked_at + wait_seconds, time.monotonic()))
-                elif offset is not None and len(updates) < _FULL_PAGE:
-                    # Without a new offset, Telegram may have cut the page to one update.
-                    self._catch_up.caught_up(asked_at)
-                # Never a running maximum: after a quiet week the ids may start lower.
-                offset = updates[-1]["update_id"] + 1 if updates else None
-                self._all_is_well()
-                self._learn_names()
-                wait_seconds = self._poll_seconds()
+            self._poll(lease)
 
-    def _poll_seconds(self) -> int:
+    def _poll(self, lease: Lease[NamedLease], *, until_caught_up: bool = False) -> None:
+        self._catch_up.fell_behind(_("polling has just begun"))
+        offset = None
+        # The first poll does not wait, so that a problem is known to be over at once.
+        wait_seconds = 0
+        while True:
+            if self._account not in self._relay.settings.mirror_accounts:
+                # No route took the last updates. Unconfirmed, they stay for the bot's new name.
+                self._stopped.wait(_STOP_CHECK_SECONDS)
+                return
+            asked_at = time.monotonic()
+            if (updates := self._get_updates(lease, offset, wait_seconds)) is None:
+                return
+            if len(updates) >= _FULL_PAGE:
+                self._catch_up.fell_behind(_("Telegram has more updates than fit in one poll"))
+            for update in updates:
+                lease.check()
+                receive(self._relay, update, ReceivedBy(self._account))
+            if (kept := self._rival.first_to_keep(updates)) is not None:
+                offset, wait_seconds = kept, 0
+                self._stopped.wait(self._rival.pause_after(updates))
+                continue
+            if not updates:
+                self._catch_up.caught_up(min(asked_at + wait_seconds, time.monotonic()))
+            elif offset is not None and len(updates) < _FULL_PAGE:
+                # Without a new offset, Telegram may have cut the page to one update.
+                self._catch_up.caught_up(asked_at)
+            # Never a running maximum: after a quiet week the ids may start lower.
+            offset = updates[-1]["update_id"] + 1 if updates else None
+            self._all_is_well(has_recovered=self._rival.end_if_gone())
+            self._learn_names()
+            if until_caught_up and not updates and self._catch_up.first_quiet_in() is None:
+                return
+            wait_seconds = self._poll_seconds(0 if until_caught_up else _POLL_SECONDS)
+
+    def _poll_seconds(self, when_idle: int) -> int:
         """Only an answer shows that nothing is held up, so a poll ends with an album's wait."""
         if self._catch_up.is_behind:
             return 0
-        quiet_in = self._catch_up.first_quiet_in()
-        return (
-            _POLL_SECONDS if quiet_in is None else min(max(math.ceil(quiet_in), 0), _POLL_SECONDS)
-        )
+        ends = (self._catch_up.first_quiet_in(), self._rival.seconds_left)
+        soonest = min((end for end in ends if end is not None), default=when_idle)
+        return max(math.ceil(min(soonest, _POLL_SECONDS)), 0)
 
     def _get_updates(
         self, lease: Lease[NamedLease], offset: int | None, wait_seconds: int
@@ -201,42 +144,37 @@ class Receiver:
                 return answer.result()
         return None
 
-    def _all_is_well(self) -> None:
-        last = self._contact_marked_at
-        self._failures = 0
-        if time.monotonic() >= self._rival_until:
-            if self._problem is not None:
-                self._log.info("telegram.recovered")
-            if self._problem is not None or last is None:
-                self._note_problem(None)
-            self._problem = None
-        if last is None or time.monotonic() - last > _CONTACT_MARK_SECONDS:
-            with suppress(DatabaseError):
-                note_contact(self._relay.database, self._account)
-            self._contact_marked_at = time.monotonic()
-
     def _back_off(self, error: Exception) -> None:
-        if not isinstance(error, PressrelayError):
-            self._log.exception("unexpected error")
-        problem = str(error)
-        self._catch_up.fell_behind(problem)
-        if problem != self._problem:
-            self._log.warning("telegram.not_receiving", reason=problem)
-            self._note_problem((as_failure(error).code, problem))
-        self._problem = problem
-        retry_base = self._relay.settings.worker.retry_base_seconds
-        if isinstance(error, RemoteError) and error.code is ReasonCode.RIVAL:
-            # Two pollers take turns, so one answered poll does not show that the other has gone.
-            self._rival_until = time.monotonic() + retry_base * _RIVAL_RETRIES
-        self._pause(error)
+        had_rival = bool(self._rival.seconds_left)
+        self._note_failure(error)
+        if _is_conflict(error):
+            # The first is answered at once, since our next poll is what warns the other relay.
+            self._stopped.wait(RIVAL_PAUSE_SECONDS if had_rival else 0)
+        else:
+            self._rival.prolong(pause := self._next_pause(error))
+            self._stopped.wait(pause)
 
-    def _pause(self, error: Exception | None = None) -> None:
-        self._failures += 1
-        base = min(1, self._relay.settings.worker.retry_base_seconds)
-        pause = rest_seconds(self._failures, base)
-        asked = error.retry_after if isinstance(error, RemoteError) else None
-        self._stopped.wait(max(pause, asked or 0))
+    def _note_failure(self, error: Exception) -> None:
+        if _is_conflict(error):
+            self._rival.note_conflict(as_failure(error))
+            self._catch_up.fell_behind(str(error))
+            return
+        if as_failure(error).code is ReasonCode.WEBHOOK_IS_SET:
+            self._look_at_webhook()
+        super()._note_failure(error)
 
-    def _note_problem(self, problem: tuple[str, str] | None) -> None:
-        with suppress(DatabaseError):
-            set_value(self._relay.database, account_key(TELEGRAM_PROBLEM, self._account), problem)
+    def _look_at_webhook(self) -> None:
+        has_polled = self._contact_marked_at is not None
+        with suppress(PressrelayError):
+            info = self._client.call("getWebhookInfo")
+            if is_own_leftover(self._relay, self._account, info):
+                self._client.call("deleteWebhook")
+                self._log.info("telegram.webhook_deleted", url=info["url"])
+                return
+            check_webhook(
+                self._relay, self._account, info, _WEBHOOK_ALARM_SECONDS, had_bot=has_polled
+            )
+
+
+def _is_conflict(error: Exception) -> bool:
+    return isinstance(error, RemoteError) and error.code is ReasonCode.RIVAL

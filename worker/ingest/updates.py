@@ -10,6 +10,7 @@ from typing import Any
 import structlog
 
 from shared.core.errors import BadInputError, DatabaseUnavailableError, PressrelayError
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.core.wording import name_bug
 from shared.settings.mirror import MirrorRoute
@@ -132,7 +133,11 @@ def store_update(
         owners[name] = note_owner(session, name, chat_id)
     part, times = store_part(session, arrival), _album_times(settings, arrival, origin)
     # Another bot may have told of this edit already, and lost a tie with an earlier one.
-    routes += [r for r in all_routes if r not in routes and is_used(session, r.site, part)]
+    routes += [
+        r
+        for r in all_routes
+        if r not in routes and is_used(session, r.site, chat_id, part.message_id)
+    ]
     return [
         mirror_part(session, route, arrival, part, times, reason_to_hold(route, owners, chat_id))
         for route in routes
@@ -177,7 +182,7 @@ def _album_times(settings: Settings, arrival: Arrival, origin: Origin) -> AlbumT
 def _mention_ignored(chat_id: int, username: str | None) -> None:
     """Once for each chat. It shows a mistyped route, and a private channel's id."""
     name = {"name": f"@{username[:64]}"} if username else {}
-    log.info("telegram.chat_ignored", chat=chat_id, **name, reason="it has no [[mirror]] route")
+    log.info("telegram.chat_ignored", chat=chat_id, **name, reason=_("it has no [[mirror]] route"))
 
 
 def _keep_unread(

@@ -3,9 +3,9 @@
 from shared.store.mirror.ledger_tables import UploadState
 from shared.store.mirror.tables import Publication, PublicationState
 from worker.mirror.attempt import Attempt
+from worker.mirror.fields import is_untouched_draft
 from worker.mirror.job import Job
-from worker.mirror.orphans import FILE_STATUSES
-from worker.mirror.reconcile import is_untouched_draft
+from worker.mirror.media import FILE_STATUSES
 
 # The delete may land late, so this draft is never published.
 _DOOMED = "deleting"

@@ -1,80 +1,142 @@
 """Finds posts that the database has no record of, as after it was restored or lost."""
 
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import replace
 
-from shared.store.loop_guard import mirrored_posts
-from shared.wordpress.client import PAGE_SIZE, Resource
+from shared.core.language import _
+from shared.core.reasons import ReasonCode
+from shared.store.inbox.parts import message_key
+from shared.store.mirror.claims import snapshots
+from shared.store.mirror.found import found_by_sign, publications_at
+from shared.telegram.export.albums import MOST_ALBUM_ITEMS
+from shared.wordpress.client import Resource
+from shared.wordpress.marks import Mark, marks_in, message_sign, short_digest
 from worker.mirror.attempt import Attempt
+from worker.mirror.fields import READ_FIELDS, is_untouched_draft, raw_body
+from worker.mirror.found import date_of, own_files, read_files, shown_file_ids, take_over
 from worker.mirror.job import Job
-from worker.mirror.post_dates import date_index_of, iso_date
-from worker.mirror.reconcile import EVERY_STATUS, adopt_best
-from worker.mirror.slugs import is_slug_for, key_hash
+from worker.mirror.ownership import NotOursError, bears_our_sign
+from worker.mirror.post_index import index_at, read_among
+from worker.mirror.slugs import hash_in, is_slug_for, key_hash
+from worker.mirror.unknown_posts import alarm_about
 
-_FIELDS = ("id", "slug", "status", "date_gmt")
-_MARGIN_SECONDS = 61
+# A message takes a moment to get from Telegram to a command that is given it.
+_NEW_SECONDS = 5
 
 
 def find_forgotten_posts(attempt: Attempt) -> None:
-    """An edited or exported message may have a post under another title, and so another slug."""
-    for jobs in attempt.by_collection(filter(_may_have_a_post, attempt.jobs)):
-        jobs.sort(key=lambda job: job.date)
+    """A new post costs no request: only a message that an earlier run could have had does."""
+    for jobs in attempt.by_collection(job for job in attempt.jobs if job.row.post_id is None):
         route = attempt.route_of(jobs[0])
-        with attempt.blaming(jobs):
-            if doubtful := _not_ruled_out(attempt, route, jobs):
-                _search(attempt, route, doubtful)
+        with attempt.database.reading() as session:
+            signs = [sign for job in jobs for sign in _signs(job)]
+            listed = found_by_sign(session, attempt.claim.site, signs)
+        for job in sorted(jobs, key=lambda job: job.date):
+            with attempt.blaming([job]):
+                ids = {number for sign in _signs(job) for number in listed.get(sign, ())}
+                posts = list(read_among(attempt.site, route, ids))
+                if not posts and _may_have_a_post(attempt, job):
+                    posts = index_at(attempt.relay, job.row.site, route, job.date).posts
+                ours = [post for post in posts if _is_for(job, post)]
+                if post := choose_post(ours or _same_album(attempt, job, posts)):
+                    adopt(attempt, job, post["id"])
 
 
-def _may_have_a_post(job: Job) -> bool:
-    is_old = job.row.import_id or any(p.is_edit or not p.is_live for p in job.item.parts)
-    return job.row.post_id is None and bool(is_old)
+def forgotten_post_of(attempt: Attempt, job: Job, place: tuple[int, int], date: int) -> int | None:
+    """The id of the post of another message, which this job's forwards."""
+    site, route = job.row.site, attempt.route_of(job)
+    slug_hash, sign = key_hash(message_key(*place)), message_sign(short_digest(place[0]), place[1])
+    with attempt.database.reading() as session:
+        listed = found_by_sign(session, site, [slug_hash, sign])
+    ids = {number for numbers in listed.values() for number in numbers}
+    posts = list(read_among(attempt.site, route, ids))
+    for post in posts or index_at(attempt.relay, site, route, date).posts:
+        marks = marks_in(raw_body(post))
+        if hash_in(post.get("slug")) == slug_hash or any(sign in mark.signs for mark in marks):
+            return int(post["id"])
+    return None
 
 
-def _not_ruled_out(attempt: Attempt, route: str, jobs: Sequence[Job]) -> Sequence[Job]:
-    # An index pays only when more claims follow in the order of their dates.
-    if not jobs[0].row.is_backlog:
-        return jobs
-    index = date_index_of(attempt.site, route, *_span(jobs))
-    return [job for job in jobs if not index.rules_out(*_span([job]))]
+def _may_have_a_post(attempt: Attempt, job: Job) -> bool:
+    if job.row.import_id or any(part.is_edit or not part.is_live for part in job.item.parts):
+        return True
+    started_at = attempt.relay.started_at
+    return job.date < started_at - _NEW_SECONDS or job.row.created_at < started_at
 
 
-def _search(attempt: Attempt, route: str, jobs: Sequence[Job]) -> None:
-    """One request for all of their dates, unless the site has too much between them."""
-    with attempt.blaming(jobs):
-        after, before = _span(jobs)
-        found = attempt.site.find(
-            route, _FIELDS, status=EVERY_STATUS, after=iso_date(after), before=iso_date(before)
+def _signs(job: Job) -> list[str]:
+    chat = short_digest(job.row.chat_id)
+    return [key_hash(job.row.key), *(message_sign(chat, p.message_id) for p in job.item.parts)]
+
+
+def _is_for(job: Job, post: Resource) -> bool:
+    return hash_in(post.get("slug")) == key_hash(job.row.key) or _mark_for(job, post) is not None
+
+
+def _mark_for(job: Job, post: Resource) -> Mark | None:
+    signs = set(_signs(job))
+    return next((mark for mark in marks_in(raw_body(post)) if signs & mark.signs), None)
+
+
+def choose_post(posts: Sequence[Resource]) -> Resource | None:
+    """Of those that bear one message's sign. An editor's clone does, so two are one too many."""
+    ours = [post for post in posts if hash_in(post.get("slug"))]
+    # Our own repeated creates are drafts that nobody has touched.
+    rivals = [post for post in posts if not (post in ours and is_untouched_draft(post))]
+    living = [post for post in rivals if post["status"] != "trash"]
+    if len(living) > 1:
+        ids = " and ".join(str(post["id"]) for post in living)
+        raise NotOursError(_("posts {ids} both seem to be its post", ids=ids), ReasonCode.TWO_POSTS)
+    # A clone does not stand in for a post that a person has trashed.
+    best = [post for post in living if post in ours] or [post for post in rivals if post in ours]
+    return next(iter(best or living or rivals or posts), None)
+
+
+def adopt(attempt: Attempt, job: Job, post_id: int) -> None:
+    post = attempt.read_post(job, READ_FIELDS, post_id)
+    if post is None or _is_anothers(attempt, job, post):
+        return
+    mark = _mark_for(job, post)
+    files = own_files(post, mark, read_files(attempt.site, shown_file_ids(post, mark)))
+    with attempt.saving([job], with_chat=True) as (session, now):
+        row = job.row
+        row.post_type = row.post_type if row.create_sent else job.plan.rules.post_type
+        take_over(session, row, post, mark, files, now)
+        if not mark and row.is_album and all(part.is_live for part in job.item.parts):
+            row.adopted_parts = min(max(2, len(files)), MOST_ALBUM_ITEMS)
+        (fresh,) = snapshots(session, [row])
+    job.item, job.uploads = replace(job.item, stubs=fresh.stubs), fresh.uploads
+    job.post = None
+    if job.plan.document:
+        job.plan = replace(job.plan, status=job.plan.routing.status)
+    alarm_about(attempt.relay, row.site, post_id, mark)
+
+
+def _is_anothers(attempt: Attempt, job: Job, post: Resource) -> bool:
+    """An export may split an album that came live. Its post then shows these messages already."""
+    with attempt.database.reading() as session:
+        rows = publications_at(session, job.row.site, [post["id"]])
+    owner = next((row for row in rows if row.id != job.id and bears_our_sign(row, post)), None)
+    if owner and _mark_for(job, post):
+        routing = replace(
+            job.plan.routing, skip_reason=_("it is in the post of p{id}", id=owner.id)
         )
-        can_split = before - after > 4 * _MARGIN_SECONDS
-        posts = list(islice(found, PAGE_SIZE if can_split else None))
-        if can_split and len(posts) == PAGE_SIZE:
-            _search(attempt, route, jobs[: len(jobs) // 2])
-            _search(attempt, route, jobs[len(jobs) // 2 :])
-            return
-        for job in jobs:
-            mark = key_hash(job.row.key)
-            ours = [post for post in posts if mark in post.get("slug", "")]
-            adopt_best(attempt, job, ours or _same_album(attempt, job, posts))
+        job.plan = replace(job.plan, routing=routing, document=None)
+    return owner is not None
 
 
 def _same_album(attempt: Attempt, job: Job, posts: Sequence[Resource]) -> list[Resource]:
-    """An export does not name albums, so the key of one that came live is not known."""
+    """Format 1 left only the hash of an album's id, which an export does not give."""
     document = job.plan.document
     if document is None or not job.row.is_album or any(part.is_live for part in job.item.parts):
         return []
     alike = [
         post
         for post in posts
-        if post["status"] != "draft"
-        and f"{post.get('date_gmt')}+00:00" == iso_date(job.date)
-        and is_slug_for(post.get("slug", ""), document.title)
+        if date_of(post) == job.date and hash_in(post.get("slug")) and not raw_body(post)
     ]
-    if not alike:
-        return []
-    with attempt.database.reading() as session:
-        taken = mirrored_posts(session, [job.row.site], [post["id"] for post in alike])
-    return [post for post in alike if post["id"] not in taken]
-
-
-def _span(jobs: Sequence[Job]) -> tuple[int, int]:
-    return jobs[0].date - _MARGIN_SECONDS, jobs[-1].date + _MARGIN_SECONDS
+    if named := [post for post in alike if is_slug_for(post["slug"], document.title)]:
+        return named
+    ids = [post["id"] for post in alike]
+    whole = read_among(attempt.site, attempt.route_of(job), ids, READ_FIELDS)
+    return [post for post in whole if len(shown_file_ids(post, None)) == len(document.files)]

@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 _DELIMITER = re.compile(r"<!--\s+(/?)wp:[^>]*?(/?)-->")
 _PARAGRAPH_BLOCK = re.compile(r"(<!--\s+wp:paragraph\b[^>]*>)(.*)(<!--[^>]*>)", re.DOTALL)
 _BETWEEN_PARAGRAPHS = re.compile(r"(?<=</p>)\s*(?=<p[\s>])")
-_INLINE = ("a", "span", "strong", "em", "u", "s", "mark", "sub", "sup", "code", "b", "i")
+_INLINE = ("a", "span", "strong", "em", "u", "s", "mark", "sub", "sup", "code", "tt", "b", "i")
 # What an editor adds or drops by itself when it saves.
 _INCIDENTAL = re.compile(
     r"aria-|rel=no(opener|referrer)|playsinline=|id=wp-|class=(wp-|has-fixed-layout)"

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+import structlog
+
 from shared.core.errors import LeaseLostError
 from shared.store.mirror.ledger import UNSETTLED, CleanupSteps, claim_for_cleanup, find_cleanup
 from shared.store.mirror.ledger_tables import UploadState
@@ -15,6 +17,8 @@ from worker.mirror.attempt import Attempt, SiteTroubleError, is_site_trouble
 from worker.mirror.orphans import apply_actions, choose_actions
 from worker.mirror.parents import give_parent
 
+log = structlog.get_logger()
+
 
 @dataclass(frozen=True)
 class CleanupResult:
@@ -24,6 +28,18 @@ class CleanupResult:
     outcome: str
     failed: bool = False
     noun: str = "upload"
+
+
+def clean_up_and_log(
+    relay: Relay,
+    older_than: float | None = None,
+    limit: int | None = None,
+    lease: float | None = None,
+) -> None:
+    """For a run that nobody watches."""
+    event = "wordpress.would_clean" if relay.database.dry_run else "wordpress.cleaned"
+    for found in clean_up(relay, older_than, limit, lease, spare_failing_sites=True):
+        log.info(event, item=found.item, upload=found.slug, outcome=found.outcome)
 
 
 def clean_up(
@@ -102,6 +118,7 @@ def _do_steps(attempt: Attempt, steps: CleanupSteps, outcomes: dict[str, str | N
     if abandoned:
         outcomes[str(job.row.slug)] = None
     with suppress(SiteTroubleError), attempt.blaming([job]):
+        attempt.open_site()
         outcomes |= give_parent(attempt, job, without_parent)
         actions = dict(choose_actions(attempt, job, unsettled))
         if actions and not attempt.database.dry_run:

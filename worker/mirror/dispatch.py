@@ -16,12 +16,19 @@ from shared.store.mirror.claims import (
     has_work,
     sites_with_work,
 )
-from shared.store.mirror.publications import each_publication, end_item_backoff, stop_resting
+from shared.store.mirror.publications import (
+    each_publication,
+    end_item_backoff,
+    retry_routed,
+    stop_resting,
+)
 from shared.store.mirror.tables import Publication, PublicationState
 from worker.engine.relay import Relay
 from worker.engine.runner import Claim, Claimed, run_here, run_next
+from worker.engine.site_names import follow_latecomers
 from worker.engine.task_names import PUBLISH_TASK
 from worker.mirror.publish import publish
+from worker.mirror.respelling import follow_mirror_routes
 
 log = structlog.get_logger()
 
@@ -32,17 +39,25 @@ def publish_next(relay: Relay, site: str) -> None:
     if site in relay.settings.sites:
         claim = partial(_claim, relay, site, EVERYTHING)
         run_next(relay, PUBLISH_TASK, site, claim, has_work=partial(has_work, relay.database, site))
+    else:
+        follow_latecomers(relay, site)
 
 
-def sweep(relay: Relay, selection: Selection = EVERYTHING) -> None:
+def sweep(relay: Relay) -> None:
+    follow_mirror_routes(relay)
     accept_routed(relay.database, relay.settings)
+    retry_routed(relay.database, relay.settings)
+    _wake_sites(relay, EVERYTHING)
+
+
+def _wake_sites(relay: Relay, selection: Selection) -> None:
     for site in sites_with_work(relay.database, selection):
         relay.enqueue(PUBLISH_TASK, site)
 
 
 def flush_albums(relay: Relay, dry_run: bool = False) -> None:
     if not dry_run:
-        sweep(relay, ALBUMS)
+        _wake_sites(relay, ALBUMS)
         return
     for album in due_albums(relay.database):
         log.info("wordpress.would_flush", item=f"p{album.row.id}", parts=len(album.parts))
@@ -54,6 +69,7 @@ def site_claims(relay: Relay, selection: Selection) -> list[Claim[object]]:
 
 
 def _claim(relay: Relay, site: str, selection: Selection) -> Claimed[object] | None:
+    follow_mirror_routes(relay, site)
     batch = claim_due(relay.database, relay.settings, site, selection)
     return Claimed(partial(publish, relay, batch), batch.room_for_more) if batch else None
 

@@ -7,8 +7,10 @@ from typing import Any
 
 from shared.store.mirror.tables import Publication
 from shared.wordpress.client import Resource
+from shared.wordpress.marks import without_marks
 from worker.mirror.job import Job
 
+EVERY_STATUS = "any,trash"
 _BRIEF_REPLY_FIELDS = ("id", "slug", "status", "link", "modified_gmt", "content.raw")
 # Without the excerpt, for which WordPress would render the whole post.
 REPLY_FIELDS = (
@@ -40,11 +42,23 @@ def changed_fields(job: Job) -> dict[str, Any]:
 def site_value(post: Resource, name: str) -> Any:
     value = post.get(name)
     if isinstance(value, dict):
-        return value.get("raw")
+        raw = value.get("raw")
+        return without_marks(raw) if raw and name == "content" else raw
     if isinstance(value, list):
         return sorted(value)
-    # A clock that is behind makes WordPress schedule the post, and publish it in a moment.
+    # A clock that is behind makes WordPress schedule the post, which is no person's change.
     return "publish" if (name, value) == ("status", "future") else value
+
+
+def is_untouched_draft(post: Resource) -> bool:
+    """Until a draft is saved again, it was last modified on its own date."""
+    was_saved = "date_gmt" in post and post.get("modified_gmt") != post["date_gmt"]
+    return post["status"] == "draft" and not was_saved
+
+
+def raw_body(post: Resource) -> str:
+    """With its mark."""
+    return str((post.get("content") or {}).get("raw") or "")
 
 
 def note_sending(row: Publication, fields: Mapping[str, Any], now: float) -> None:

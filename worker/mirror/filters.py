@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from shared.core.language import _
 from shared.document.hashtags import find_hashtags
 from shared.document.rules import OptionalKind
 from shared.settings.mirror import MirrorRoute
@@ -14,10 +15,10 @@ from shared.wordpress.settings import PostStatus
 
 _MOST_PUBLIC_FIRST: tuple[PostStatus, ...] = get_args(PostStatus)
 _KIND_NAMES: dict[OptionalKind, str] = {
-    "paid_media": "paid media",
-    "sticker": "a lone sticker",
-    "dice": "a throw of dice",
-    "service": "a service message",
+    "paid_media": _("paid media"),
+    "sticker": _("a lone sticker"),
+    "dice": _("a throw of dice"),
+    "service": _("a service message"),
 }
 
 
@@ -46,7 +47,7 @@ def route_post(messages: Sequence[Message], rules: MirrorRoute) -> Routing:
         skip_reason=(
             _unwanted_kind(messages, rules)
             or _filtered(hashtags, rules)
-            or (None if body else "It holds nothing that a page can show.")
+            or (None if body else _("It holds nothing that a page can show."))
             or _emptied(messages, rules)
         ),
         status=max(statuses, key=_MOST_PUBLIC_FIRST.index, default=rules.status),
@@ -58,9 +59,11 @@ def route_post(messages: Sequence[Message], rules: MirrorRoute) -> Routing:
 def _unwanted_kind(messages: Sequence[Message], rules: MirrorRoute) -> str | None:
     for kind, name in _KIND_NAMES.items():
         if kind not in rules.include_kinds and any(getattr(message, kind) for message in messages):
-            return f'It is {name}, and include_kinds does not list "{kind}".'
+            return _(
+                'It is {what}, and include_kinds does not list "{kind}".', what=name, kind=kind
+            )
     if rules.skip_forwards and any(message.forward_origin for message in messages):
-        return "It is a forward, and skip_forwards is on."
+        return _("It is a forward, and skip_forwards is on.")
     return None
 
 
@@ -68,14 +71,14 @@ def _emptied(messages: Sequence[Message], rules: MirrorRoute) -> str | None:
     if (rules.strip_lines or rules.replace) and not read_body(
         [RoutedMessage(m, rules) for m in messages]
     ):
-        return "Nothing is left of it after strip_lines and replace."
+        return _("Nothing is left of it after strip_lines and replace.")
     return None
 
 
 def _filtered(hashtags: Collection[str], rules: MirrorRoute) -> str | None:
     for key in rules.exclude_hashtags:
         if key in hashtags:
-            return f"It has #{key}, which exclude_hashtags lists."
+            return _("It has #{key}, which exclude_hashtags lists.", key=key)
     if rules.include_hashtags and not any(key in hashtags for key in rules.include_hashtags):
-        return "It has none of the hashtags that include_hashtags lists."
+        return _("It has none of the hashtags that include_hashtags lists.")
     return None

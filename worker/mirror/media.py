@@ -1,7 +1,7 @@
 """Uploads a post's files, each once, through the ledger."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
@@ -9,12 +9,13 @@ from typing import IO
 
 from shared.core.errors import RemoteError
 from shared.core.http import transfer_seconds
+from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.document.files import FileRef
 from shared.store.database import Session
 from shared.store.mirror.claims import doubt_unanswered
 from shared.store.mirror.ledger import drop_upload, save_upload
-from shared.store.mirror.ledger_tables import Upload, UploadState
+from shared.store.mirror.ledger_tables import FOUND_FILE, Upload, UploadState
 from shared.store.mirror.tables import MissingFile
 from shared.telegram.client import TELEGRAM
 from shared.telegram.settings import SERVICE
@@ -28,6 +29,9 @@ from worker.mirror.slugs import upload_slug
 # WordPress 6.1 leaves `media_details` out if only a part of it is asked for.
 MEDIA_FIELDS = ("id", "slug", "post", "date_gmt", "source_url", "media_details")
 
+# A refused login makes us a visitor, who may not ask for these: else drafts' files seem absent.
+FILE_STATUSES = "inherit,private"
+
 # Best first: a twin that waits for review must not displace the file that the post shows.
 USABLE = (UploadState.ATTACHED, UploadState.UPLOADED, UploadState.REVIEW)
 _TRIES_AT_TELEGRAM = 3
@@ -39,11 +43,23 @@ _UNKNOWN_SIZE = 20 * 2**20
 
 def needed_files(job: Job) -> Iterator[FileRef]:
     """The post's files, with a stand-in in place of each that cannot be had."""
-    for file in job.plan.document.files if job.plan.document else ():
+    for file in job.plan.document.files if job.plan.document and not is_partial(job) else ():
         if file.key not in job.row.missing_files:
             yield file
         elif file.stand_in and file.stand_in.key not in job.row.missing_files:
             yield file.stand_in
+
+
+def is_partial(job: Job) -> bool:
+    """Its adopted post shows files that its parts cannot stand for, and which must stay."""
+    if job.row.adopted_parts is None:
+        return False
+    if len(job.item.parts) < job.row.adopted_parts:
+        return True
+    keys = {upload.file_key for upload in job.uploads if upload.state == UploadState.ATTACHED}
+    files = job.plan.document.files if job.plan.document else ()
+    is_lacking = any(not (f.file_id or f.export_path or f.key in keys) for f in files)
+    return is_lacking and any(key.startswith(FOUND_FILE) for key in keys)
 
 
 def uploads_in_use(job: Job) -> dict[str, Upload]:
@@ -97,7 +113,7 @@ def note_attachment(upload: Upload, attachment: Resource) -> None:
     upload.large_url = sizes.get("large", {}).get("source_url")
 
 
-def settle_uploads(session: Session, job: Job, shown: set[int]) -> None:
+def settle_uploads(session: Session, job: Job, shown: Collection[int]) -> None:
     # A body that a person has taken over may show any of them.
     if job.notes.conflicts & {"content", "featured_media"}:
         return
@@ -188,7 +204,7 @@ def _shrink(source: IO[bytes], into: IO[bytes], side: int) -> None:
             upright = ImageOps.exif_transpose(picture)
             upright.save(into, picture.format, quality=85, icc_profile=profile)
     except Exception:  # Each decoder has its own errors for a broken file.
-        reason = "the site refuses it, and it is no picture that can be made smaller"
+        reason = _("the site refuses it, and it is no picture that can be made smaller")
         raise RemoteError(reason, ReasonCode.FILE_REFUSED, service=TELEGRAM) from None
 
 
@@ -196,9 +212,9 @@ def _open_exported(path: str | None) -> IO[bytes]:
     try:
         if path is not None:
             return Path(path).open("rb")
-        reason = "it was left out of the export"
+        reason = _("it was left out of the export")
     except OSError as error:
-        reason = f"cannot read {path}: {error.strerror}"
+        reason = _("cannot read {path}: {cause}", path=path, cause=error.strerror)
     raise RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM)
 
 
@@ -234,7 +250,9 @@ def _goes_on_after(attempt: Attempt, job: Job, file: FileRef, error: RemoteError
 def _missing(file: FileRef, error: RemoteError) -> MissingFile:
     is_refused = error.service != TELEGRAM or error.code is ReasonCode.FILE_REFUSED
     code = ReasonCode.FILE_REFUSED if is_refused else ReasonCode.FILE_UNAVAILABLE
-    return MissingFile(code=code, detail=f"{file.name} is not shown: {error}")
+    return MissingFile(
+        code=code, detail=_("{name} is not shown: {error}", name=file.name, error=error)
+    )
 
 
 def _sizes_refused(job: Job, file: FileRef) -> int:

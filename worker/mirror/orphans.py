@@ -8,15 +8,20 @@ from shared.store.mirror.ledger_tables import Upload, UploadState
 from shared.wordpress.client import Resource
 from worker.mirror.attempt import Attempt
 from worker.mirror.job import Job
-from worker.mirror.media import MEDIA_FIELDS, USABLE, needed_files, note_attachment, uploads_in_use
+from worker.mirror.media import (
+    FILE_STATUSES,
+    MEDIA_FIELDS,
+    USABLE,
+    needed_files,
+    note_attachment,
+    uploads_in_use,
+)
 from worker.mirror.reconcile import is_recheck_due
 from worker.mirror.uses import may_be_in_use, own_post_shows
 
 _SLUGS_PER_LOOK_UP = 50
 # With the default timeout, a recheck comes three minutes after an upload that hangs.
 _FRESH_SECONDS = 300
-# A refused login makes us a visitor, who may not ask for these: else drafts' files seem absent.
-FILE_STATUSES = "inherit,private"
 
 
 class OrphanAction(StrEnum):

@@ -4,20 +4,26 @@ from collections.abc import Iterator
 
 import structlog
 
-from shared.core.errors import RemoteError, as_failure
-from shared.core.reasons import Fault
+from shared.core.errors import PressrelayError, RemoteError, as_failure
+from shared.core.language import _, joined
+from shared.core.reasons import Fault, ReasonCode
 from shared.core.retry import backoff_seconds
+from shared.core.wording import AND
 from shared.document.files import FileRef
+from shared.store.alarms import raise_alarm
 from shared.store.database import Session, locked_row
+from shared.store.health.causes import end_idle_failures, end_site_outage
 from shared.store.health.history import record_attempts, record_success
 from shared.store.mirror.claims import doubt_unanswered
 from shared.store.mirror.post_links import wake_linkers
 from shared.store.mirror.tables import PublicationState, RequestedAction, SiteState
+from shared.store.outbox.withdrawn import flag_announcements
 from shared.store.tables import AttemptRecord
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import digest
 from worker.mirror.job import Job, public_address
 from worker.mirror.media import late_files, later_key, settle_uploads
+from worker.mirror.ownership import NotOursError
 from worker.mirror.site_health import update_site
 
 log = structlog.get_logger()
@@ -26,31 +32,39 @@ _STRIKES_TO_FAIL = 3
 _DEFERRAL_SECONDS = 0.5
 # Enough for an import not to wait for it.
 _FAILURES_OF_A_LATE_FILE = 5
+_WITHDRAWN = (PublicationState.RETIRED, PublicationState.UNDONE)
 _REASONS = {
-    PublicationState.REMOVED: "its post was trashed or deleted on the site",
-    PublicationState.RETIRED: "an operator retired it",
-    PublicationState.UNDONE: "its import was undone",
+    PublicationState.REMOVED: _("its post was trashed or deleted on the site"),
+    PublicationState.RETIRED: _("an operator retired it"),
+    PublicationState.UNDONE: _("its import was undone"),
 }
-_CONFLICT = (
-    "its {fields} changed on the site as well as in Telegram, and the site's version stays; "
-    "settle it in the console, or with `pressrelay resolve p{id} --use-telegram` or --keep-site"
-)
-_FIELD_NAMES = {"content": "body", "featured_media": "cover", "date_gmt": "date"}
-_OVERRIDDEN = (
-    "a correction was saved, but the post's page does not show it: "
-    "a page builder or a cache shows its own copy, so correct that too"
+_FIELD_NAMES = {
+    "title": _("title"),
+    "content": _("body"),
+    "featured_media": _("cover"),
+    "date_gmt": _("date"),
+    "status": _("status"),
+    "categories": _("categories"),
+    "tags": _("tags"),
+}
+_OVERRIDDEN = _(
+    "a correction was saved, but the post's page does not show it: a page builder or a cache "
+    "shows its own copy, so correct that too"
 )
 
 
 def record_outcomes(attempt: Attempt) -> None:
     jobs = attempt.jobs
     wake_linkers(attempt.database, [job.id for job in jobs if _has_moved(job)])
+    withdrawn = [job.row for job in jobs if job.outcome in _WITHDRAWN and job.error is None]
+    flag_announcements(attempt.database, attempt.settings, withdrawn)
     with attempt.database.transaction() as session:
         # The site before its publications, as in a claim.
         site = locked_row(session, SiteState, name=attempt.claim.site)
         rows, now = attempt.lease.locked(session, [job.id for job in jobs])
         for job in jobs:
             job.row = rows[job.id]
+        was_failing = site.reason is not None
         waiting_for_site = update_site(attempt, site, now)
         for job in jobs:
             doubt_unanswered(job.row, now, attempt.settings)
@@ -73,7 +87,16 @@ def record_outcomes(attempt: Attempt) -> None:
             record_success(session, route, now)
         records = [_record(attempt, job, now) for job in jobs if job.error or job.outcome]
         record_attempts(session, records)
+    if was_failing and attempt.found_site_well:
+        end_site_outage(attempt.database, attempt.settings, attempt.claim.site)
+    elif was_failing and any(job.row.due_at is None for job in jobs):
+        end_idle_failures(attempt.database, attempt.settings)
     for job in jobs:
+        if job.row.reason_code == ReasonCode.POST_LOST:
+            sign = PressrelayError(
+                _("another post has the id of p{id}", id=job.id), ReasonCode.SITE_RESTORED
+            )
+            raise_alarm(attempt.database, job.row.site, sign)
         job.unanswered = None
         _log(job)
 
@@ -89,7 +112,12 @@ def _succeed(session: Session, job: Job, outcome: PublicationState, now: float) 
     unchanged = row.revision == job.revision
     row.failures, row.strikes, row.failing_since, row.file_failures = 0, 0, None, {}
     row.updated_at, row.route = now, job.plan.rules.key
-    row.reason = _REASONS.get(outcome) or job.plan.routing.skip_reason
+    skip_reason = None if job.notes.is_left else job.plan.routing.skip_reason
+    row.reason = _REASONS.get(outcome) or skip_reason
+    if job.skip_reason:
+        row.set_reason(job.skip_reason)
+    elif job.notes.warning and outcome is not PublicationState.MAPPED:
+        row.reason = f"{row.reason}; {job.notes.warning}"
     if unchanged or outcome is not PublicationState.SKIPPED:
         row.state = outcome
     if unchanged and not job.notes.again:
@@ -100,14 +128,17 @@ def _succeed(session: Session, job: Job, outcome: PublicationState, now: float) 
         row.create_sent = False
     if row.requested == job.requested and job.requested in (
         RequestedAction.RESTORE,
+        RequestedAction.PUBLISH,
         RequestedAction.USE_TELEGRAM,
         RequestedAction.KEEP_SITE,
     ):
         row.requested = None
-    if document := job.plan.document:
-        row.title = document.title
+    if job.plan.document and not (job.notes.is_left and row.title):
+        row.title = job.plan.document.title
     if outcome is not PublicationState.MAPPED:
         row.conflicts = row.warnings = None
+    elif job.notes.is_left:
+        row.warnings = job.notes.warning or row.warnings
     elif job.notes.shown_uploads is not None:
         row.mapped_at = row.mapped_at or now
         row.conflicts = {n: digest(job.notes.fields[n]) for n in job.notes.conflicts} or None
@@ -134,7 +165,15 @@ def _warnings(job: Job) -> Iterator[str]:
         if file.key in row.missing_files:
             yield row.missing_files[file.key]["detail"]
     if names := [_FIELD_NAMES.get(name, name) for name in job.notes.conflicts - {"excerpt"}]:
-        yield _CONFLICT.format(fields=" and ".join(sorted(names)), id=row.id)
+        yield _(
+            "its {what} changed on the site as well as in Telegram, and the site's version stays; "
+            "settle it in the console, or with `pressrelay resolve p{id} --use-telegram` or "
+            "--keep-site",
+            what=joined(AND, sorted(names)),
+            id=row.id,
+        )
+    if job.notes.warning:
+        yield job.notes.warning
     if row.is_overridden:
         yield _OVERRIDDEN
 
@@ -148,7 +187,7 @@ def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site
     row.failing_since = row.failing_since or now
     remote = error if isinstance(error, RemoteError) else None
     if remote is None or remote.fault in (Fault.ITEM, Fault.FILE):
-        row.strikes += 1
+        row.strikes += _STRIKES_TO_FAIL if isinstance(error, NotOursError) else 1
     if row.revision != job.revision:
         return
     if row.strikes >= _STRIKES_TO_FAIL:
@@ -165,7 +204,11 @@ def _fail(attempt: Attempt, job: Job, error: Exception, now: float, *, with_site
 def _record(attempt: Attempt, job: Job, now: float) -> AttemptRecord:
     row = job.row
     if job.error is None:
-        done = f"post {row.post_id} is {row.post_status}" if job.notes.wrote else "nothing to write"
+        done = (
+            _("post {post_id} is {post_status}", post_id=row.post_id, post_status=row.post_status)
+            if job.notes.wrote
+            else _("nothing to write")
+        )
         outcome, reply = str(job.outcome), row.reason or done
     else:
         outcome, reply = (

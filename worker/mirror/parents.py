@@ -38,6 +38,9 @@ def give_parent(attempt: Attempt, job: Job, uploads: Sequence[Upload]) -> dict[s
     """Attach to the job's post those that are attached to none. Says by slug how each fared."""
     attachments = look_up(attempt, uploads)
     outcomes = {}
+    if attachments and job.post is None:
+        # Raises if the id has passed to another post.
+        attempt.read_post(job, ["id"])
     for upload in uploads:
         outcomes[upload.slug] = _attach(attempt, job, attachments.get(upload.slug))
         if not attempt.database.dry_run:

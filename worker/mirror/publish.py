@@ -6,29 +6,34 @@ from functools import partial
 
 import structlog
 
-from shared.core.errors import LeaseLostError
+from shared.core.errors import BadInputError, LeaseLostError
 from shared.store.mirror.claims import PublicationBatch
 from shared.store.mirror.post_links import note_links
-from shared.store.mirror.tables import PublicationState
 from shared.wordpress.client import Resource
 from worker.engine.relay import Relay
 from worker.mirror import reconcile
 from worker.mirror.abandoned import finish_discard
+from worker.mirror.admission import admit
 from worker.mirror.adopt import find_forgotten_posts
+from worker.mirror.adopted import fit_to_post, leave_outdated, match_files
 from worker.mirror.attempt import Attempt, SiteTroubleError, note_settled
 from worker.mirror.fields import (
     note_written,
 )
 from worker.mirror.job import Job, plan_for
+from worker.mirror.lost_routes import why_out_of_reach
 from worker.mirror.media import next_to_upload, upload_files
 from worker.mirror.orphans import recover_uploads
 from worker.mirror.outcomes import record_outcomes
 from worker.mirror.parents import hide_old_uploads
 from worker.mirror.post_reader import read_posts
+from worker.mirror.post_types import fit_to_type
 from worker.mirror.render import render_job
 from worker.mirror.site_zone import site_zone
+from worker.mirror.tag_addresses import follow_moved_tags
 from worker.mirror.tags import recall_tags, resolve_tags, unknown_tags
 from worker.mirror.trash import is_withdrawn, prepare_restore, withdraw
+from worker.mirror.twins import leave_to_twins
 from worker.mirror.updates import notice_deleted_tags, update_posts
 from worker.mirror.writes import write_posts
 
@@ -44,6 +49,7 @@ def publish(relay: Relay, claim: PublicationBatch) -> list[Job]:
         with attempt.under_lease():
             with suppress(SiteTroubleError), attempt.blaming(attempt.jobs):
                 _recover(attempt)
+                admit(attempt)
                 _prepare(attempt)
                 _add_files(attempt, new=_create_drafts(attempt))
                 update_posts(attempt)
@@ -56,27 +62,31 @@ def publish(relay: Relay, claim: PublicationBatch) -> list[Job]:
 
 
 def _recover(attempt: Attempt) -> None:
+    attempt.open_site()
     attempt.each(_plan)
+    leave_to_twins(attempt)
     attempt.each(finish_discard)
     reconcile.find_lost_posts(attempt)
+    attempt.each(prepare_restore)
     find_forgotten_posts(attempt)
+    attempt.each(match_files)
     attempt.each(recover_uploads)
     attempt.each(reconcile.finish_recheck)
     attempt.each(hide_old_uploads, filter(is_withdrawn, attempt.jobs))
     attempt.each(withdraw, filter(is_withdrawn, attempt.jobs))
-    attempt.each(prepare_restore)
+    attempt.each(leave_outdated)
 
 
 def _plan(attempt: Attempt, job: Job) -> None:
-    job.plan = plan_for(attempt.settings, job.item, partial(site_zone, attempt.relay))
+    if why := why_out_of_reach(attempt.settings, job.row.site):
+        raise BadInputError(why)
+    zone_of, fit = partial(site_zone, attempt.relay), partial(fit_to_type, attempt.relay)
+    job.plan = plan_for(attempt.settings, job.item, zone_of, fit)
     attempt.route_of(job)
 
 
 def _prepare(attempt: Attempt) -> None:
     """Get what the posts need, other than files."""
-    for job in attempt.open_jobs():
-        if job.plan.document is None and job.row.post_id is None:
-            job.outcome = PublicationState.SKIPPED
     recall_tags(attempt)
     # Nothing is made for a post that a person has trashed.
     read_posts(attempt, (j for j in attempt.open_jobs() if next_to_upload(j) or unknown_tags(j)))
@@ -102,6 +112,7 @@ def _add_files(attempt: Attempt, new: list[Job]) -> None:
         if is_slow or (job in uploading and job not in new):
             job.post = None
     attempt.each(_render, (job for job in attempt.jobs if job in uploading or job not in new))
+    attempt.each(fit_to_post)
 
 
 def _render(attempt: Attempt, job: Job) -> None:
@@ -125,5 +136,9 @@ def _create_drafts(attempt: Attempt) -> list[Job]:
 
     write_posts(attempt, drafts, record)
     attempt.each(reconcile.settle_taken_slug, drafts)
+    attempt.each(match_files, drafts)
     attempt.each(notice_deleted_tags, drafts)
+    attempt.each(follow_moved_tags, drafts)
+    for draft in filter(None, (job.post for job in drafts)):
+        attempt.notice_link(draft)
     return [job for job in drafts if job.post]

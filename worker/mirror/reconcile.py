@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from shared.wordpress.client import Resource
+from worker.mirror.adopt import adopt
 from worker.mirror.attempt import Attempt, note_settled
-from worker.mirror.fields import TEXT_FIELDS, digest, sent_drafts
+from worker.mirror.fields import EVERY_STATUS, TEXT_FIELDS, digest, is_untouched_draft, sent_drafts
+from worker.mirror.found import own_mark
 from worker.mirror.job import Job
 from worker.mirror.own_values import holds_sent_draft
 from worker.mirror.slugs import slug_variants
 
-EVERY_STATUS = "any,trash"
 _FOUND_FIELDS = ("id", "slug", "status", "date_gmt", "modified_gmt")
 _DRAFT_FIELDS = ("id", "status", "title.raw", "content.raw", "excerpt.raw")
 # Web servers refuse long addresses, and each job adds a dozen slugs.
@@ -76,25 +77,40 @@ def adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
     if not copies:
         return
     best = min(copies, key=_rank)
-    with attempt.saving([job]):
-        row = job.row
-        if not row.create_sent:
-            row.post_type = job.plan.rules.post_type
-        row.slug = row.slug or best["slug"].partition("__trashed")[0]
-        row.take_post(best["id"])
-        row.written = dict.fromkeys(row.written)
-        if best["status"] == "draft" and not is_untouched_draft(best) and sent_drafts(row):
-            # A person has worked on it, whose changes are told from what was sent.
-            row.own_values = {name: sent_drafts(row)[0].get(name, "") for name in TEXT_FIELDS}
-        if best["status"] in ("private", "pending") and job.plan.status == "publish":
-            # A person has taken it down, since we create only drafts.
-            row.written = row.written | {"status": digest(job.plan.status)}
-    job.post = None
+    if not _may_be_sent_draft(attempt, job, best):
+        adopt(attempt, job, best["id"])
+    if job.row.post_id is None:
+        _take_sent_draft(attempt, job, best)
     _delete_spare_drafts(attempt, job, copies)
     if job.unanswered:
         # Only now: had a delete failed, the create would have stayed in doubt for the recheck.
         with attempt.saving([job]):
             note_settled(job)
+
+
+def _may_be_sent_draft(attempt: Attempt, job: Job, copy: Resource) -> bool:
+    """Or else an earlier life of the database made it."""
+    is_answer = job.post is not None and job.post["id"] == copy["id"]
+    if is_answer or (job.post is not None and len(sent_drafts(job.row)) < 2):
+        return is_answer
+    post = attempt.read_post(job, _DRAFT_FIELDS, copy["id"])
+    if post and (mark := own_mark(job.row, post)):
+        return mark.made_at == int(job.row.created_at)
+    return bool(copy["status"] != "publish")
+
+
+def _take_sent_draft(attempt: Attempt, job: Job, copy: Resource) -> None:
+    with attempt.saving([job]):
+        row = job.row
+        row.take_post(copy["id"])
+        row.written = dict.fromkeys(row.written)
+        if copy["status"] == "draft" and not is_untouched_draft(copy) and sent_drafts(row):
+            # A person has worked on it, whose changes are told from what was sent.
+            row.own_values = {name: sent_drafts(row)[0].get(name, "") for name in TEXT_FIELDS}
+        if copy["status"] in ("private", "pending") and job.plan.status == "publish":
+            # A person has taken it down, since we create only drafts.
+            row.written = row.written | {"status": digest(job.plan.status)}
+    job.post = None
 
 
 def _rank(post: Resource) -> tuple[int, int]:
@@ -110,9 +126,3 @@ def _delete_spare_drafts(attempt: Attempt, job: Job, copies: Sequence[Resource])
         draft = attempt.read_post(job, _DRAFT_FIELDS, copy["id"])
         if draft and draft["status"] == "draft" and holds_sent_draft(job.row, draft):
             attempt.delete(attempt.post_route(job, copy["id"]), force=True)
-
-
-def is_untouched_draft(post: Resource) -> bool:
-    """Until a draft is saved again, it was last modified on its own date."""
-    was_saved = "date_gmt" in post and post.get("modified_gmt") != post["date_gmt"]
-    return post["status"] == "draft" and not was_saved

@@ -8,7 +8,8 @@ from shared.store.database import Database
 from shared.store.mirror.post_links import public_urls
 from shared.wordpress.blocks.post import Assets, PostFields, render
 from worker.mirror.job import Job
-from worker.mirror.media import attachment_of, uploads_in_use
+from worker.mirror.media import attachment_of, is_partial, uploads_in_use
+from worker.mirror.moves import use_new_addresses
 
 
 def render_job(database: Database, job: Job) -> None:
@@ -25,7 +26,11 @@ def render_job(database: Database, job: Job) -> None:
         post_urls=public_urls(database, job.row, document.linked_message_ids),
     )
     job.notes.fields = _wanted_fields(job, render(document, assets, job.plan.rules))
-    job.notes.shown_uploads = {upload.id for upload in uploads.values()}
+    shown = [u for u in job.uploads if u.attachment_id] if is_partial(job) else uploads.values()
+    job.notes.shown_uploads = [upload.id for upload in shown]
+    files = (url for upload in uploads.values() for url in (upload.url, upload.large_url) if url)
+    job.notes.addresses = [*files, *assets.tag_urls.values(), *assets.post_urls.values()]
+    use_new_addresses(job)
 
 
 def _wanted_fields(job: Job, page: PostFields) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """Decides what an update may write, so that people's changes to the post stay. Pure."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from shared.store.mirror.tables import RequestedAction
-from worker.mirror.fields import UNKNOWN, changed_fields, site_value
+from worker.mirror.fields import TEXT_FIELDS, UNKNOWN, changed_fields, site_value
 from worker.mirror.job import Job
 from worker.mirror.merge import guess_base, merge_bodies
 from worker.mirror.own_values import base_of, is_same, words_in
@@ -47,6 +48,20 @@ def _merge(job: Job, name: str, wanted: Any) -> tuple[Any, Any] | None:
     if site == wanted or (name, site) == ("status", "trash"):
         return wanted, wanted
     base = base_of(job.row, name, site)
+    if name not in TEXT_FIELDS or not (job.homes.former and site):
+        return _merge_values(job, name, base, site, wanted)
+    # A former address and today's are one, so all three take the newer where any has it.
+    newer = partial(job.homes.update, like=f"{site} {wanted}")
+    merged = _merge_values(job, name, base and newer(base), newer(site), newer(wanted))
+    if merged is None:
+        return None
+    value, share = merged
+    if job.row.mapped_at and value == newer(site):
+        value = site
+    return value, wanted if share == newer(wanted) else share
+
+
+def _merge_values(job: Job, name: str, base: Any, site: Any, wanted: Any) -> tuple[Any, Any] | None:
     if base is not None and is_same(name, base, wanted):
         return wanted if site == base else site, wanted
     # Only the author's own edit may overwrite a person's work, never a bulk job.

@@ -36,6 +36,8 @@ def update_site(attempt: Attempt, site: SiteState, now: float) -> Collection[Job
         site.failures, site.retry_at = 0, 0
         if not _is_still_full(attempt, site):
             site.clear_failures()
+    elif attempt.found_site_well and not _is_still_full(attempt, site):
+        site.clear_failures()
     elif blamed:
         error = next(iter(blamed.values()))
         site.set_reason(error)

@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from shared.core.errors import RemoteError
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.store.key_values import get_value, set_value
 from shared.wordpress.client import WordPressClient
@@ -42,7 +43,13 @@ def zone_for_dry_run(relay: Relay, site: str, *, warn: Callable[[str], None]) ->
     try:
         return site_zone(relay, site)
     except RemoteError as error:
-        warn(f"Dates are shown in UTC, as site {site} did not tell its time zone: {error}")
+        warn(
+            _(
+                "Dates are shown in UTC, as site {site} did not tell its time zone: {error}",
+                site=site,
+                error=error,
+            )
+        )
         return UTC
 
 
@@ -62,8 +69,10 @@ def _ask(client: WordPressClient) -> tuple[tzinfo, dict[str, Any]]:
             ahead = datetime.fromisoformat(post["date"]) - datetime.fromisoformat(post["date_gmt"])
             return timezone(ahead), {"gmt_offset": ahead / timedelta(hours=1)}
     raise RemoteError(
-        "this post shows a date, but the site's time zone is unknown: its REST index (/wp-json/) "
-        "does not give it, and it has no post to tell it by",
+        _(
+            "this post shows a date, but the site's time zone is unknown: its REST index "
+            "(/wp-json/) does not give it, and it has no post to tell it by"
+        ),
         ReasonCode.REFUSED,
         service=WORDPRESS,
     )

@@ -8,10 +8,17 @@ from slugify import slugify
 
 _LONGEST_STEM = 40
 _MOST_COPIES = 9
+_HASH = re.compile(r"-([0-9a-f]{10})(-\d{1,3})?(__trashed(-\d+)?)?$")
 
 
 def key_hash(key: str) -> str:
     return sha256(key.encode()).hexdigest()[:10]
+
+
+def hash_in(slug: str | None) -> str | None:
+    """The hash of a slug that looks like one of ours, even after WordPress has added to it."""
+    found = _HASH.search(slug or "")
+    return found[1] if found else None
 
 
 def post_slug(title: str, key: str) -> str:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterable, Mapping, Sequence, Set
 from urllib.parse import unquote
 
+from slugify import slugify
+
 from shared.core.errors import RemoteError
 from shared.core.hashtags import fold, hashtag_key, hashtag_name
 from shared.core.reasons import Fault
@@ -106,7 +108,7 @@ def _look_up(attempt: Attempt, names: Mapping[str, str], synced: Set[str]) -> di
 
 def _matches(tags: Sequence[Resource], keys: Set[str]) -> dict[str, Resource]:
     """By name, or else by slug. WordPress's own match would also ignore accents."""
-    by_slug = {fold(unquote(tag.get("slug", ""))): tag for tag in reversed(tags)}
+    by_slug = {_slug_key(tag): tag for tag in reversed(tags)}
     by_name = {_name_key(tag): tag for tag in reversed(tags)}
     return {key: tag for key, tag in (by_slug | by_name).items() if key in keys}
 
@@ -164,6 +166,12 @@ def _create(attempt: Attempt, name: str) -> Resource | None:
 
 def _name_key(tag: Resource) -> str:
     return fold(html.unescape(tag.get("name", "")))
+
+
+def _slug_key(tag: Resource) -> str:
+    """Empty unless a person chose the slug: one made of `año` or `C++` spells another word."""
+    slug = fold(unquote(tag.get("slug", "")))
+    return "" if slugify(slug) == slugify(_name_key(tag)) else slug
 
 
 def _term(tag: Resource | None) -> tuple[int, str] | None:

@@ -7,12 +7,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from shared.core.errors import RemoteError
+from shared.core.language import _
 from shared.core.reasons import Fault
 from shared.wordpress.client import Resource
 from shared.wordpress.replies import unexpected_answer
 from worker.mirror.attempt import Attempt
+from worker.mirror.fields import EVERY_STATUS
 from worker.mirror.job import Job
-from worker.mirror.reconcile import EVERY_STATUS
 
 _POST_FIELDS = ("id", "content.raw", "excerpt.raw", "featured_media", "meta", "acf")
 # WordPress's own types, other than posts, pages and reusable blocks.
@@ -43,7 +44,7 @@ def _places(attempt: Attempt, since: str) -> Iterator[Any]:
     site = attempt.site
     types = site.request("GET", "/wp/v2/types", {})
     if not isinstance(types, dict):
-        raise unexpected_answer("the post types")
+        raise unexpected_answer(_("the post types"))
     for name in types:
         if not _NOT_CONTENT.fullmatch(name):
             attempt.lease.check()

@@ -7,6 +7,7 @@ from typing import Any
 from shared.core.errors import RemoteError
 from shared.core.reasons import Fault
 from shared.wordpress.client import Resource, Write
+from shared.wordpress.marks import with_mark
 from worker.mirror.attempt import (
     Attempt,
     SiteTroubleError,
@@ -16,6 +17,7 @@ from worker.mirror.attempt import (
 )
 from worker.mirror.fields import REPLY_FIELDS, draft_reply_fields, note_answered, note_sending
 from worker.mirror.job import Job
+from worker.mirror.marking import make_mark
 from worker.mirror.slugs import post_slug
 
 Answer = Resource | RemoteError
@@ -30,15 +32,18 @@ def write_posts(
     if not changes:
         return
     sent_before = {job: job.row.create_sent for job in changes}
+    ours = {job: {n: job.notes.bases.get(n, v) for n, v in changes[job].items()} for job in changes}
     with attempt.saving(list(changes)) as (_, now):
-        for job, fields in changes.items():
+        for job in changes:
             creating = job.row.post_id is None
             note_in_flight(job, now, "create" if creating else "update")
             if creating:
                 _note_creating(job)
-            note_sending(job.row, {n: job.notes.bases.get(n, v) for n, v in fields.items()}, now)
+            if creating or "content" in changes[job]:
+                job.row.marked_at = now
+            note_sending(job.row, ours[job], now)
 
-    writes = {job: _write(attempt, job, fields) for job, fields in changes.items()}
+    writes = {job: _write(attempt, job, changes[job], ours[job], now) for job in changes}
     answers = _send(attempt, writes)
 
     with attempt.saving(list(changes)):
@@ -67,10 +72,16 @@ def _note_creating(job: Job) -> None:
     row.create_sent = True
 
 
-def _write(attempt: Attempt, job: Job, fields: Mapping[str, Any]) -> Write:
+def _write(
+    attempt: Attempt, job: Job, fields: Mapping[str, Any], ours: Mapping[str, Any], now: float
+) -> Write:
+    if job.row.post_id is None or "content" in fields:
+        body = with_mark(fields.get("content", ""), make_mark(job, ours, now))
+        fields = {**fields, "content": body}
     if job.row.post_id is None:
         draft = {**fields, "slug": job.row.slug}
-        return Write(attempt.route_of(job), draft, draft_reply_fields(job))
+        shows_terms = not job.notes.remembered_tag_ids.isdisjoint(fields.get("tags", ()))
+        return Write(attempt.route_of(job), draft, draft_reply_fields(job), shows_terms)
     return Write(attempt.post_route(job), fields, REPLY_FIELDS)
 
 

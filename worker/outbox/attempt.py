@@ -10,6 +10,7 @@ from typing import Any
 import structlog
 
 from shared.core.errors import PressrelayError, RemoteError, as_failure
+from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.core.retry import backoff_seconds, rest_seconds
 from shared.core.settings import is_chat_name
@@ -31,19 +32,21 @@ log = structlog.get_logger()
 TRIES_IN_ORDER = 3
 """How often a document's own trouble may hold up the ones after it."""
 _SAME_SECOND = 2
-_JUST_SAVED = "its article was saved a moment ago"
+_JUST_SAVED = _("its article was saved a moment ago")
 
 
 class Outcome(StrEnum):
     SENT = "sent"
     EDITED = "edited"
     RETRACTED = "retracted"
+    DELETED = "deleted"
     PIECE_DONE = "piece_done"
     """One of several messages was sent, edited or deleted, and the next is due."""
     OUTDATED = "outdated"
     UNCHANGED = "unchanged"
     TOO_FRESH = "too_fresh"
     SKIPPED = "skipped"
+    HELD = "held"
     COVER_REFUSED = "cover_refused"
     RATE_LIMITED = "rate_limited"
     WILL_RETRY = "will_retry"
@@ -51,9 +54,9 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-_SUCCESSES = (Outcome.SENT, Outcome.EDITED, Outcome.RETRACTED)
+_SUCCESSES = (Outcome.SENT, Outcome.EDITED, Outcome.RETRACTED, Outcome.DELETED)
 _UNREMARKABLE = (Outcome.UNCHANGED, Outcome.TOO_FRESH)
-_TROUBLES = (Outcome.WILL_RETRY, Outcome.UNCERTAIN, Outcome.FAILED, Outcome.OUTDATED)
+_TROUBLES = (Outcome.WILL_RETRY, Outcome.UNCERTAIN, Outcome.FAILED, Outcome.OUTDATED, Outcome.HELD)
 
 
 @dataclass(frozen=True)
@@ -160,6 +163,10 @@ class DeliveryAttempt:
         """No person, flood or late answer has decided otherwise since the claim."""
         return row.progress == self.claimed.progress
 
+    def is_overtaken(self, row: Delivery) -> bool:
+        """A person has had it sent again since the claim, so the old messages' work is void."""
+        return row.generation != self.claimed.generation
+
     def note_request(self, locked: Locked, *, ends_document: bool = False) -> None:
         """A message was sent or changed, or may have been, so the next keeps its distance."""
         channel, interval = locked.channel, self.route.interval_seconds
@@ -198,6 +205,40 @@ class DeliveryAttempt:
             row.due_at = now + backoff_seconds(row.failures, base)
         self.outcome = Outcome.WILL_RETRY
 
+    def must_wait(self, locked: Locked, error: Exception | None) -> bool:
+        """After an edit or a delete. It may be repeated, so a passing failure only delays it."""
+        self.note_request(locked)
+        row = locked.row
+        if isinstance(error, RemoteError):
+            if error.code is ReasonCode.RATE_LIMITED or error.fault is Fault.SETUP:
+                self.rest_channel(locked, error)
+                row.set_reason(error)
+                row.failing_since = row.failing_since or locked.now
+                return True
+            is_put_off = error.code is ReasonCode.PUT_OFF
+            row.rate_limits += is_put_off
+            may_pass = is_put_off and row.rate_limits < self.settings.worker.announce_max_attempts
+            if may_pass or error.fault is Fault.PASSING:
+                # The bot's earlier trouble may be over, and the next request will tell.
+                if locked.channel.needs_setup:
+                    locked.channel.clear_failures()
+                self.back_off(locked, error)
+                return True
+        locked.channel.clear_failures()
+        return False
+
+    def leave_sent(self, locked: Locked, reason: PressrelayError | str | None) -> None:
+        """Nothing more is done to its messages for now."""
+        row, before = locked.row, locked.row.reason
+        for piece in self.claimed.pieces:
+            if piece.is_to_update:
+                row.piece(piece.id).is_to_update = False
+        # A change that was noticed during this attempt leaves it due.
+        due_at = None if row.due_at == self.claimed.due_at else row.due_at
+        row.become(DeliveryState.SENT, row.updated_at, reason, due_at=due_at)
+        if row.reason != before or self.outcome is not Outcome.UNCHANGED:
+            row.updated_at = locked.now
+
     def end_on_source_trouble(self, error: RemoteError) -> None:
         """While the source is down its route waits as a whole, however long that takes."""
         self._source_answered = error.code is not ReasonCode.RATE_LIMITED and self.source.is_up()
@@ -234,7 +275,7 @@ class DeliveryAttempt:
             ended_at=now,
             seconds=now - self.claimed_at,
             outcome="error" if self.outcome is Outcome.WILL_RETRY else self.outcome,
-            reply=trouble or f"message {row.message_id}",
+            reply=trouble or _("message {message_id}", message_id=row.message_id),
         )
         record_attempts(locked.session, [record])
 

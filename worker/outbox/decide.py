@@ -1,9 +1,16 @@
 """What a delivery needs next. Pure functions of its row, its route and its document."""
 
-from enum import Enum, auto
+from dataclasses import dataclass
+from enum import Enum, Flag, auto
+from typing import Self
 
+from shared.core.language import _
+from shared.destinations.compose import bare_link
+from shared.document.document import Document
 from shared.settings.announce import AnnounceRoute
+from shared.store.outbox.pieces import Piece
 from shared.store.outbox.tables import Delivery, DeliveryState
+from worker.outbox.source import cover_key, version_of
 
 
 class Step(Enum):
@@ -13,13 +20,59 @@ class Step(Enum):
     FIND = auto()
     SYNC = auto()
     """Compare its messages with the document."""
-    RETRACT = auto()
+    DELETE = auto()
+
+
+class Change(Flag):
+    """Where a message differs from its document."""
+
+    NONE = 0
+    TEXT = auto()
+    ADDRESS = auto()
+    COVER = auto()
+
+
+_WHY_OUTDATED = {
+    Change.TEXT: _("outdated: its title or description has changed"),
+    Change.ADDRESS: _("outdated: its address has changed"),
+    Change.COVER: _("outdated: its cover has changed"),
+    Change.TEXT | Change.ADDRESS: _(
+        "outdated: its title or description and its address have changed"
+    ),
+    Change.TEXT | Change.COVER: _("outdated: its title or description and its cover have changed"),
+    Change.ADDRESS | Change.COVER: _("outdated: its address and its cover have changed"),
+    Change.TEXT | Change.ADDRESS | Change.COVER: _(
+        "outdated: its title or description, its address and its cover have changed"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Edition:
+    """What a document's messages should show."""
+
+    version: str
+    url: str
+    cover: str
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        return cls(version_of(document.title, document.excerpt), document.url, cover_key(document))
+
+
+@dataclass(frozen=True)
+class Correction:
+    piece: Piece
+    place: int
+    """Among the pieces that readers have."""
+    changes: Change
 
 
 def decide(row: Delivery, route: AnnounceRoute, *, login: str, lands_by: float) -> Step:
     """`lands_by` is the latest time at which a request made now could reach the service."""
     if row.state == DeliveryState.SENT:
-        return Step.RETRACT if row.is_retracting and route.retract else Step.SYNC
+        is_going = row.is_to_delete or (row.is_retracting and route.retract)
+        return Step.DELETE if is_going else Step.SYNC
     if row.state != DeliveryState.UNCERTAIN:
         return Step.SEND
     piece = row.unanswered
@@ -27,3 +80,48 @@ def decide(row: Delivery, route: AnnounceRoute, *, login: str, lands_by: float) 
     if piece and piece.account == login and lands_by < (row.repeat_until or 0):
         return Step.REPEAT
     return Step.FIND
+
+
+def may_edit(row: Delivery, route: AnnounceRoute) -> bool:
+    return route.sync_edits or row.is_to_update
+
+
+def next_correction(row: Delivery, route: AnnounceRoute, edition: Edition) -> Correction | None:
+    """A cover alone comes last, so that one which cannot be changed holds up no words."""
+    wanted = []
+    for place, piece in enumerate(row.shown):
+        changes = _changes(row, piece, edition)
+        if piece.is_to_update:
+            # What no comparison shows may have changed too: the template, or the image's file.
+            changes |= Change.TEXT | Change.ADDRESS
+            changes |= Change.COVER if place == 0 and edition.cover else Change.NONE
+        if changes and (route.sync_edits or piece.is_to_update):
+            wanted.append(Correction(piece, place, changes))
+    return min(wanted, key=lambda correction: correction.changes is Change.COVER, default=None)
+
+
+def changes_in(row: Delivery, edition: Edition) -> Change:
+    changes = Change.NONE
+    for piece in row.shown:
+        changes |= _changes(row, piece, edition)
+    return changes
+
+
+def why_outdated(changes: Change) -> str:
+    return _WHY_OUTDATED[changes]
+
+
+def piece_to_delete(row: Delivery) -> Piece:
+    """From the last. One without an id is left to the end."""
+    return max(row.standing, key=lambda p: (bool(p.receipts), p.generation, p.position))
+
+
+def _changes(row: Delivery, piece: Piece, edition: Edition) -> Change:
+    """What was never recorded of a piece does not count as changed."""
+    changes = Change.NONE if piece.version == edition.version else Change.TEXT
+    if bare_link(row.url if piece.url is None else piece.url) != bare_link(edition.url):
+        changes |= Change.ADDRESS
+    is_other = piece is row.shown[0] and piece.cover not in (None, edition.cover)
+    if is_other and (edition.cover or piece.has_cover):
+        changes |= Change.COVER
+    return changes

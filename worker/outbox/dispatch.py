@@ -25,10 +25,11 @@ from worker.engine.runner import POLL_SECONDS, Claimed, Later, run_in_order, run
 from worker.engine.task_names import DELIVER_TASK
 from worker.outbox.attempt import DeliveryAttempt, Outcome, logged_failure
 from worker.outbox.decide import Step
+from worker.outbox.delete import delete
 from worker.outbox.find import find, repeat
 from worker.outbox.send import Send
 from worker.outbox.source import OpenSource
-from worker.outbox.sync import retract, sync
+from worker.outbox.sync import sync
 
 log = structlog.get_logger()
 
@@ -38,7 +39,7 @@ _PATIENCE_SECONDS = 30
 # A running worker wakes on time, so new articles overtake a command's backlog.
 _COURTESY_SECONDS = 0.1
 _GOES_ON = (Outcome.COVER_REFUSED, Outcome.RATE_LIMITED)
-_STEPS = {Step.REPEAT: repeat, Step.FIND: find, Step.SYNC: sync, Step.RETRACT: retract}
+_STEPS = {Step.REPEAT: repeat, Step.FIND: find, Step.SYNC: sync, Step.DELETE: delete}
 
 
 def sweep(relay: Relay) -> None:
@@ -62,7 +63,7 @@ class Outbox:
                 return Claimed(partial(self.deliver, found))
             return Later(found.seconds) if found and not found.is_busy else None
 
-        if any(route.channel == channel for route in settings.announce):
+        if channel in settings.announce_by_channel:
             run_next(relay, DELIVER_TASK, channel, claim, shared_lane=hosts_of(settings, channel))
 
     def deliver(self, claim: DeliveryClaim) -> Outcome:
@@ -154,7 +155,7 @@ def _take_step(attempt: DeliveryAttempt) -> None:
 
 def is_paused(relay: Relay, route: str) -> bool:
     with relay.database.reading() as session:
-        return route in paused_routes(session)
+        return bool(paused_routes(session, [r for r in relay.settings.announce if r.key == route]))
 
 
 def _reread(relay: Relay, row: Delivery) -> Delivery:

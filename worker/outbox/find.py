@@ -1,10 +1,11 @@
 """Settles an uncertain send: by a repeat that the service recognises, or by finding its message."""
 
 from shared.core.errors import PressrelayError, RemoteError
+from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.destinations.interface import Findable
 from shared.destinations.messages import Prepared, Receipt
-from shared.store.outbox.deliveries import known_message_ids
+from shared.store.outbox.deliveries import unknown_messages
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.outbox.attempt import DeliveryAttempt, Locked
 from worker.outbox.decide import Step
@@ -44,7 +45,7 @@ def repeat(attempt: DeliveryAttempt) -> None:
             row.note_sent(locked.now, receipts)
             attempt.note_sent(locked)
         elif failure and attempt.is_untouched(row):
-            attempt.back_off(locked, _after_cause(row, "a repeat failed too", failure))
+            attempt.back_off(locked, _after_cause(row, _("a repeat failed too"), failure))
             if failure.code is ReasonCode.RATE_LIMITED:
                 attempt.rest_channel(locked, failure)
             if failure.fault in (Fault.ITEM, Fault.FILE):
@@ -69,7 +70,7 @@ def find(attempt: DeliveryAttempt) -> None:
         elif not isinstance(attempt.destination, Findable):
             row.due_at = None
         elif error:
-            reason = _after_cause(row, "the channel cannot be read", error)
+            reason = _after_cause(row, _("the channel cannot be read"), error)
             if error.fault in (Fault.PASSING, Fault.SETUP):
                 attempt.back_off(locked, reason)
             else:
@@ -77,7 +78,7 @@ def find(attempt: DeliveryAttempt) -> None:
         else:
             if attempt.claimed_at >= (row.doubt_until or 0):
                 row.doubt_until = None
-            reason = _after_cause(row, "it is not in the channel")
+            reason = _after_cause(row, _("it is not in the channel"))
             row.become(DeliveryState.UNCERTAIN, now, reason, due_at=_next_search(attempt, locked))
 
 
@@ -88,11 +89,9 @@ def find_in_channel(attempt: DeliveryAttempt) -> Receipt | None:
     attempt.resolve_chat()
     if not isinstance(attempt.destination, Findable):
         return None
-    found = list(attempt.destination.find(piece.link, since=row.sent_at - _CLOCK_SKEW_SECONDS))
+    found = attempt.destination.find(piece.link, since=row.sent_at - _CLOCK_SKEW_SECONDS)
     with attempt.relay.database.reading() as session:
-        ids = [receipt.message_id for receipt in found]
-        taken = known_message_ids(session, piece.messenger, piece.chat_id, ids)
-    return next((receipt for receipt in found if receipt.message_id not in taken), None)
+        return next((m.receipt for m in unknown_messages(session, piece.messenger, found)), None)
 
 
 def _after_cause(row: Delivery, news: str, error: RemoteError | None = None) -> PressrelayError:

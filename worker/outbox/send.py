@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from shared.core.errors import DatabaseUnavailableError, LeaseLostError, RemoteError
+from shared.core.language import _, ngettext
 from shared.core.reasons import Fault, ReasonCode
 from shared.destinations.messages import Outgoing, Prepared, Receipt
 from shared.store.loop_guard import reason_not_here, text_digest
 from shared.store.outbox.claims import make_uncertain, paused_routes
+from shared.store.outbox.pieces import PieceState
 from shared.store.outbox.tables import CoverRefusal, DeliveryState
 from worker.outbox.attempt import TRIES_IN_ORDER, DeliveryAttempt, Locked, Outcome, logged_failure
 from worker.outbox.find import find_in_channel
 from worker.outbox.render import Rendered, render, without_cover
+from worker.outbox.rival import end_if_sent_by_another
 from worker.outbox.source import NOT_PUBLIC, version_of
 
 _LONGEST_OUTAGE_SECONDS = 24 * 3600
@@ -63,7 +66,7 @@ class Send:
             source, attempt.destination, claimed.cover_refusal, is_last_try=is_last_try
         )
         if len(rendered.messages) <= len(claimed.shown):
-            self._end_skipped("it has become shorter")
+            self._end_skipped(_("it has become shorter"))
             return None
         message = rendered.messages[len(claimed.shown)]
         attempt.lease.check()
@@ -75,12 +78,19 @@ class Send:
         # A cover can take minutes, in which an editor may have thought better of it.
         if rendered.sought_cover and not self._is_public_and_still():
             return None
+        origin = source.origin()
         attempt.keep_pace()
+        if end_if_sent_by_another(attempt, rendered.document, message, origin):
+            return None
         with attempt.saving() as locked:
             session, row = locked.session, locked.row
-            may_send = attempt.is_untouched(row) and self.route.key not in paused_routes(session)
-            reason = reason_not_here(session, attempt.settings, row, chat_id) if may_send else None
+            may_send = attempt.is_untouched(row) and not paused_routes(session, [self.route])
+            if may_send:
+                reason = reason_not_here(
+                    session, attempt.settings, row, chat_id, origin, source.may_be
+                )
             if may_send and reason is None:
+                row.origin = origin.key if origin else None
                 return _Request(prepared, self._begin(locked, rendered, message, prepared, chat_id))
         self._end_skipped(reason)
         return None
@@ -111,6 +121,7 @@ class Send:
         row.state, row.due_at, row.updated_at = DeliveryState.SENDING, None, locked.now
         row.send_token, row.sent_at = attempt.lease.token, locked.now
         row.title, row.url, row.modified_at = document.title, document.url, attempt.modified_at
+        row.is_outdated = row.is_stranded = False
         if row.cover_refusal != CoverRefusal.IMAGE:
             row.warning = rendered.warning
         is_resend = row.unanswered is not None
@@ -118,6 +129,7 @@ class Send:
         piece.account, piece.messenger, piece.chat_id = attempt.login, row.messenger, chat_id
         piece.link, piece.text_digest = message.link, text_digest(message.plain)
         piece.version = version_of(document.title, document.excerpt)
+        piece.url, piece.cover = document.url, rendered.cover_key
         piece.has_cover, piece.is_last = bool(message.cover), message is rendered.messages[-1]
         # A resend keeps the first send's key, whose life may be nearly over, so it has no repeat.
         window = 0 if is_resend else attempt.destination.limits.dedupe_seconds
@@ -135,8 +147,13 @@ class Send:
             )
             if reason is None or is_stale or not self.attempt.is_untouched(row):
                 return
-            if row.shown:
+            # Skipped, a person's "send again" would go out whenever the article came back.
+            is_asked_again = row.generation > 0 and not row.retractions
+            if row.standing or is_asked_again:
                 row.cut_short(now, reason, may_go_on=reason is NOT_PUBLIC)
+                if {piece.state for piece in row.pieces} == {PieceState.DELETED}:
+                    row.is_outdated = False
+                    row.become(DeliveryState.DELETED, now, row.reason)
             else:
                 # An old article must not come back as a new one.
                 state = DeliveryState.ARCHIVE if row.is_archive else DeliveryState.SKIPPED
@@ -222,7 +239,13 @@ class Send:
             attempt.rest_channel(locked, error)
             row.rate_limits, row.saved = row.rate_limits + 1, self._saved
             if row.rate_limits >= attempt.settings.worker.announce_max_attempts:
-                attempt.fail(locked, error.within(f"{{}} ({row.rate_limits} times)"))
+                detail = ngettext(
+                    "{error} ({count} time)",
+                    "{error} ({count} times)",
+                    row.rate_limits,
+                    error=error.detail,
+                )
+                attempt.fail(locked, error.saying(detail))
         elif error.fault is Fault.SETUP:
             attempt.rest_channel(locked, error)
         elif error.status is None or error.fault is Fault.PASSING:
@@ -231,9 +254,12 @@ class Send:
             row.failing_since = row.failing_since or self.claimed.updated_at
             since = max(channel.failing_since or 0, row.failing_since)
             if row.state == DeliveryState.PENDING and locked.now - since > _LONGEST_OUTAGE_SECONDS:
-                attempt.fail(locked, error.within("{} (for a day)"))
+                attempt.fail(locked, error.saying(_("{error} (for a day)", error=error.detail)))
         else:
             channel.clear_failures()
+            if row.cover_refusal == CoverRefusal.IMAGE:
+                # It is refused without the cover too, so that had no part in it.
+                row.cover_refusal = row.warning = None
             attempt.fail(locked, error)
 
     def _leave_cover(self, locked: Locked, error: RemoteError) -> None:

@@ -1,16 +1,28 @@
 """What the outbox needs of the place that a document comes from."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Protocol, TypeAlias
 
+from shared.core.language import _
 from shared.document.document import Document
 from shared.document.files import File, FileRef
-from shared.store.loop_guard import text_digest
+from shared.store.loop_guard import PostOrigin, text_digest
 from shared.store.outbox.claims import DeliveryClaim
 from shared.store.outbox.tables import Delivery
 from worker.engine.relay import Relay
 
-NOT_PUBLIC = "the article is not public"
+NOT_PUBLIC = _("the article is not public")
+
+
+class Absence(Enum):
+    HIDDEN = auto()
+    UNPROVEN = auto()
+    """Something is hidden under its id, and nothing proves that it is the document."""
+    MISSING = auto()
+    """There is no trace of it."""
+    REPLACED = auto()
+    """What is hidden under its id looks like another document."""
 
 
 class Source(Protocol):
@@ -24,8 +36,17 @@ class Source(Protocol):
     def modified_at(self) -> float | None:
         """None if it is not public. The first answer fixes the version that the rest describe."""
 
-    def is_gone(self) -> bool:
-        """Surely not public, and not merely unseen, so that its messages may be deleted."""
+    def absence(self) -> Absence | None:
+        """None unless it is surely not public, and not merely unseen."""
+
+    def is_missing(self, other: Delivery) -> bool:
+        """Whether another of its route's documents has gone without a trace."""
+
+    def origin(self) -> PostOrigin | None:
+        """None unless it is a mirrored post."""
+
+    def may_be(self, other: Delivery) -> bool:
+        """Whether another delivery with its id may stand for this document. It asks nothing."""
 
     def reason_to_skip(self) -> str | None: ...
 
@@ -33,7 +54,7 @@ class Source(Protocol):
         """On the last try it leaves out what it cannot get."""
 
     def read_for_edit(self, sent: Delivery) -> Document:
-        """With the cover that was sent, and with the sent words where it cannot check others."""
+        """With the sent words where it cannot check others."""
 
     def open(self, file: FileRef) -> File:
         """`BadInputError` means that it cannot be had, and `RemoteError` that it may be later."""
@@ -48,3 +69,8 @@ OpenSource: TypeAlias = Callable[[Relay, DeliveryClaim], Source]
 def version_of(title: str, excerpt: str) -> str:
     """Changes when a document's messages become outdated."""
     return text_digest(f"{title}\0{excerpt}")
+
+
+def cover_key(document: Document) -> str:
+    """Changes when its cover is replaced. Empty if it has none."""
+    return document.cover.key if document.cover else ""

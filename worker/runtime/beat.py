@@ -1,29 +1,32 @@
 """Beat's scheduler. It keeps no file, never waits for the broker, and ignores the time of day."""
 
 import time
-from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
 
 from celery.beat import Scheduler
 
+from worker.engine.relay import Relay
+from worker.runtime.celery_app import beat_schedule
 from worker.runtime.process import current_relay
 
 
 class Ticks:
-    def __init__(self, schedule: Mapping[str, Any], enqueue: Callable[..., None]) -> None:
-        self._periods = {entry["task"]: float(entry["schedule"]) for entry in schedule.values()}
-        self._due = {task: time.monotonic() + period for task, period in self._periods.items()}
-        self._enqueue = enqueue
+    """It asks for the schedule each time, since a reload may change that."""
+
+    def __init__(self, relay: Relay) -> None:
+        self._relay = relay
+        self._ticked_at: dict[str, float] = {}
 
     def enqueue_due(self) -> float:
         """Returns the seconds until the next."""
-        now = time.monotonic()
-        for task, period in self._periods.items():
-            if self._due[task] <= now:
-                self._due[task] = now + period
-                self._enqueue(task, kwargs={"tick_seconds": period})
-        return min(self._due.values()) - now
+        now, pauses = time.monotonic(), []
+        for task, entry in beat_schedule(self._relay.settings).items():
+            period = float(entry["schedule"])
+            if self._ticked_at.setdefault(task, now) + period <= now:
+                self._ticked_at[task] = now
+                self._relay.enqueue(task, kwargs={"tick_seconds": period})
+            pauses.append(self._ticked_at[task] + period - now)
+        return min(pauses)
 
 
 class MonotonicScheduler(Scheduler):  # type: ignore[misc]
@@ -31,7 +34,7 @@ class MonotonicScheduler(Scheduler):  # type: ignore[misc]
 
     @cached_property
     def _ticks(self) -> Ticks:
-        return Ticks(self.app.conf.beat_schedule, current_relay(self.app).enqueue)
+        return Ticks(current_relay(self.app))
 
     def tick(self) -> float:
         return min(self._ticks.enqueue_due(), float(self.max_interval))

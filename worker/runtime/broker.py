@@ -15,6 +15,7 @@ from celery.exceptions import CPendingDeprecationWarning, Reject, WorkerLostErro
 from kombu.transport import memory
 
 from shared.core.errors import UsageError
+from shared.core.language import _
 from shared.settings.root import Settings
 
 QUEUE = "pressrelay"
@@ -82,8 +83,10 @@ def check_broker_url(app: Celery) -> None:
         int((app.connection().virtual_host or "").lstrip("/") or 0)
     except (TypeError, ValueError, KeyError):
         raise UsageError(
-            "broker_url must look like redis://:password@host:6379/0: "
-            "check the database's number, and any options after ?"
+            _(
+                "broker_url must look like redis://:password@host:6379/0: "
+                "check the database's number, and any options after ?"
+            )
         ) from None
 
 

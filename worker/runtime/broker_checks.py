@@ -7,12 +7,13 @@ from kombu.exceptions import OperationalError
 from redis import RedisError, ResponseError
 
 from shared.core.checks import CheckFailedError, CheckResult, Report, ok, version_numbers
+from shared.core.language import _
 from shared.settings.root import Settings
 from worker.runtime.broker import broker_settings, redis_client
 
 
 def check_broker(settings: Settings) -> Report:
-    report = Report("The broker")
+    report = Report(_("The broker"))
     with report.checking():
         report.add(check_redis_version(_redis_version(settings)))
     return report
@@ -21,9 +22,10 @@ def check_broker(settings: Settings) -> Report:
 def check_redis_version(version: str) -> CheckResult:
     if version and version_numbers(version) < (6, 2):
         raise CheckFailedError(
-            f"the broker is Redis {version}, and the workers need 6.2 or later", "Upgrade Redis."
+            _("the broker is Redis {version}, and the workers need 6.2 or later", version=version),
+            _("Upgrade Redis."),
         )
-    return ok("the broker answers")
+    return ok(_("the broker answers"))
 
 
 def _redis_version(settings: Settings) -> str:
@@ -35,7 +37,7 @@ def _redis_version(settings: Settings) -> str:
             return str(client.info("server").get("redis_version", ""))
     except (OperationalError, RedisError, OSError) as error:
         raise CheckFailedError(
-            f"cannot use the broker: {error}",
-            "Start Redis, and check the host, port and password in broker_url.",
+            _("cannot use the broker: {error}", error=error),
+            _("Start Redis, and check the host, port and password in broker_url."),
         ) from None
     return ""

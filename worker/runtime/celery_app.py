@@ -92,11 +92,21 @@ def _keep_to_our_queue(**_: Any) -> None:
         queues.select([QUEUE])
 
 
+@signals.celeryd_after_setup.connect  # type: ignore[untyped-decorator]
+def _reload_on_hangup(instance: Any, **_: Any) -> None:
+    if has_threads := process.has_threads(instance):
+        # Else Celery takes the signal next, and restarts the worker on it.
+        instance._isatty = True
+    process.join_reloads(app, "worker", on_hangup=has_threads)
+
+
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
-def _worker_is_ready(**_: Any) -> None:
+def _worker_is_ready(sender: Any, **_: Any) -> None:
+    process.follow_reloads(process.current_relay(app), sender)
     process.begin_work(process.current_relay(app), app)
 
 
 @signals.beat_init.connect  # type: ignore[untyped-decorator]
 def _beat_is_ready(**_: Any) -> None:
+    process.join_reloads(app, "beat")
     process.show_presence(process.current_relay(app), "beat")

@@ -17,11 +17,17 @@ from celery.worker import state as worker_state
 
 from shared.core.errors import UsageError
 from shared.settings.root import Settings
-from shared.store.schema import require_current
 from worker.engine.relay import Relay
 from worker.runtime.beat import MonotonicScheduler
 from worker.runtime.celery_app import app
-from worker.runtime.process import install, monitor_database, require_broker
+from worker.runtime.process import (
+    install,
+    monitor_database,
+    open_database,
+    require_broker,
+    take_hangups,
+)
+from worker.runtime.reload import Reloader
 from worker.runtime.startup import wait_for_database
 
 log = structlog.get_logger()
@@ -32,8 +38,7 @@ _GOODBYE_SECONDS = 4
 def run_all(relay: Relay) -> None:
     from worker.web.server import ingesting
 
-    _start(relay, _stop_worker, serves_http=True)
-    with ingesting(relay), _beating():
+    with _running(relay, "run", _stop_worker, serves_http=True), ingesting(relay), _beating():
         _work()
 
 
@@ -41,21 +46,20 @@ def run_ingest(relay: Relay) -> None:
     from worker.web.server import ingesting
 
     stopped = threading.Event()
-    _start(relay, stopped.set, serves_http=True)
-    monitor_database(relay, "ingest")
-    with ingesting(relay):
-        stopped.wait()
+    with _running(relay, "ingest", stopped.set, serves_http=True):
+        monitor_database(relay, "ingest")
+        with ingesting(relay):
+            stopped.wait()
 
 
 def run_worker(relay: Relay) -> None:
-    _start(relay, _stop_worker)
-    _work()
+    with _running(relay, "worker", _stop_worker):
+        _work()
 
 
 def run_beat(relay: Relay) -> None:
     stopped = threading.Event()
-    _start(relay, stopped.set)
-    with _beating():
+    with _running(relay, "beat", stopped.set), _beating():
         log.info("beat.ready")
         stopped.wait()
 
@@ -65,20 +69,29 @@ def run_flower(settings: Settings, host: str, port: int) -> None:
     from worker.runtime.flower import serve_flower
 
     require_broker(settings)
-    password = settings.http.console_password
-    if password is None:
+    if settings.http.console_password is None:
         raise UsageError("http.console_password is not set, and Flower does not run without it")
-    _prepare(Relay(settings))
-    serve_flower(app, host, port, password.get_secret_value())
+    reloader = _prepare(relay := Relay(settings), "flower")
+    threading.Thread(target=reloader.start, daemon=True).start()
+    serve_flower(app, host, port, lambda: relay.settings.http.console_password)
+    reloader.stop()
     # It has nothing to save, and a usual exit would wait for its threads that wait for Redis.
     os._exit(0)
 
 
-def _start(relay: Relay, stop: Callable[[], None], *, serves_http: bool = False) -> None:
-    _prepare(relay)
-    check = partial(require_current, relay.database)
+@contextmanager
+def _running(
+    relay: Relay, role: str, stop: Callable[[], None], *, serves_http: bool = False
+) -> Iterator[None]:
+    reloader = _prepare(relay, role)
+    check = partial(open_database, relay)
     wait_for_database(relay.settings, check, serves_http=serves_http)
+    reloader.start()
     _on_stop_signal(stop)
+    try:
+        yield
+    finally:
+        reloader.stop()
 
 
 def _on_stop_signal(stop: Callable[[], None]) -> None:
@@ -86,12 +99,14 @@ def _on_stop_signal(stop: Callable[[], None]) -> None:
         signal.signal(number, lambda *_: stop())
 
 
-def _prepare(relay: Relay) -> None:
+def _prepare(relay: Relay, role: str) -> Reloader:
+    reloader = take_hangups(relay, role)
     _on_stop_signal(sys.exit)
     # Meant for some other Celery program, they would outrank our settings.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
     install(relay, app)
+    return reloader
 
 
 def _work() -> None:

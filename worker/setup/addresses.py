@@ -4,6 +4,7 @@ import re
 from urllib.parse import urlsplit
 
 from shared.core.errors import UsageError
+from shared.core.language import _
 
 _INSIDE_WORDPRESS = re.compile(r"/(wp-admin|wp-json|wp-login\.php|index\.php)(/.*)?$")
 _LINK = r"(?:https?://)?(?:www\.)?(?:t|telegram)\.me/"
@@ -36,11 +37,15 @@ def telegram_chat(typed: str) -> int | str:
         return _FIRST_CHANNEL_ID - int(found[1])
     if re.match(rf"{_LINK}(\+|joinchat/)", text):
         raise UsageError(
-            "a bot cannot open an invitation link; "
-            "give the link to any post of the channel (Copy Link in the post's menu)"
+            _(
+                "a bot cannot open an invitation link; give the link to any post of the channel "
+                "(Copy Link in the post's menu)"
+            )
         )
     before = rf"@?|{_LINK}(?:s/)?|{_WEB_APP}@"
     if found := re.fullmatch(rf"(?:{before})([a-z][a-z0-9_]{{2,63}}){_REST_OF_LINK}", text):
         return f"@{found[1]}"
     # Not quoted: it may be a token that was pasted at the wrong question.
-    raise UsageError("that is no Telegram chat; give its @name, its id, or a link to it or a post")
+    raise UsageError(
+        _("that is no Telegram chat; give its @name, its id, or a link to it or a post")
+    )

@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 
 from shared.core.checks import CheckFailedError, CheckResult, FoundChat, note
 from shared.core.errors import PressrelayError, RemoteError
+from shared.core.language import _
 from shared.core.reasons import Fault
 from shared.core.settings import is_chat_name
 from shared.settings.root import Settings
@@ -27,15 +28,24 @@ def check_chat(
         if error.fault is Fault.PASSING:
             raise
         holder = None
-    fix = f"Put {owner} in place of {chat} in the settings."
+    fix = _("Put {owner} in place of {chat} in the settings.", owner=owner, chat=chat)
     if holder and holder.id != owner:
         raise CheckFailedError(
-            f"{chat} now belongs to another chat, {holder}; it first belonged to {owner}",
-            f"Posts of the new chat are held, and nothing is sent to it. {fix}",
-            f"If the new chat is yours and is meant, put {holder.id} there.",
+            _(
+                "{chat} now belongs to another chat, {holder}; it first belonged to {owner}",
+                chat=chat,
+                holder=holder,
+                owner=owner,
+            ),
+            _("Posts of the new chat are held, and nothing is sent to it. {fix}", fix=fix),
+            _("If the new chat is yours and is meant, put {id} there.", id=holder.id),
         )
     result = check(owner)
-    return result if holder else note(f"{result.text}, which is no longer {chat}", fix)
+    return (
+        result
+        if holder
+        else note(_("{text}, which is no longer {chat}", text=result.text, chat=chat), fix)
+    )
 
 
 def _first_owner(settings: Settings, name: str) -> int | None:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from shared.core.checks import CHECK_SECONDS, CheckResult, Report, note
+from shared.core.language import _
 from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
@@ -12,19 +13,22 @@ from shared.telegram import checks as telegram_checks
 from shared.telegram.checks import Bot, Purpose
 from shared.telegram.settings import SERVICE
 from shared.wordpress.client import WordPressClient
-from worker.ingest.poller import webhook_path
+from worker.ingest.webhook_address import webhook_url
 from worker.setup import site_access, site_rights
 from worker.setup.chat_checks import check_chat
 from worker.setup.relay_checks import check_relay
+from worker.setup.site_identity_check import check_history, check_identity
 
 _PARTS_AT_ONCE = 8
 
 
 def examine(settings: Settings) -> Iterator[Report]:
     """A report for each part. The services are asked at once, so their timeouts do not add up."""
-    relay = Report("The relay")
+    relay = Report(_("The relay"))
     if not (settings.mirror or settings.announce):
-        relay.add(note("there is nothing to do", "Add a [[mirror]] or an [[announce]] route."))
+        relay.add(
+            note(_("there is nothing to do"), _("Add a [[mirror]] or an [[announce]] route."))
+        )
     with ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
         is_running = pool.submit(check_relay, settings, relay)
         parts = [pool.submit(_examine_site, settings, name) for name in settings.sites]
@@ -45,7 +49,7 @@ def _timeout(settings: Settings) -> float:
 
 def _examine_site(settings: Settings, name: str) -> Report:
     site = settings.sites[name]
-    report = Report(f"Site {name} ({site.url})")
+    report = Report(_("Site {name} ({url})", name=name, url=site.url))
     with report.checking():
         client = WordPressClient(site, timeout=_timeout(settings))
         index = site_access.read_index(client)
@@ -54,12 +58,16 @@ def _examine_site(settings: Settings, name: str) -> Report:
         if site.username:
             account = site_access.log_in(client, site, index)
             report.add(site_access.login_result(account))
-        for route in (route for route in settings.mirror if route.site == name):
+        for compare in (check_identity, check_history):
+            with report.checking():
+                if result := compare(settings, name, _timeout(settings)):
+                    report.add(result)
+        for route in settings.mirror_by_site.get(name, ()):
             for check in site_rights.MIRROR_CHECKS:
                 with report.checking():
                     if result := check(client, route, account):
                         report.add(result)
-        for announce in (route for route in settings.announce if route.site == name):
+        for announce in settings.announce_by_site.get(name, ()):
             for post_type in announce.post_types:
                 with report.checking():
                     report.add(site_rights.check_articles(client, post_type))
@@ -73,9 +81,11 @@ def _examine_account(
     settings: Settings, service: str, name: str | None, is_running: bool
 ) -> Report:
     kind, account = DESTINATIONS[service], settings.accounts(service)[name]
-    report = Report(f"{kind.title}, account {name}" if name else kind.title)
+    report = Report(
+        _("{title}, account {name}", title=kind.title, name=name) if name else kind.title
+    )
     if not account.is_set:
-        report.add(note("there is no token, so posts come without their files"))
+        report.add(note(_("there is no token, so posts come without their files")))
         return report
     with report.checking():
         client = kind.connect(account, _timeout(settings))
@@ -96,7 +106,7 @@ def _examine_account(
 
 def _receives(settings: Settings, service: str, name: str | None) -> bool:
     """Besides being a destination, Telegram is the mirror's source and takes the alerts."""
-    sends_alerts = name is None and settings.telegram.alert_chat is not None
+    sends_alerts = any(chat.account == name for chat in settings.alert_chats.values())
     return service == SERVICE and (name in settings.mirror_accounts or sends_alerts)
 
 
@@ -108,8 +118,7 @@ def _examine_receiver(
     settings: Settings, name: str | None, bot: Bot, report: Report, is_running: bool
 ) -> None:
     chats = [(route.chat, Purpose.MIRROR) for route in settings.mirror_accounts.get(name, ())]
-    if name is None and settings.telegram.alert_chat is not None:
-        chats.append((settings.telegram.alert_chat, Purpose.ALERT))
+    chats += [(chat, Purpose.ALERT) for by, chat in settings.alert_chats.values() if by == name]
     look_up = partial(telegram_checks.look_up, bot.client)
     for chat, purpose in dict.fromkeys(chats):
         with report.checking():
@@ -124,6 +133,6 @@ def _check_delivery(
     # Never getUpdates, which would end the long poll of a running relay.
     webhook = bot.client.call("getWebhookInfo")
     if settings.accounts(SERVICE)[name].webhook_secret is None:
-        return telegram_checks.check_polling(webhook)
-    wanted = settings.http.public_url and f"{settings.http.public_url}{webhook_path(name)}"
-    return telegram_checks.check_webhook(webhook, wanted, is_running=is_running)
+        return telegram_checks.check_polling(webhook, bot.client.table)
+    wanted = settings.http.public_url and webhook_url(settings, name)
+    return telegram_checks.check_webhook(webhook, wanted, bot.client.table, is_running=is_running)

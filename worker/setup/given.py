@@ -4,7 +4,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from shared.core.errors import UsageError
+from shared.core.language import _, joined
+from shared.settings.files import reading_text
 
 SITE_NAME = "blog"
 
@@ -21,6 +25,7 @@ _VARIABLES = {
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Given:
     site_url: str | None
+    site_ca_file: str | None
     username: str | None
     application_password: str | None
     telegram_token: str | None
@@ -37,7 +42,7 @@ class Given:
     def names_a_route(self) -> bool:
         return bool(self.mirror or self.announce_telegram or self.announce_max)
 
-    def require_complete(self) -> None:
+    def require_complete(self, *, from_environment: bool = True) -> None:
         """Without a terminal nothing can be asked, so every missing flag is named at once."""
         needed = {"--site-url": self.site_url}
         if self.mirror or self.username or self.application_password:
@@ -48,26 +53,38 @@ class Given:
         if self.announce_max:
             needed["--max-token"] = self.max_token
         missing = [
-            f"{flag}, {flag}-file or {_VARIABLES[flag]}" if flag in _VARIABLES else flag
+            _("{flag}, {flag}-file or {variable}", flag=flag, variable=_VARIABLES[flag])
+            if from_environment and flag in _VARIABLES
+            else flag
             for flag, value in needed.items()
             if not value
         ]
         if not self.names_a_route:
-            missing.append("--mirror, --announce-telegram or --announce-max")
+            missing.append(_("--mirror, --announce-telegram or --announce-max"))
         if missing:
-            listing = "".join(f"\n  {flags}" for flags in missing)
-            raise UsageError(f"there is no terminal to ask in, so give:{listing}")
+            raise UsageError(
+                joined("\n  ", (_("there is no terminal to ask in, so give:"), *missing))
+            )
 
 
-def secret(flag: str, value: str | None, file: Path | None = None) -> str | None:
+def secret(
+    flag: str, value: str | None, file: Path | None = None, *, from_environment: bool = True
+) -> str | None:
     """From the flag, its file, the variable, or the variable's file: the first that is given."""
     if value and file:
-        raise UsageError(f"give {flag} or {flag}-file, not both")
-    if not (value or file):
+        raise UsageError(_("give {flag} or {flag}-file, not both", flag=flag))
+    if from_environment and not (value or file):
         value = os.environ.get(_VARIABLES[flag])
         named = os.environ.get(f"{_VARIABLES[flag]}_FILE")
         file = Path(named) if named and not value else None
     return _read_secret(file) if file else (value or "").strip() or None
+
+
+def text_of(value: object) -> str | None:
+    """A setting's value, as a flag would give it."""
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    return None if value is None else str(value)
 
 
 def typed_path(path: Path | str) -> Path:
@@ -76,13 +93,8 @@ def typed_path(path: Path | str) -> Path:
 
 
 def _read_secret(path: Path) -> str:
-    try:
-        with typed_path(path).open(encoding="utf-8-sig") as file:
-            text = file.read(_MOST_SECRET_CHARACTERS + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    with reading_text(path), typed_path(path).open(encoding="utf-8-sig") as file:
+        text = file.read(_MOST_SECRET_CHARACTERS + 1)
     if len(text) > _MOST_SECRET_CHARACTERS or len(text.strip().splitlines()) != 1:
-        raise UsageError(f"{path} must hold the secret alone, on one line")
+        raise UsageError(_("{path} must hold the secret alone, on one line", path=path))
     return text.strip()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from shared.core.checks import CheckFailedError, failure
 from shared.core.errors import PressrelayError, UsageError
+from shared.core.language import _
 from shared.settings.load import DEFAULT_FILE
 from worker.setup.given import Given
 from worker.setup.interview import interview
@@ -21,28 +22,36 @@ def initialise(path: Path, given: Given, *, force: bool) -> None:
         answers = interview(given)
     except CheckFailedError as error:
         show(failure(error))
-        raise PressrelayError(f"{path} was not written: {error}") from None
+        raise PressrelayError(
+            _("{path} was not written: {error}", path=path, error=error)
+        ) from None
     write_privately(path, settings_text(answers), replace=replace)
     _say_what_is_next(path, answers)
 
 
 def _may_replace(path: Path) -> bool:
     if not has_terminal():
-        raise UsageError(f"{path} exists; give --force to replace it")
-    if not confirm(f"{path} exists. Replace it, and all that it says?", default=False):
-        raise PressrelayError(f"{path} is left as it is; check it with `pressrelay doctor`")
+        raise UsageError(_("{path} exists; give --force to replace it", path=path))
+    if not confirm(_("{path} exists. Replace it, and all that it says?", path=path), default=False):
+        raise PressrelayError(
+            _("{path} is left as it is; check it with `pressrelay doctor`", path=path)
+        )
     return True
 
 
 def _say_what_is_next(path: Path, answers: Answers) -> None:
-    heading(f"Wrote {path}, which only you can read. Now start the relay:")
+    heading(_("Wrote {path}, which only you can read. Now start the relay:", path=path))
     config = "" if path == DEFAULT_FILE else f" --config {shlex.quote(str(path))}"
     heading(f"    pressrelay run{config}")
     tell("")
     if answers.mirror:
         tell(
-            f'Then post in "{answers.mirror.title}", and look at {answers.site.url}. What was '
-            "posted in the last 24 hours, since the bot joined, is published too."
+            _(
+                'Then post in "{title}", and look at {url}. What was posted in the last 24 hours, '
+                "since the bot joined, is published too.",
+                title=answers.mirror.title,
+                url=answers.site.url,
+            )
         )
     if answers.announce:
-        tell("Articles that you publish after the start are announced. Earlier ones are not.")
+        tell(_("Articles that you publish after the start are announced. Earlier ones are not."))

@@ -4,6 +4,7 @@ import re
 
 from shared.core.checks import CHECK_SECONDS, FoundChat
 from shared.core.errors import UsageError
+from shared.core.language import _
 from shared.destinations.max import checks
 from shared.destinations.max.checks import MaxBot, UntrustedError
 from shared.destinations.max.client import MaxClient
@@ -15,8 +16,8 @@ from worker.setup.terminal import has_terminal, show
 
 
 def ask_bot(given: Given) -> tuple[MaxSettings, MaxBot]:
-    token = Question("MAX bot token", given.max_token, secret=True)
-    root = Question("The root certificate's file", given.max_ca_file)
+    token = Question(_("MAX bot token"), given.max_token, secret=True)
+    root = Question(_("The root certificate's file"), given.max_ca_file)
     asks_for_root = bool(given.max_ca_file)
 
     def step() -> tuple[MaxSettings, MaxBot]:
@@ -41,10 +42,10 @@ def ask_bot(given: Given) -> tuple[MaxSettings, MaxBot]:
 
 def ask_chat(bot: MaxBot, given: str | None) -> FoundChat:
     channel = Question(
-        "The MAX channel to announce in",
+        _("The MAX channel to announce in"),
         given,
         default=FIND,
-        intro=f'Give the channel\'s id, or "{FIND}" to have the bot look for it.',
+        intro=_('Give the channel\'s id, or "{find}" to have the bot look for it.', find=FIND),
     )
 
     def step() -> FoundChat:
@@ -53,7 +54,7 @@ def ask_chat(bot: MaxBot, given: str | None) -> FoundChat:
             answer = channel.default = str(find_max_chat(bot))
         if not re.fullmatch(r"-?[0-9]{1,18}", answer):
             channel.default = FIND
-            raise UsageError("a bot finds a MAX channel only by its id, such as -70001234567890")
+            raise UsageError(_("a bot finds a MAX channel only by its id, such as -70001234567890"))
         found = checks.check_chat(bot, int(answer))
         show(checks.chat_result(found))
         return found

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from shared.core.checks import failure
 from shared.core.errors import PressrelayError, UsageError
+from shared.core.language import joined, recalled
 from shared.core.settings import Section
 from worker.setup.terminal import ask, has_terminal, show, tell
 
@@ -58,5 +59,6 @@ def validated(table: type[Table], name: str, **values: object) -> Table:
     except ValidationError as error:
         details = error.errors()[0]
         where = ".".join(map(str, (name, *details["loc"])))
+        what = recalled(details["msg"].removeprefix("Value error, "))
         # Not chained: the library's own text quotes the values, secrets included.
-        raise UsageError(f"{where} {details['msg'].removeprefix('Value error, ')}") from None
+        raise UsageError(joined(" ", (where, what))) from None

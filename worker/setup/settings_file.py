@@ -4,41 +4,48 @@ import os
 import re
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import tomli_w
-from pydantic import SecretStr
 
+from shared.core.catalogue import Language
 from shared.core.checks import FoundChat
 from shared.core.errors import PressrelayError, UsageError
+from shared.core.language import _, joined, locale_language, translate
 from shared.core.settings import Section
 from shared.destinations.max.settings import MaxSettings
 from shared.telegram.settings import TelegramSettings
-from shared.wordpress.settings import SiteSettings
-from worker.setup.given import SITE_NAME
+from shared.wordpress.settings import Cover, SiteSettings
+from worker.setup.given import SITE_NAME, text_of
 
-_HEAD = """\
-# pressrelay's settings. They hold secrets, so keep this file private.
-# Remove the "#" before a setting to use it. Then run `pressrelay doctor`, and restart the relay."""
-_TELEGRAM_OPTIONS = """\
-# alert_chat = 123456789          # your own Telegram id: the bot writes when it needs you"""
-_MIRROR_OPTIONS = """\
-# status = "draft"                # review each post before it is public
-# category_ids = [1]
-# exclude_hashtags = ["ad"]       # posts with these stay off the site
-# sync_tags_from_hashtags = true
-# language = "ru"                 # of the words that pressrelay adds to a post"""
-_ANNOUNCE_OPTIONS = """\
-# button_text = "Read on the site"
-# sync_edits = true               # edit the announcement when the article changes"""
-
-_CONSOLE_OPTIONS = """\
-# These two lines open the console at http://127.0.0.1:8080 to the user "admin".
-# [http]
-# console_password = "{password}"
-""".strip()
+_HEAD = _(
+    "# pressrelay's settings. They hold secrets, so keep this file private.\n"
+    '# Remove the "#" before a setting to use it. '
+    "Then run `pressrelay doctor`, and `pressrelay reload`."
+)
+_TELEGRAM_OPTIONS = _(
+    "# alert_chat = 123456789          # your own Telegram id: the bot writes when it needs you"
+)
+_CLIENT_OPTIONS = _(
+    "# alert_chat = 123456789          # the client's Telegram id, for its own problems alone"
+)
+_MIRROR_OPTIONS = _(
+    '# status = "draft"                # review each post before it is public\n'
+    "# category_ids = [1]\n"
+    '# exclude_hashtags = ["ad"]       # posts with these stay off the site\n'
+    "# sync_tags_from_hashtags = true"
+)
+_LANGUAGE_COMMENT = _("# of alerts, and of the words that pressrelay adds to a post")
+_ANNOUNCE_OPTIONS = _(
+    '# button_text = "Read on the site"\n'
+    "# sync_edits = true               # edit the announcement when the article changes"
+)
+_CONSOLE_COMMENT = _(
+    '# These two lines open the console at http://127.0.0.1:8080 to the user "admin".'
+)
 
 
 @dataclass
@@ -49,24 +56,52 @@ class Answers:
     mirror: FoundChat | None = None
     announce: dict[str, FoundChat] = field(default_factory=dict)
     """By messenger."""
+    cover: Cover = "body"
+    language: Language | None = None
 
 
 def settings_text(answers: Answers) -> str:
-    site = _pair("site", SITE_NAME)
     tables = [[_HEAD], [f"[sites.{SITE_NAME}]", *_pairs(answers.site)]]
     if answers.telegram:
         tables.append(["[telegram]", *_pairs(answers.telegram), _TELEGRAM_OPTIONS])
     if answers.max:
         tables.append(["[max]", *_pairs(answers.max)])
+    tables += _routes(answers, SITE_NAME, {})
+    tables.append(
+        [_CONSOLE_COMMENT, "# [http]", f'# console_password = "{secrets.token_urlsafe(12)}"']
+    )
+    return _text(tables)
+
+
+def client_text(answers: Answers, name: str, accounts: Mapping[str, str | None]) -> str:
+    """`accounts` names each service's. Those that have the client's name are written here."""
+    key = _pair(name, "").rpartition(" = ")[0]
+    tables = [[_HEAD], [f"[sites.{key}]", *_pairs(answers.site)]]
+    if answers.telegram and accounts["telegram"] == name:
+        tables.append([f"[telegram.accounts.{key}]", *_pairs(answers.telegram), _CLIENT_OPTIONS])
+    if answers.max and accounts["max"] == name:
+        tables.append([f"[max.accounts.{key}]", *_pairs(answers.max)])
+    return _text([*tables, *_routes(answers, name, accounts)])
+
+
+def _routes(answers: Answers, site: str, accounts: Mapping[str, str | None]) -> Iterator[list[str]]:
+    def ends(service: str, chat: FoundChat) -> list[str]:
+        account = accounts.get(service)
+        return [_chat(chat), _pair("site", site), *([_pair("account", account)] if account else [])]
+
     if answers.mirror:
-        comment = "# The channel's posts are published on the site."
-        tables.append([comment, "[[mirror]]", _chat(answers.mirror), site, _MIRROR_OPTIONS])
+        comment = _("# The channel's posts are published on the site.")
+        rules = [_pair("cover", answers.cover), _language(answers.language)]
+        yield [comment, "[[mirror]]", *ends("telegram", answers.mirror), *rules, _MIRROR_OPTIONS]
     for messenger, chat in answers.announce.items():
-        comment = "# The site's new articles are announced in the channel."
-        route = [site, _pair("messenger", messenger), _chat(chat)]
-        tables.append([comment, "[[announce]]", *route, _ANNOUNCE_OPTIONS])
-    tables.append([_CONSOLE_OPTIONS.format(password=secrets.token_urlsafe(12))])
-    return "\n\n".join("\n".join(lines) for lines in tables) + "\n"
+        comment = _("# The site's new articles are announced in the channel.")
+        route = [_pair("messenger", messenger), *ends(messenger, chat)]
+        yield [comment, "[[announce]]", *route, _ANNOUNCE_OPTIONS]
+
+
+def _text(tables: Sequence[Sequence[str]]) -> str:
+    text = joined("\n\n", (joined("\n", lines) for lines in tables))
+    return translate(text, locale_language()) + "\n"
 
 
 def require_writable(path: Path) -> None:
@@ -74,41 +109,63 @@ def require_writable(path: Path) -> None:
     try:
         folder = path.resolve().parent
         if path.exists() and not path.is_file():
-            raise UsageError(f"{path} is not a plain file; name one with --config")
+            raise UsageError(_("{path} is not a plain file; name one with --config", path=path))
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise UsageError(f"cannot write {path}: the folder {folder} is missing or read-only")
+            raise UsageError(
+                _(
+                    "cannot write {path}: the folder {folder} is missing or read-only",
+                    path=path,
+                    folder=folder,
+                )
+            )
     except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        raise UsageError(
+            _("cannot write {path}: {cause}", path=path, cause=error.strerror)
+        ) from None
 
 
-def write_privately(path: Path, text: str, *, replace: bool) -> None:
+def write_privately(
+    path: Path, text: str, *, replace: bool, owner: os.stat_result | None = None
+) -> None:
     """The file appears whole or not at all, and is never readable by others."""
     target = path.resolve()
     try:
         handle, name = tempfile.mkstemp(dir=target.parent, prefix=".pressrelay-")
         try:
             with os.fdopen(handle, "w", encoding="utf-8") as draft:
+                if owner:
+                    # Run by root, it must not lock the relay's user out.
+                    with suppress(PermissionError):
+                        os.fchown(draft.fileno(), owner.st_uid, owner.st_gid)
                 draft.write(text)
                 draft.flush()
                 os.fsync(draft.fileno())
             if target.exists() and not replace:
-                raise UsageError(f"{path} has appeared meanwhile, and is left as it is")
+                raise UsageError(
+                    _("{path} has appeared meanwhile, and is left as it is", path=path)
+                )
             Path(name).replace(target)
         finally:
             Path(name).unlink(missing_ok=True)
     except OSError as error:
-        raise PressrelayError(f"cannot write {path}: {error.strerror}") from None
+        raise PressrelayError(
+            _("cannot write {path}: {cause}", path=path, cause=error.strerror)
+        ) from None
 
 
 def _pairs(table: Section) -> Iterator[str]:
     for name, value in table:
         if name in table.model_fields_set:
-            text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
-            yield _pair(name, text)
+            yield _pair(name, text_of(value) or "")
 
 
 def _pair(name: str, text: str) -> str:
     return tomli_w.dumps({name: text}).removesuffix("\n")
+
+
+def _language(language: Language | None) -> str:
+    setting = _pair("language", language) if language else f"# {_pair('language', 'ru')}"
+    return joined("  ", (setting, _LANGUAGE_COMMENT))
 
 
 def _chat(chat: FoundChat) -> str:

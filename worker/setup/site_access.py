@@ -2,24 +2,27 @@
 
 import html
 import re
-import secrets
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
 from shared.core.checks import CheckFailedError, CheckResult, hint_for, is_untrusted, note, ok
 from shared.core.errors import RemoteError
 from shared.core.http import Reply
+from shared.core.language import _, joined
 from shared.core.reasons import ReasonCode
 from shared.wordpress.client import WordPressClient
 from shared.wordpress.replies import read_reply
 from shared.wordpress.settings import SiteSettings
 
-_NEW_PASSWORD = "make a new one under Users > Profile > Application Passwords"
+_NEW_PASSWORD = _("make a new one under Users > Profile > Application Passwords")
 
 
 class RedirectedError(CheckFailedError):
     def __init__(self, url: str, target: str) -> None:
-        super().__init__(f"{url} redirects to {target}", hint_for(ReasonCode.REDIRECTED))
+        super().__init__(
+            _("{url} redirects to {target}", url=url, target=target),
+            hint_for(ReasonCode.REDIRECTED),
+        )
         self.target = target
 
 
@@ -33,7 +36,11 @@ class Index:
 
     @property
     def check_result(self) -> CheckResult:
-        return ok(f'WordPress answers: "{self.name}"' if self.name else "WordPress answers")
+        return ok(
+            _('WordPress answers: "{name}"', name=self.name)
+            if self.name
+            else _("WordPress answers")
+        )
 
 
 @dataclass(frozen=True)
@@ -44,17 +51,12 @@ class SiteUser:
     capabilities: frozenset[str]
 
     def __str__(self) -> str:
-        return f"{self.username} ({', '.join(self.roles) or 'no role'})"
+        return joined("", (self.username, " (", ", ".join(self.roles) or _("no role"), ")"))
 
 
 def read_index(client: WordPressClient) -> Index:
-    query = {
-        "rest_route": "/",
-        "_fields": "name,namespaces,authentication",
-        "_": secrets.token_hex(6),
-    }
     try:
-        reply = client.http.send("GET", f"{client.url}/index.php", params=query)
+        reply = client.api.send("GET", "/", {"_fields": "name,namespaces,authentication"})
     except RemoteError as error:
         raise _unreachable(error) from None
     if 300 <= reply.status < 400:
@@ -62,6 +64,8 @@ def read_index(client: WordPressClient) -> Index:
     try:
         index = read_reply(reply)
     except RemoteError as error:
+        if error.code is ReasonCode.PASSWORDS_OFF:
+            return Index("", None)
         # The API is there, but is closed to visitors or has refused the login.
         if error.service_code and error.status in (401, 403):
             return Index("", f"{client.url}/wp-admin/authorize-application.php")
@@ -92,22 +96,22 @@ def log_in(client: WordPressClient, site: SiteSettings, index: Index) -> SiteUse
 def login_result(account: SiteUser | None) -> CheckResult:
     if account is None:
         return note(
-            "the login works, but the site hides its users, so the role was not checked",
-            "See for yourself that the account is an Author or an Editor.",
+            _("the login works, but the site hides its users, so the role was not checked"),
+            _("See for yourself that the account is an Author or an Editor."),
         )
-    return ok(f"logged in as {account}")
+    return ok(_("logged in as {account}", account=account))
 
 
 def passwords_off(url: str) -> CheckFailedError:
-    plain = "WordPress offers them only over HTTPS: use the site's https:// address."
-    behind_proxy = (
-        "Behind a proxy that ends HTTPS, WordPress may not know of it: "
-        "set $_SERVER['HTTPS'] = 'on' in wp-config.php."
+    plain = _("WordPress offers them only over HTTPS: use the site's https:// address.")
+    behind_proxy = _(
+        "Behind a proxy that ends HTTPS, WordPress may not know of it: set $_SERVER['HTTPS'] = "
+        "'on' in wp-config.php."
     )
     return CheckFailedError(
-        "application passwords are off on this site",
+        _("application passwords are off on this site"),
         *([plain] if url.startswith("http:") else []),
-        "A security plugin, such as Wordfence, may have turned them off: allow them there.",
+        _("A security plugin, such as Wordfence, may have turned them off: allow them there."),
         *([] if url.startswith("http:") else [behind_proxy]),
     )
 
@@ -121,33 +125,52 @@ def _may_edit_posts(client: WordPressClient) -> bool:
 
 
 def _login_refused(error: RemoteError, site: SiteSettings, index: Index) -> CheckFailedError:
-    if index.passwords_page is None:
+    if error.service_code == "application_passwords_disabled_for_user":
+        return CheckFailedError(
+            _("application passwords are off for {username}", username=site.username),
+            hint_for(error.code),
+        )
+    if index.passwords_page is None or error.code is ReasonCode.PASSWORDS_OFF:
         return passwords_off(site.url)
-    refused = f"the site does not accept the login of {site.username}"
+    refused = _("the site does not accept the login of {username}", username=site.username)
     # WordPress names the cause only where a plugin makes it look at the login early.
     if error.service_code == "incorrect_password":
-        return CheckFailedError(refused, f"The application password is wrong: {_NEW_PASSWORD}.")
-    if error.service_code in ("invalid_username", "invalid_email"):
-        return CheckFailedError(refused, "There is no such user: see the list under Users.")
-    if error.status != 401:
         return CheckFailedError(
-            f"{refused}: it answered {error.status} {error.service_code}".strip(),
-            "A firewall or a security plugin blocks the request: let this machine through.",
+            refused,
+            _("The application password is wrong: {new_password}.", new_password=_NEW_PASSWORD),
+        )
+    if error.service_code in ("invalid_username", "invalid_email"):
+        return CheckFailedError(refused, _("There is no such user: see the list under Users."))
+    if error.status != 401:
+        answer = f"{error.status} {error.service_code}".strip()
+        return CheckFailedError(
+            _("{refused}: it answered {answer}", refused=refused, answer=answer),
+            _("A firewall or a security plugin blocks the request: let this machine through."),
         )
     password = site.application_password.get_secret_value() if site.application_password else ""
     if len(re.sub(r"[^A-Za-z0-9]", "", password)) == 24:
-        about_password = f"The application password is mistyped or revoked: {_NEW_PASSWORD}."
+        about_password = _(
+            "The application password is mistyped or revoked: {new_password}.",
+            new_password=_NEW_PASSWORD,
+        )
     else:
-        about_password = (
-            "This is not an application password, which has 24 letters and digits. "
-            f"The one that you log in with does not work here: {_NEW_PASSWORD}."
+        about_password = _(
+            "This is not an application password, which has 24 letters and digits. The one that "
+            "you log in with does not work here: {new_password}.",
+            new_password=_NEW_PASSWORD,
         )
     return CheckFailedError(
-        f"{refused}. WordPress gives the same answer for each of these causes",
+        _("{refused}. WordPress gives the same answer for each of these causes", refused=refused),
         about_password,
-        "The username is wrong: use the login name or email of the password's owner.",
-        "The web server strips the Authorization header; Tools > Site Health says so if it does. "
-        "On Apache, add to .htaccess: SetEnvIf Authorization (.+) HTTP_AUTHORIZATION=$1",
+        _("The username is wrong: use the login name or email of the password's owner."),
+        _(
+            "The web server strips the Authorization header; Tools > Site Health says so if it "
+            "does. On Apache, add to .htaccess: SetEnvIf Authorization (.+) HTTP_AUTHORIZATION=$1"
+        ),
+        _(
+            "A security plugin has turned application passwords off for this account or its role: "
+            "its profile then has no such section."
+        ),
     )
 
 
@@ -155,14 +178,19 @@ def _unreachable(error: RemoteError) -> CheckFailedError:
     if is_untrusted(error):
         return CheckFailedError(
             str(error),
-            "The site's certificate has expired, is for another name, or lacks its chain: "
-            "ask the host to renew it.",
-            "If it comes from your own authority, name that root's file in SSL_CERT_FILE.",
+            _(
+                "The site's certificate has expired, is for another name, or lacks its chain: ask "
+                "the host to renew it."
+            ),
+            _(
+                "If it comes from your own authority, name that root's file in the site's "
+                "ca_file, or give it to `init` with --site-ca-file."
+            ),
         )
     return CheckFailedError(
         str(error),
-        "The address may be mistyped: open it in a browser.",
-        "The site may be down, or a firewall may block this machine: ask the host.",
+        _("The address may be mistyped: open it in a browser."),
+        _("The site may be down, or a firewall may block this machine: ask the host."),
     )
 
 
@@ -175,25 +203,30 @@ def _redirected(url: str, reply: Reply) -> CheckFailedError:
     if not target.endswith(".php"):
         return RedirectedError(url, target)
     return CheckFailedError(
-        f"the REST API of {url} redirects to {location}",
-        "A plugin or a web server rule sends visitors away, as to a login or maintenance page: "
-        "exempt addresses that hold rest_route.",
+        _("the REST API of {url} redirects to {location}", url=url, location=location),
+        _(
+            "A plugin or a web server rule sends visitors away, as to a login or maintenance "
+            "page: exempt addresses that hold rest_route."
+        ),
     )
 
 
 def _no_api(url: str, reply: Reply) -> CheckFailedError:
-    text = f"no WordPress REST API answers at {url} (HTTP {reply.status})"
+    text = _("no WordPress REST API answers at {url} (HTTP {status})", url=url, status=reply.status)
     if reply.status >= 500 or reply.status == 429:
         return CheckFailedError(
-            text, "The site is down, overloaded or in maintenance: open it in a browser."
+            text, _("The site is down, overloaded or in maintenance: open it in a browser.")
         )
     if reply.status == 401:
         return CheckFailedError(
-            text, "The web server asks for a password of its own: exempt this machine from it."
+            text, _("The web server asks for a password of its own: exempt this machine from it.")
         )
     return CheckFailedError(
         text,
         hint_for(ReasonCode.NO_REST_API),
-        "The url must be the site's front page: see Site Address in Settings > General. "
-        f"{url}/index.php?rest_route=/ must show JSON.",
+        _(
+            "The url must be the site's front page: see Site Address in Settings > General. "
+            "{url}/index.php?rest_route=/ must show JSON.",
+            url=url,
+        ),
     )

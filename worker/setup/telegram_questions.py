@@ -8,6 +8,7 @@ from shared.core.checks import (
     note,
     ok,
 )
+from shared.core.language import _
 from shared.telegram import checks as telegram_checks
 from shared.telegram.checks import Bot, Purpose
 from shared.telegram.client import TelegramClient
@@ -23,13 +24,15 @@ _NO_PROXY = "none"
 
 def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
     token = Question(
-        "Bot token",
+        _("Bot token"),
         given.telegram_token,
         secret=True,
-        intro="To make a bot, send /newbot to https://t.me/BotFather; it answers with the token.",
+        intro=_(
+            "To make a bot, send /newbot to https://t.me/BotFather; it answers with the token."
+        ),
     )
     proxy = Question(
-        f'Proxy, such as socks5://host:1080, or "{_NO_PROXY}"',
+        _('Proxy, such as socks5://host:1080, or "{no_proxy}"', no_proxy=_NO_PROXY),
         given.proxy_url,
         default="",
         secret=True,
@@ -61,15 +64,19 @@ def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
 def ask_chat(
     bot: Bot, purpose: Purpose, given: str | None, usual: FoundChat | None = None
 ) -> FoundChat:
-    intro = (
-        f"{bot.name} must be an administrator of the channel. Give the channel's @name or a "
-        f'link to any of its posts, or "{FIND}" to have the bot look for it.'
+    intro = _(
+        "{name} must be an administrator of the channel. Give the channel's @name or a link to "
+        'any of its posts, or "{find}" to have the bot look for it.',
+        name=bot.name,
+        find=FIND,
     )
     channel = Question(
-        f"The channel to {purpose}",
+        _("The channel to mirror")
+        if purpose is Purpose.MIRROR
+        else _("The channel to announce in"),
         given,
         default=str(usual.id) if usual else FIND,
-        intro="Announcements can go to the same channel, or to another." if usual else intro,
+        intro=_("Announcements can go to the same channel, or to another.") if usual else intro,
     )
 
     def step() -> FoundChat:
@@ -88,7 +95,7 @@ def clear_way_for_polling(bot: Bot) -> None:
         telegram_checks.check_polling(bot.client.call("getWebhookInfo"))
     except CheckFailedError as error:
         show(note(str(error), *error.hints))
-        question = "Delete that webhook now? Whatever it serves will get no more updates."
+        question = _("Delete that webhook now? Whatever it serves will get no more updates.")
         if has_terminal() and confirm(question, default=False):
             bot.client.call("deleteWebhook")
-            show(ok("the webhook is deleted"))
+            show(ok(_("the webhook is deleted")))

@@ -32,7 +32,7 @@ async def wordpress_webhook(request: Request) -> Response:
     post_id = json_object(body).get("post_id")
     if type(post_id) is not int or not 0 < post_id < 2**63:
         raise HTTPException(400, "post_id must be a post's number")
-    if any(route.site == name for route in relay.settings.announce):
+    if name in relay.settings.announce_by_site:
         await using_database(asyncio.to_thread(store_notice, relay.database, name, post_id))
         relay.enqueue(DISCOVER_TASK, name)
     return JSONResponse({"ok": True})

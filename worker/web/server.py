@@ -8,14 +8,15 @@ from contextlib import contextmanager
 import structlog
 import uvicorn
 from starlette.applications import Starlette
-from starlette.routing import BaseRoute, Route
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from shared.core.errors import UsageError
 from shared.settings.sections import HttpSettings
 from worker.engine.relay import Relay
 from worker.ingest.link import TelegramLink
-from worker.ingest.poller import webhook_path
+from worker.ingest.webhook_address import webhook_path
+from worker.web.console.routes import console_routes, wrong_address
 from worker.web.notices import NOTICE_PATH, wordpress_webhook
 from worker.web.webhooks import health, telegram_webhook
 
@@ -25,17 +26,16 @@ _STOP_SECONDS = 10
 
 
 def web_app(relay: Relay) -> Starlette:
-    routes: list[BaseRoute] = [
+    routes: list[Route] = [
         Route(webhook_path(None), telegram_webhook, methods=["POST"]),
         Route(webhook_path("{account}"), telegram_webhook, methods=["POST"]),
         Route(NOTICE_PATH, wordpress_webhook, methods=["POST"]),
         Route("/healthz", health),
     ]
-    if relay.settings.http.console_password:
-        from worker.web.console.routes import console_routes
-
-        routes += console_routes()
-    app = Starlette(routes=routes)
+    app = Starlette(
+        routes=routes + console_routes(),
+        exception_handlers=dict.fromkeys((404, 405), wrong_address),
+    )
     app.state.relay = relay
     return app
 

@@ -1,17 +1,16 @@
 """The MAX Bot API."""
 
 import json
-import ssl
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-import httpx
-
+from shared.core.certificates import trusting
 from shared.core.errors import RemoteError
 from shared.core.http import HttpService, Reply
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
-from shared.destinations.max.settings import MaxSettings, trust_roots_in
+from shared.destinations.max.settings import MaxSettings
 
 MAX = "MAX"
 # MAX may answer with either name of a right.
@@ -24,9 +23,9 @@ _FORMER_RIGHTS = {
 
 class MaxClient:
     def __init__(self, settings: MaxSettings, *, timeout: float) -> None:
-        self._api_url = settings.api_url
+        self._api_url, self.table = settings.api_url, settings.table
         self._token = settings.token.get_secret_value() if settings.token else ""
-        self._http = HttpService(MAX, timeout=timeout, tls=_tls(settings))
+        self._http = HttpService(MAX, timeout=timeout, tls=trusting(settings.ca_file))
 
     def call(
         self, method: str, path: str, query: Mapping[str, Any] | None = None, body: Any = None
@@ -47,12 +46,12 @@ class MaxClient:
             if answer.get(key):
                 return {key: answer[key]}
         raise RemoteError(
-            "MAX did not take the image", ReasonCode.FILE_REFUSED, service=MAX, status=200
+            _("MAX did not take the image"), ReasonCode.FILE_REFUSED, service=MAX, status=200
         )
 
     def _send(self, method: str, url: str, **request: Any) -> dict[str, Any]:
         try:
-            return _result(self._http.send(method, url, **request))
+            return _result(self._http.send(method, url, **request), self.table)
         except RemoteError as error:
             if error.code is ReasonCode.BAD_CERTIFICATE:
                 raise RemoteError(error.detail, ReasonCode.UNTRUSTED_ROOT, service=MAX) from None
@@ -64,27 +63,18 @@ def rights_of(member: Mapping[str, Any]) -> set[str]:
     return {_FORMER_RIGHTS.get(name, name) for name in member.get("permissions") or ()}
 
 
-def _tls(settings: MaxSettings) -> ssl.SSLContext | None:
-    if settings.ca_file is None:
-        return None
-    # A context of its own, so that no other service trusts this root.
-    context = httpx.create_ssl_context()
-    trust_roots_in(settings.ca_file, context)
-    return context
-
-
-def _result(reply: Reply) -> dict[str, Any]:
+def _result(reply: Reply, table: str) -> dict[str, Any]:
     answer = None
     with suppress(ValueError):
         answer = json.loads(reply.body)
     if not isinstance(answer, dict):
-        raise _refusal(reply, {})
+        raise _refusal(reply, {}, table)
     if reply.status != 200 or answer.get("success") is False:
-        raise _refusal(reply, answer)
+        raise _refusal(reply, answer, table)
     return answer
 
 
-def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
+def _refusal(reply: Reply, answer: Mapping[str, Any], table: str) -> RemoteError:
     status, name = reply.status, str(answer.get("code", ""))
     refused = 400 <= status < 500 or (status == 200 and answer.get("success") is False)
     if status == 401:
@@ -96,9 +86,10 @@ def _refusal(reply: Reply, answer: Mapping[str, Any]) -> RemoteError:
     else:
         code = ReasonCode.REFUSED if refused and status == 200 else ReasonCode.of_status(status)
     named = f"{status} ({name})" if name else status
-    words = answer.get("message") or ("no reason" if answer else "not a Bot API reply")
+    words = answer.get("message") or (_("no reason") if answer else _("not a Bot API reply"))
+    detail = _("MAX answered {answer}: {words}", answer=named, words=words)
     return RemoteError(
-        f"MAX answered {named}: {words}{'; check max.token' if status == 401 else ''}",
+        _("{reason}; check {table}.token", reason=detail, table=table) if status == 401 else detail,
         code,
         service=MAX,
         maybe_done=not refused,

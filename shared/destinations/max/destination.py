@@ -1,11 +1,14 @@
 """Sends, edits, deletes and finds a message in MAX."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
-from shared.core.checks import CheckResult
+from shared.core.checks import CheckResult, FoundChat
 from shared.core.errors import RemoteError
+from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.core.settings import parse_chat
 from shared.destinations.interface import Deletable, Destination, Editable, Findable
@@ -13,11 +16,10 @@ from shared.destinations.markup import COMMON_TAGS
 from shared.destinations.max import checks
 from shared.destinations.max.client import MAX, MaxClient, rights_of
 from shared.destinations.max.settings import MaxSettings
-from shared.destinations.messages import Limits, Outgoing, Prepared, Receipt
+from shared.destinations.messages import FoundMessage, Limits, Outgoing, Prepared, Receipt
 from shared.document.files import File
 
 _PAGE_SIZE = 100
-_MOST_PAGES = 50
 
 
 class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
@@ -39,8 +41,15 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
     @staticmethod
     def parse_chat(value: object) -> int:
         if not isinstance(chat := parse_chat(value), int):
-            raise ValueError("a MAX chat must be given by its id, such as -70001234567890")
+            raise ValueError(_("a MAX chat must be given by its id, such as -70001234567890"))
         return chat
+
+    @staticmethod
+    def look_up(client: MaxClient, chat: int | str) -> FoundChat:
+        info = client.call("GET", f"/chats/{chat}")
+        # A private channel's link lets anyone in.
+        link = info.get("link") if info.get("is_public") else None
+        return FoundChat(int(chat), info.get("title") or "", link)
 
     @staticmethod
     def check_account(client: MaxClient) -> CheckResult:
@@ -63,43 +72,75 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
         return Prepared(body, saved=uploaded)
 
     def send(self, message: Prepared, *, key: str) -> Sequence[Receipt]:
-        query, first = {"chat_id": self.channel.chat}, message.body["attachments"][0]
-        try:
-            answer = self.client.call("POST", "/messages", query, message.body)
-        except RemoteError as error:
-            if first["type"] != "image" or not _may_blame_image(error):
-                raise
-            code = ReasonCode.FILE_REFUSED if message.saved else ReasonCode.ADDRESS_REFUSED
-            raise error.meaning(code) from None
+        with _blaming_image(message):
+            answer = self.client.call(
+                "POST", "/messages", {"chat_id": self.channel.chat}, message.body
+            )
         try:
             return [self._receipt(answer["message"])]
         except (KeyError, TypeError):
             raise self._unreadable() from None
 
-    def edit(self, sent: Sequence[Receipt], message: Outgoing) -> None:
-        # Without `attachments`, the cover and the button stay.
-        body = {"text": message.html, "format": "html"}
-        if not self._change("PUT", "edit", sent[0].message_id, body):
-            reason = "the message is no longer in the channel"
+    def edit(
+        self, sent: Sequence[Receipt], message: Prepared, *, keeps_cover: bool, keeps_link: bool
+    ) -> None:
+        message_id = sent[0].message_id
+
+        def put() -> None:
+            # `attachments` replaces both the cover and the button. Without it, both stay.
+            body = dict(message.body)
+            if keeps_cover and keeps_link:
+                del body["attachments"]
+            elif keeps_cover:
+                body["attachments"] = [*self._images_of(message_id), *body["attachments"]]
+            self.client.call("PUT", "/messages", {"message_id": message_id}, body)
+
+        with _blaming_image(message):
+            is_there = self._change(put, "edit", message_id)
+        if not is_there:
+            reason = _("the message is no longer in the channel")
             raise RemoteError(reason, ReasonCode.REFUSED, service=MAX, status=404)
 
     def delete(self, sent: Receipt) -> None:
-        self._change("DELETE", "delete", sent.message_id)
+        query = {"message_id": sent.message_id}
+        request = partial(self.client.call, "DELETE", "/messages", query)
+        self._change(request, "delete", sent.message_id)
 
-    def find(self, link: str, *, since: float) -> Iterator[Receipt]:
-        """People cannot attach buttons, so one who shares the same link is not taken for us."""
-        query = {"chat_id": self.channel.chat, "count": _PAGE_SIZE}
-        for _ in range(_MOST_PAGES):
+    def history(self, *, since: float) -> Iterator[FoundMessage]:
+        query, seen = {"chat_id": self.channel.chat, "count": _PAGE_SIZE}, set[Receipt]()
+        while True:
             try:
                 page = self.client.call("GET", "/messages", query)["messages"]
                 recent = [message for message in page if message["timestamp"] >= since * 1000]
-                yield from (self._receipt(m) for m in recent if unquote(link) in _button_links(m))
+                # A bare forward has no body.
+                found = [self._found(message) for message in recent if message.get("body")]
             except (KeyError, TypeError, AttributeError):
                 raise self._unreadable() from None
+            yield from (message for message in found if message.receipt not in seen)
             if len(recent) < _PAGE_SIZE:
                 return
             # Other messages may share the last one's millisecond.
-            query["before"] = recent[-1]["timestamp"] + 1
+            before = recent[-1]["timestamp"] + 1
+            if before == query.get("before"):
+                raise self._unreadable()
+            query["before"], seen = before, {message.receipt for message in found}
+
+    def _found(self, message: dict[str, Any]) -> FoundMessage:
+        """People cannot attach buttons, so one who shares the same link is not taken for us."""
+        attachments = message["body"].get("attachments") or ()
+        keyboards = (a["payload"] for a in attachments if a.get("type") == "inline_keyboard")
+        buttons = [
+            button for keyboard in keyboards for row in keyboard["buttons"] for button in row
+        ]
+        only = buttons[0] if len(buttons) == 1 else {}
+        return FoundMessage(
+            receipt=self._receipt(message),
+            sent_at=message["timestamp"] / 1000,
+            text=message["body"].get("text") or "",
+            link=only.get("url"),
+            button=only.get("text"),
+            has_cover=any(a.get("type") == "image" for a in attachments),
+        )
 
     def _upload(self, cover: File) -> dict[str, Any]:
         address = None
@@ -114,10 +155,22 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
             code = ReasonCode.UPLOAD_FAILED if may_pass else ReasonCode.FILE_REFUSED
             raise error.meaning(code) from None
 
-    def _change(self, method: str, right: str, message_id: str, body: Any = None) -> bool:
+    def _images_of(self, message_id: str) -> list[dict[str, Any]]:
+        """As attachments that keep them."""
+        try:
+            attachments = self._read(message_id)["body"].get("attachments") or ()
+            tokens = [a["payload"]["token"] for a in attachments if a.get("type") == "image"]
+        except (KeyError, TypeError, AttributeError):
+            raise self._unreadable() from None
+        return [{"type": "image", "payload": {"token": token}} for token in tokens]
+
+    def _read(self, message_id: str) -> dict[str, Any]:
+        return self.client.call("GET", f"/messages/{quote(message_id, safe='')}")
+
+    def _change(self, request: Callable[[], object], right: str, message_id: str) -> bool:
         """False if the message is surely gone. MAX's refusals name no cause, so it is sought."""
         try:
-            self.client.call(method, "/messages", {"message_id": message_id}, body)
+            request()
         except RemoteError as error:
             if error.fault is Fault.PASSING or error.status in (None, 401):
                 raise
@@ -143,7 +196,7 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
 
     def _is_gone(self, message_id: str) -> bool:
         try:
-            self.client.call("GET", f"/messages/{quote(message_id, safe='')}")
+            self._read(message_id)
         except RemoteError as error:
             if error.status != 404:
                 raise
@@ -154,7 +207,7 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
             self.client.call("GET", "/messages", {"chat_id": self.channel.chat, "count": 1})
         except RemoteError as error:
             if error.status == 403:
-                raise self._may_not("read messages", ReasonCode.LACKS_RIGHT) from None
+                raise self._may_not(_("read messages"), ReasonCode.LACKS_RIGHT) from None
             raise
         return True
 
@@ -162,14 +215,18 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
         return Receipt(str(self.channel.chat), str(message["body"]["mid"]), message.get("url"))
 
 
+@contextmanager
+def _blaming_image(message: Prepared) -> Iterator[None]:
+    try:
+        yield
+    except RemoteError as error:
+        if message.body["attachments"][0]["type"] != "image" or not _may_blame_image(error):
+            raise
+        code = ReasonCode.FILE_REFUSED if message.saved else ReasonCode.ADDRESS_REFUSED
+        raise error.meaning(code) from None
+
+
 def _may_blame_image(error: RemoteError) -> bool:
     """MAX does not document how it refuses an image."""
     is_about_message = error.fault not in (Fault.PASSING, Fault.SETUP)
     return is_about_message and error.status in (400, 413, 415, 422)
-
-
-def _button_links(message: dict[str, Any]) -> Iterator[str]:
-    for attachment in (message.get("body") or {}).get("attachments") or ():
-        if attachment.get("type") == "inline_keyboard":
-            for row in attachment["payload"]["buttons"]:
-                yield from (unquote(button.get("url", "")) for button in row)

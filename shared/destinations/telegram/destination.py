@@ -6,6 +6,7 @@ from typing import Any
 
 from shared.core.checks import CheckResult
 from shared.core.errors import RemoteError
+from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.core.settings import parse_chat
 from shared.destinations.interface import Deletable, Destination, Editable
@@ -19,7 +20,7 @@ from shared.telegram.settings import TelegramSettings
 
 _GROUP_INTERVAL_SECONDS = 3
 _ABOUT_THE_PHOTO = re.compile("photo|image|file|media|caption", re.IGNORECASE)
-_TOO_OLD = "Telegram lets a bot delete a message for 48 hours only"
+_TOO_OLD = _("Telegram lets a bot delete a message for 48 hours only")
 
 
 class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
@@ -34,6 +35,7 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
     special_keys = ("topic_id", "silent")
     # A button hides a channel's comments, so there is one only on request.
     default_button = None
+    removes_cover = False
     parse_chat = staticmethod(parse_chat)
     look_up = staticmethod(checks.look_up)
 
@@ -49,8 +51,12 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
         return checks.identify_bot(self.client).check(checks.Purpose.ANNOUNCE, self.channel.chat)
 
     def prepare(self, message: Outgoing, cover: File | None, saved: Any) -> Prepared:
+        button = {"text": self.button, "url": message.link}
         body = {
-            **self._text(int(self.channel.chat), message),
+            "chat_id": self.channel.chat,
+            "caption" if message.cover else "text": message.html,
+            "parse_mode": "HTML",
+            "reply_markup": {"inline_keyboard": [[button]]} if self.button else None,
             "message_thread_id": self.channel.topic_id,
             "disable_notification": self.channel.silent or None,
         }
@@ -74,15 +80,19 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
             raise self._unreadable() from None
         return [Receipt(str(self.channel.chat), str(message_id), url)]
 
-    def edit(self, sent: Sequence[Receipt], message: Outgoing) -> None:
-        chat_id, message_id = int(sent[0].chat_id), int(sent[0].message_id)
-        method = "editMessageCaption" if message.cover else "editMessageText"
+    def edit(
+        self, sent: Sequence[Receipt], message: Prepared, *, keeps_cover: bool, keeps_link: bool
+    ) -> None:
+        chat_id = int(sent[0].chat_id)
         try:
-            self.client.call(method, self._text(chat_id, message) | {"message_id": message_id})
+            self._edit({"chat_id": chat_id, "message_id": int(sent[0].message_id)}, message)
         except RemoteError as error:
-            if not error.service_code.startswith("message is not modified"):
-                self._require_access(chat_id, error)
-                raise
+            if error.service_code.startswith("message is not modified"):
+                return
+            self._require_access(chat_id, error)
+            if message.files and _blames_photo(error):
+                raise error.meaning(ReasonCode.FILE_REFUSED) from None
+            raise
 
     def delete(self, sent: Receipt) -> None:
         chat_id, message_id = int(sent.chat_id), int(sent.message_id)
@@ -106,14 +116,24 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
         ):
             raise self._may_not("post", ReasonCode.SHUT_OUT)
 
-    def _text(self, chat_id: int, message: Outgoing) -> dict[str, Any]:
-        button = {"text": self.button, "url": message.link}
-        return {
-            "chat_id": chat_id,
-            "caption" if message.cover else "text": message.html,
-            "parse_mode": "HTML",
-            "reply_markup": {"inline_keyboard": [[button]]} if self.button else None,
-        }
+    def _edit(self, which: dict[str, int], message: Prepared) -> None:
+        call, body = self.client.call, message.body
+        target = {**which, "reply_markup": body["reply_markup"]}
+        words = body.get("text", body.get("caption"))
+        caption = {"caption": words, "parse_mode": "HTML"}
+        if photo := message.files.get("photo"):
+            media = {"type": "photo", "media": "attach://photo", **caption}
+            call("editMessageMedia", target | {"media": media}, files={"photo": photo.as_upload})
+            return
+        try:
+            if "caption" in body:
+                call("editMessageCaption", target | caption)
+                return
+        except RemoteError as error:
+            # The answer to an edit that would have added its cover may have been lost.
+            if not error.service_code.startswith("there is no caption"):
+                raise
+        call("editMessageText", target | {"text": words, "parse_mode": "HTML"})
 
 
 def _blames_photo(error: RemoteError) -> bool:

@@ -1,18 +1,22 @@
 """Reads, adds up and prunes the record of attempts."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, case, delete, func, select, union_all
 
 from shared.store.database import Database, Session, clock, lock_name, locked_row
 from shared.store.health.tables import AttemptTotal
+from shared.store.mirror.tables import Publication
+from shared.store.outbox.pieces import Piece, PieceState
+from shared.store.outbox.tables import Delivery
 from shared.store.tables import AttemptRecord
 
 DURATION_BOUNDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 """Stored totals name their bucket by its place here, so a change needs a migration."""
 
 _MOST_PRUNED_AT_ONCE = 5000
+_TROUBLES = ("error", "failed", "uncertain")
 
 
 class Total(NamedTuple):
@@ -29,12 +33,35 @@ def attempts_at(session: Session, kind: str, item_id: int, most: int) -> list[At
     return list(session.scalars(query.order_by(AttemptRecord.id.desc()).limit(most)))
 
 
-def totals_by_period(session: Session, start: float, ends: Sequence[float]) -> list[Total]:
-    """A bucket for each period, which lasts until its end."""
-    query = _totals(
-        _bucket(AttemptRecord.ended_at.expression, ends), AttemptRecord.ended_at > start
+def items_by_period(
+    session: Session, start: float, ends: Sequence[float]
+) -> dict[str, dict[int, int]]:
+    """How many items were mirrored, announced or in trouble in each period, until its end.
+
+    An item counts once in a series, however many attempts it had.
+    """
+    has_message = select(Piece.id).where(
+        Piece.delivery_id == Delivery.id, Piece.state != PieceState.UNANSWERED
     )
-    return [Total(*row) for row in session.execute(query)]
+    troubles = select(func.min(AttemptRecord.ended_at).label("at")).where(
+        AttemptRecord.ended_at > start, AttemptRecord.outcome.in_(_TROUBLES)
+    )
+    series: dict[str, Select[Any]] = {
+        "mirrored": select(Publication.mapped_at.label("at")).where(
+            Publication.mapped_at > start, Publication.adopted_parts.is_(None)
+        ),
+        "announced": select(Delivery.sent_at.label("at")).where(
+            Delivery.sent_at > start, has_message.exists()
+        ),
+        "errors": troubles.group_by(AttemptRecord.kind, AttemptRecord.item_id),
+    }
+
+    def count(times: Select[Any]) -> dict[int, int]:
+        period = _bucket(times.selected_columns.at, ends).label("period")
+        rows = times.with_only_columns(period).subquery().c
+        return dict(session.execute(select(rows.period, func.count()).group_by(rows.period)).all())
+
+    return {name: count(times) for name, times in series.items()}
 
 
 def totals_by_duration(session: Session) -> list[Total]:

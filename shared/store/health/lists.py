@@ -1,17 +1,21 @@
 """The console's lists: filtered, searched and paged."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy.orm import aliased
 
 from shared.store.database import Session
+from shared.store.inbox.tables import ChatName
 from shared.store.mirror.ledger_tables import Upload, UploadState
-from shared.store.mirror.tables import CONFLICT, Publication
+from shared.store.mirror.tables import CONFLICT, PartUse, Publication
 from shared.store.outbox.deliveries import OUTDATED
-from shared.store.outbox.pieces import Piece
+from shared.store.outbox.pieces import Piece, StoredReceipt
 from shared.store.outbox.tables import Delivery
+from shared.telegram.links import linked_message, message_url
 
 Item = Publication | Delivery
 
@@ -21,6 +25,8 @@ TABLES: dict[str, type[Publication] | type[Delivery]] = {
 }
 WARNED = "warned"
 """Listed like a state: it has a warning."""
+# People type one for another. A hyphen sorts first, so in brackets it makes no range.
+_ALIKE = ("еёЕЁ", "'’‘ʼ`", '"“”„«»', "-‐‑–—−")
 
 
 @dataclass(frozen=True)
@@ -119,22 +125,50 @@ def _holds(session: Session, kind: str, word: str) -> ColumnElement[bool]:
     found: list[ColumnElement[bool]]
     # SQLite folds the case of ASCII alone, and PostgreSQL by its locale, so both cases are spelt.
     if session.get_bind().dialect.name == "sqlite":
-        pattern = _in_any_case(word, lambda sign: f"[{sign}]" if sign in "*?[" else sign)
+        pattern = _in_any_spelling(word, lambda sign: f"[{sign}]" if sign in "*?[" else sign)
         found = [text.bool_op("GLOB")(f"*{pattern}*") for text in texts]
     else:
-        found = [text.bool_op("~")(_in_any_case(word, re.escape)) for text in texts]
+        found = [text.bool_op("~")(_in_any_spelling(word, re.escape)) for text in texts]
     if number := re.fullmatch(f"({kind[0]}?)([0-9]{{1,18}})", word.lower()):
         found.append((table.id if number[1] else table.post_id) == int(number[2]))
     elif table is Delivery:
-        found.append(Delivery.pieces.any(Piece.receipts.any(url=word)))
-    elif link := re.search(r"t\.me/.+/([0-9]{1,18})\b", word):
-        found.append(Publication.message_id == int(link[1]))
+        found.append(_is_announced_at(word))
+    elif link := linked_message(word):
+        found.append(_is_made_of(*link))
     return or_(*found)
 
 
-def _in_any_case(word: str, escape: Callable[[str], str]) -> str:
+def _is_announced_at(url: str) -> ColumnElement[bool]:
+    is_it: ColumnElement[bool] = StoredReceipt.url.in_({url, url.partition("?")[0]})
+    if link := linked_message(url):
+        chat, message_id = link
+        is_in_chat = (
+            Piece.chat_id == str(chat)
+            if isinstance(chat, int)
+            else func.lower(StoredReceipt.url) == message_url(0, chat, message_id)
+        )
+        is_it |= (StoredReceipt.message_id == str(message_id)) & is_in_chat
+    return Delivery.id.in_(select(Piece.delivery_id).join(StoredReceipt).where(is_it))
+
+
+def _is_made_of(chat: int | str, message_id: int) -> ColumnElement[bool]:
+    is_in_chat: ColumnElement[bool] = Publication.chat_id == chat
+    if isinstance(chat, str):
+        # The channel may have had another name when the post was made.
+        other = aliased(Publication)
+        named = select(other.chat_id).where(func.lower(other.chat_username) == chat)
+        owner = select(ChatName.chat_id).filter_by(name=f"@{chat}")
+        is_in_chat = Publication.chat_id.in_(named) | Publication.chat_id.in_(owner)
+    users = select(PartUse.publication_id).filter_by(message_id=message_id)
+    return ((Publication.message_id == message_id) | Publication.id.in_(users)) & is_in_chat
+
+
+def _in_any_spelling(word: str, escape: Callable[[str], str]) -> str:
     def spelt(sign: str) -> str:
-        cases = sorted(case for case in {sign, sign.lower(), sign.upper()} if len(case) == 1)
+        alike = next((signs for signs in _ALIKE if sign in signs), "")
+        cases = sorted(
+            case for case in {sign, sign.lower(), sign.upper(), *alike} if len(case) == 1
+        )
         return f"[{''.join(cases)}]" if len(cases) > 1 else escape(sign)
 
-    return "".join(map(spelt, word))
+    return "".join(map(spelt, unicodedata.normalize("NFC", word)))

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, case, func, null, select
 
 from shared.core.reasons import explain
+from shared.store.alarms import Alarm, alarms_in
 from shared.store.database import Database, Session, clock, locked_row
+from shared.store.health.actions import record_action
 from shared.store.health.lists import TABLES
+from shared.store.health.titles import Titles, read_titles
 from shared.store.inbox.album_waits import WaitingAlbum, waiting_albums
 from shared.store.inbox.contact import Gap, open_gaps
 from shared.store.mirror.tables import CONFLICT, Publication, PublicationState, SiteState
@@ -38,6 +41,7 @@ class HealthSnapshot:
     gaps: dict[str | None, Gap]
     routes: dict[str, RouteState]
     sites: dict[str, SiteState]
+    alarms: list[Alarm]
     feeds: dict[str, Feed]
     polls: dict[str, SitePoll]
     channels: dict[str, Channel]
@@ -45,7 +49,10 @@ class HealthSnapshot:
     """How many items have work ahead, by route, paused or not."""
     stopped: list[Group]
     """Those that only a person can move on, oldest first."""
+    settling: list[Group]
+    """Uncertain ones that may yet settle by themselves."""
     retrying: list[Group]
+    titles: Titles
 
     def are_paused(self, *routes: str) -> bool:
         return all(route in self.routes and self.routes[route].paused for route in routes)
@@ -71,12 +78,15 @@ def take_snapshot(database: Database) -> HealthSnapshot:
             gaps=open_gaps(session, now),
             routes={route.key: route for route in session.scalars(select(RouteState))},
             sites={site.name: site for site in session.scalars(select(SiteState))},
+            alarms=alarms_in(session),
             feeds=feed_states(session),
             polls=poll_states(session),
             channels=channel_states(session),
             waiting=_waiting(session),
             stopped=_stopped(session, now),
+            settling=_groups(session, "announcement", _is_uncertain() & _may_settle(now)),
             retrying=_retrying(session),
+            titles=read_titles(session),
         )
 
 
@@ -94,10 +104,22 @@ def oldest_due_times(session: Session) -> dict[str, float | None]:
     }
 
 
-def set_paused(database: Database, routes: Collection[str], *, paused: bool) -> None:
+def is_route_paused(session: Session, key: str) -> bool:
+    return bool(session.scalar(select(RouteState.paused).filter_by(key=key)))
+
+
+def set_paused(
+    database: Database, routes: Collection[str], *, paused: bool, user: str | None
+) -> list[str]:
+    """Returns those that were not so already."""
+    changed = []
     with database.transaction() as session:
         for key in sorted(routes):
-            locked_row(session, RouteState, key=key).paused = paused
+            if (state := locked_row(session, RouteState, key=key)).paused != paused:
+                state.paused = paused
+                record_action(session, "pause" if paused else "resume", user, [key])
+                changed.append(key)
+    return changed
 
 
 def _has_work(kind: str) -> ColumnElement[bool]:
@@ -126,11 +148,19 @@ def _retrying(session: Session) -> list[Group]:
     ]
 
 
+def _is_uncertain() -> ColumnElement[bool]:
+    return Delivery.state == DeliveryState.UNCERTAIN
+
+
+def _may_settle(now: float) -> ColumnElement[bool]:
+    """Its channel is being read for it."""
+    return Delivery.due_at.is_not(None) & (func.coalesce(Delivery.doubt_until, 0) > now)
+
+
 def _stopped(session: Session, now: float) -> list[Group]:
-    # MAX's channel is being read for these, so they may yet settle by themselves.
-    may_settle = Delivery.due_at.is_not(None) & (func.coalesce(Delivery.doubt_until, 0) > now)
+    may_settle = _is_uncertain() & _may_settle(now)
     states = DeliveryState.UNCERTAIN, DeliveryState.HELD, DeliveryState.FAILED
-    uncertain_at = case((Delivery.state == DeliveryState.UNCERTAIN, Delivery.sent_at))
+    uncertain_at = case((_is_uncertain(), Delivery.sent_at))
     is_stopped = Publication.state.in_([PublicationState.FAILED, PublicationState.HELD])
     by_route = select(Publication.route, func.count(), func.max(Publication.updated_at))
     conflicts = by_route.where(Publication.conflicts.is_not(None)).group_by("route")

@@ -1,8 +1,11 @@
-"""The tables behind alerts and metrics."""
+"""The tables behind alerts, metrics and the record of actions."""
 
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from shared.store.tables import Table, Words
+from shared.store.mirror.tables import Publication
+from shared.store.outbox.tables import Delivery
+from shared.store.tables import RowId, Table, Words
 
 
 class Alert(Table):
@@ -29,3 +32,34 @@ class AttemptTotal(Table):
     bucket: Mapped[int] = mapped_column(primary_key=True)
     attempts: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0)
+
+
+class ActionRecord(Table):
+    """What a person did to an item, or with neither id to a route."""
+
+    __tablename__ = "actions"
+
+    id: Mapped[int] = mapped_column(RowId, primary_key=True)
+    route: Mapped[str]
+    publication_id: Mapped[int | None] = mapped_column(
+        ForeignKey(Publication.id, ondelete="CASCADE"), index=True
+    )
+    delivery_id: Mapped[int | None] = mapped_column(
+        ForeignKey(Delivery.id, ondelete="CASCADE"), index=True
+    )
+    action: Mapped[str]
+    user_name: Mapped[str | None]
+    """None for the command line."""
+    done_at: Mapped[float]
+
+
+class ChatTitle(Table):
+    """What a route's chat is called, and where a person can open it."""
+
+    __tablename__ = "chat_titles"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """Its service and its chat, as a route spells it."""
+    title: Mapped[str | None] = mapped_column(Words)
+    url: Mapped[str | None] = mapped_column(Words)
+    asked_at: Mapped[float] = mapped_column(default=0)

@@ -1,9 +1,10 @@
 """Anyone can take an abandoned @name, so a name stands for the chat that first had it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import select, tuple_
 
+from shared.core.language import _
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.database import Database, Session, change_found, lock_name
@@ -14,13 +15,19 @@ Owners = Mapping[str, int]
 """The chat that first had each name."""
 
 
-def owners_of_names(session: Session) -> dict[str, int]:
-    return dict(session.execute(select(ChatName.name, ChatName.chat_id)).all())
+def owners_of_names(session: Session, names: Collection[str] | None = None) -> dict[str, int]:
+    query = select(ChatName.name, ChatName.chat_id)
+    query = query if names is None else query.where(ChatName.name.in_(names))
+    return dict(session.execute(query).all())
 
 
-def read_owners(database: Database) -> dict[str, int]:
+def names_of_chat(session: Session, chat_id: int) -> list[str]:
+    return list(session.scalars(select(ChatName.name).filter_by(chat_id=chat_id)))
+
+
+def read_owners(database: Database, names: Collection[str] | None = None) -> dict[str, int]:
     with database.reading() as session:
-        return owners_of_names(session)
+        return owners_of_names(session, names)
 
 
 def note_owner(session: Session, name: str, chat_id: int) -> int:
@@ -49,10 +56,13 @@ def is_own_route(route: MirrorRoute, owners: Owners, chat_id: int | None) -> boo
 def reason_to_hold(route: MirrorRoute, owners: Owners, chat_id: int) -> str | None:
     if is_own_route(route, owners, chat_id):
         return None
-    return (
-        f"it comes from chat {chat_id}, but {route.chat} first belonged to chat "
-        f"{owners[str(route.chat)]}. If the new chat is yours, put chat = {chat_id} in the route; "
-        "or `retry` accepts this one post, and `retire` drops it"
+    return _(
+        "it comes from chat {chat_id}, but {chat} first belonged to chat {owners}. If the new "
+        "chat is yours, put chat = {chat_id} in the route; or `retry` accepts this one post, and "
+        "`retire` drops it",
+        chat_id=chat_id,
+        chat=route.chat,
+        owners=owners[str(route.chat)],
     )
 
 

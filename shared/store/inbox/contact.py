@@ -1,12 +1,12 @@
 """Contact with Telegram, which keeps an update for a day and no longer."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, select
 
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.key_values import TELEGRAM_CONTACT, account_key
-from shared.store.mirror.import_tables import Import
 from shared.store.tables import KeyValue
 
 KEPT_SECONDS = 24 * 3600
@@ -41,15 +41,23 @@ def open_gap(session: Session, account: str | None, now: float) -> Gap | None:
     ended = session.get(KeyValue, account_key(TELEGRAM_GAP, account))
     contact = session.get(KeyValue, account_key(TELEGRAM_CONTACT, account))
     if ended and now - ended.set_at < _NOTICE_SECONDS:
-        imported_at = session.scalar(select(func.max(Import.started_at))) or 0
-        gap = Gap(ended.value, ended.set_at) if imported_at < ended.set_at else None
+        gap = Gap(ended.value, ended.set_at)
     if contact and now - contact.set_at > KEPT_SECONDS:
         return Gap(gap.since if gap else contact.set_at, None)
     return gap
 
 
+def close_gaps(session: Session, accounts: Iterable[str | None]) -> None:
+    keys = {account_key(TELEGRAM_GAP, account) for account in accounts}
+    session.execute(delete(KeyValue).where(KeyValue.name.in_(keys)))
+
+
 def open_gaps(session: Session, now: float) -> dict[str | None, Gap]:
     """By account."""
-    keys = select(KeyValue.name).where(KeyValue.name.startswith(f"{TELEGRAM_CONTACT}:"))
-    accounts = [None, *(key.partition(":")[2] for key in session.scalars(keys))]
+    has_ended = KeyValue.name.startswith(f"{TELEGRAM_GAP}:")
+    lasts = KeyValue.name.startswith(f"{TELEGRAM_CONTACT}:") & (
+        KeyValue.set_at < now - KEPT_SECONDS
+    )
+    keys = session.scalars(select(KeyValue.name).where(has_ended | lasts))
+    accounts = [None, *(key.partition(":")[2] for key in keys)]
     return {name: gap for name in accounts if (gap := open_gap(session, name, now))}

@@ -1,6 +1,7 @@
 """Stores arriving messages as parts, and gives each to its publications."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -9,6 +10,7 @@ from typing import Any
 from sqlalchemy import select
 
 from shared.core.errors import PressrelayError
+from shared.core.language import _
 from shared.settings.mirror import MirrorRoute
 from shared.store.database import Session, clock, lock_name
 from shared.store.inbox.album_waits import is_behind, is_waiting, wait_for_ingest
@@ -23,6 +25,7 @@ from shared.store.mirror.tables import (
     RequestedAction,
 )
 from shared.telegram.export.copies import keep_from_export
+from shared.telegram.forwards import content_digest, forward_key, forwarded_place
 from shared.telegram.messages import Message
 from shared.telegram.objects import Chat
 from shared.telegram.updates import Arrival
@@ -75,8 +78,8 @@ def store_part(session: Session, arrival: Arrival) -> Part:
     return part
 
 
-def is_used(session: Session, site: str, part: Part) -> bool:
-    return session.get(PartUse, (site, part.chat_id, part.message_id)) is not None
+def is_used(session: Session, site: str, chat_id: int, message_id: int) -> bool:
+    return session.get(PartUse, (site, chat_id, message_id)) is not None
 
 
 def mirror_part(
@@ -96,6 +99,7 @@ def mirror_part(
 
     if publication is None:
         publication = new_publication(route, message, now)
+        publication.is_unseen_edit = publication.is_archive and arrival.is_edit
         session.add(publication)
         session.flush()
         if is_ours := _is_announcement(session, arrival):
@@ -104,7 +108,7 @@ def mirror_part(
                 PublicationState.SKIPPED,
                 RequestedAction.RETIRE,
             )
-            publication.reason = "it is an announcement of an article"
+            publication.reason = _("it is an announcement of an article")
         elif held_for:
             hold(publication, held_for)
         else:
@@ -112,9 +116,12 @@ def mirror_part(
         session.add(PartUse(**use_values(publication, part)))
         return Stored(publication, changed=not is_ours)
 
+    # The message itself may come after its edit, as in a file for `submit`.
+    if is_seen_at_last := publication.is_unseen_edit and not arrival.is_edit:
+        publication.is_unseen_edit = False
     if use is None:
         session.add(PartUse(**use_values(publication, part)))
-    elif not use.catch_up(part):
+    elif not (use.catch_up(part) or is_seen_at_last or _ends_doubt(publication, part)):
         return Stored(publication, changed=False)
     is_left_out = (
         publication.state == PublicationState.SKIPPED
@@ -157,7 +164,7 @@ def store_unread(
         created_at=now,
         updated_at=now,
         state=PublicationState.FAILED,
-        title="An update that could not be understood",
+        title=_("An update that could not be understood"),
         unread_update=update,
     )
     publication.set_reason(error)
@@ -169,6 +176,10 @@ def new_publication(route: MirrorRoute, message: Message, now: float) -> Publica
     return Publication(**publication_values(route, message, now))
 
 
+def message_key(chat_id: int, message_id: int) -> str:
+    return f"tg-message:{chat_id}:{message_id}"
+
+
 def publication_values(route: MirrorRoute, message: Message, now: float) -> dict[str, Any]:
     chat, album = message.chat, message.media_group_id
     return {
@@ -176,7 +187,7 @@ def publication_values(route: MirrorRoute, message: Message, now: float) -> dict
         "key": (
             f"tg-media-group:{chat.id}:{json.dumps(album)[1:-1]}"
             if album
-            else f"tg-message:{chat.id}:{message.message_id}"
+            else message_key(chat.id, message.message_id)
         ),
         "route": route.key,
         "chat_id": chat.id,
@@ -218,6 +229,8 @@ def part_values(arrival: Arrival) -> dict[str, Any]:
         "bot_id": arrival.bot_id,
         "version": arrival.version,
         "payload": arrival.payload,
+        "forward_key": forward_key(message),
+        "content_digest": content_digest(message),
         "has_words": message.has_words,
         "weight": weight_of(message),
     }
@@ -230,6 +243,11 @@ def weight_of(message: Message) -> int:
     return FULL_LOAD if message.has_files else 1
 
 
+def _ends_doubt(publication: Publication, part: Part) -> bool:
+    """Its post is newer than the database, so even the words that are stored may be news."""
+    return publication.is_outdated and part.changed_at > (publication.marked_at or math.inf)
+
+
 def _username(route: MirrorRoute, chat: Chat) -> str | None:
     """A publication finds its route by this, so it stays when the chat gives up the name."""
     if isinstance(route.chat, str) and route.chat != f"@{chat.username}".lower():
@@ -240,10 +258,8 @@ def _username(route: MirrorRoute, chat: Chat) -> str | None:
 def _is_announcement(session: Session, arrival: Arrival) -> bool:
     """Also its copy, which Telegram forwards to the channel's discussion group by itself."""
     message = arrival.message
-    chat_id, message_id = message.chat.id, message.message_id
-    origin = message.forward_origin if arrival.payload.get("is_automatic_forward") else None
-    if origin and origin.chat and origin.chat.id and origin.message_id:
-        chat_id, message_id = origin.chat.id, origin.message_id
+    origin = forwarded_place(message) if arrival.payload.get("is_automatic_forward") else None
+    chat_id, message_id = origin or (message.chat.id, message.message_id)
     return is_announcement(session, chat_id, message_id, message.text or message.caption or "")
 
 

@@ -8,6 +8,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from shared.store.tables import Json, Table, Words, partial_index
 from shared.telegram.export.files import objects_in
 
+STUB_VERSION = [0, 0, 0, 0]
+
 
 class Part(Table):
     """The newest known version of one message. Whoever changes it locks its chat first."""
@@ -16,6 +18,10 @@ class Part(Table):
     __table_args__ = (
         partial_index(
             "parts_by_album", "chat_id", "media_group_id", where="media_group_id IS NOT NULL"
+        ),
+        partial_index("parts_by_forward_key", "forward_key", where="forward_key IS NOT NULL"),
+        partial_index(
+            "parts_by_content_digest", "content_digest", where="content_digest IS NOT NULL"
         ),
     )
 
@@ -30,6 +36,9 @@ class Part(Table):
     """As `Arrival.version` gives it."""
     revision: Mapped[int] = mapped_column(default=0)
     """Rises with each change that readers could see."""
+    forward_key: Mapped[str | None]
+    content_digest: Mapped[str | None]
+    """Both are as `shared.telegram.forwards` gives them. A stub's key is a `place_digest`."""
     has_words: Mapped[bool]
     weight: Mapped[int]
     payload: Mapped[dict[str, Any]] = mapped_column(Json)
@@ -51,6 +60,15 @@ class Part(Table):
     @property
     def is_live(self) -> bool:
         return bool(self.version[0])
+
+    @property
+    def changed_at(self) -> int:
+        return self.version[1]
+
+    @property
+    def is_stub(self) -> bool:
+        """Only its id is known, from a post's mark."""
+        return self.version == STUB_VERSION
 
     @property
     def is_edit(self) -> bool:

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, distinct, func, select
+from sqlalchemy import ColumnElement, Double, Select, bindparam, distinct, func, select
 
 from shared.settings.root import Settings
+from shared.store.alarms import STOPS_MIRROR, stopped_sites
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.inbox.album_waits import forget_waits, waits_only_for_ingest
 from shared.store.inbox.tables import Part
@@ -20,7 +22,7 @@ from shared.store.mirror.tables import (
     PublicationState,
     SiteState,
 )
-from shared.store.tables import RouteState
+from shared.store.tables import NamedLease, RouteState
 
 WriteKind = Literal["create", "update", "upload"]
 
@@ -60,6 +62,7 @@ class Snapshot:
 
     row: Publication
     parts: list[Part]
+    stubs: list[Part]
     uploads: list[Upload]
 
 
@@ -81,8 +84,11 @@ class Unanswered:
     kind: WriteKind
 
 
+@cache
 def is_unpaused() -> ColumnElement[bool]:
-    return Publication.route.not_in(select(RouteState.key).where(RouteState.paused))
+    """By a person, or by an alarm."""
+    paused = select(RouteState.key).where(RouteState.paused)
+    return Publication.route.not_in(paused) & Publication.site.not_in(stopped_sites(STOPS_MIRROR))
 
 
 def claim_due(
@@ -154,13 +160,23 @@ def ask_for_recheck(
 
 def sites_with_work(database: Database, selection: Selection = EVERYTHING) -> list[str]:
     """The sites that have something due and unleased, and are not being left alone."""
+    is_routine = selection in (EVERYTHING, ALBUMS)
+    sites = (_routine_sites_with_work if is_routine else _sites_with_work)(selection)
     with database.reading() as session:
-        now = clock(session)
-        resting = select(SiteState.name).where(
-            (SiteState.retry_at > now) | (SiteState.not_before > now)
-        )
-        sites = select(Publication.site).where(*_ready(selection, now)).distinct()
-        return list(session.scalars(sites.where(Publication.site.not_in(resting))))
+        return list(session.scalars(sites, {"now": clock(session)}))
+
+
+def _sites_with_work(selection: Selection) -> Select[str]:
+    now = bindparam("now", type_=Double)
+    resting = select(SiteState.name).where(
+        (SiteState.retry_at > now) | (SiteState.not_before > now)
+    )
+    sites = select(Publication.site).where(*_ready(selection, now)).distinct()
+    return sites.where(Publication.site.not_in(resting))
+
+
+# Every tick asks, and building the query costs more than running it.
+_routine_sites_with_work = cache(_sites_with_work)
 
 
 def has_work(database: Database, site: str) -> bool:
@@ -184,9 +200,10 @@ def due_albums(database: Database, *, even_if_behind: bool = False) -> list[Snap
 
 
 def snapshots(session: Session, rows: Sequence[Publication]) -> list[Snapshot]:
-    found = {row.id: Snapshot(row, [], []) for row in rows}
+    found = {row.id: Snapshot(row, [], [], []) for row in rows}
     for use, part in used_parts(session, found):
-        found[use.publication_id].parts.append(part)
+        item = found[use.publication_id]
+        (item.stubs if part.is_stub else item.parts).append(part)
     uploads = select(Upload).where(Upload.publication_id.in_(found)).order_by(Upload.id)
     for upload in session.scalars(uploads):
         found[upload.publication_id].uploads.append(upload)
@@ -199,7 +216,7 @@ def used_parts(session: Session, publication_ids: Collection[int]) -> list[tuple
     return [(use, part) for use, part in session.execute(uses.order_by(PartUse.message_id))]
 
 
-def _ready(selection: Selection, now: float) -> list[ColumnElement[bool]]:
+def _ready(selection: Selection, now: float | ColumnElement[float]) -> list[ColumnElement[bool]]:
     return [
         Publication.due_at <= now,
         Publication.lease_until <= now,
@@ -215,7 +232,22 @@ def claims_on(session: Session, site: str, now: float) -> int:
         Publication.lease_token.is_not(None),
         Publication.lease_until > now,
     )
-    return session.execute(claims).scalar_one()
+    check = select(func.count()).where(
+        NamedLease.name == check_lease_name(site), NamedLease.lease_until > now
+    )
+    return sum(session.execute(select(claims.scalar_subquery(), check.scalar_subquery())).one())
+
+
+def check_lease_name(site: str) -> str:
+    """The monitor's check of a site counts as one of its claims."""
+    return f"site:{site}:check"
+
+
+def has_room_for_check(database: Database, settings: Settings, site: str) -> bool:
+    """Ask under the check's lease."""
+    with database.transaction() as session:
+        locked_row(session, SiteState, name=site)
+        return claims_on(session, site, clock(session)) <= settings.sites[site].max_requests
 
 
 def _candidates(session: Session, due: Select[Any], most: int) -> list[Publication]:

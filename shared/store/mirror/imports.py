@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Text, cast, func, insert, select
 
 from shared.store.database import Database, Session, clock, lock_name
+from shared.store.inbox.contact import close_gaps
 from shared.store.inbox.parts import lock_chat, use_values
 from shared.store.inbox.tables import Part
 from shared.store.mirror.claims import used_parts
@@ -37,13 +38,17 @@ class Known:
     now: float
 
 
-def begin_import(database: Database, digest: str, path: str) -> int:
+def begin_import(
+    database: Database, digest: str, path: str, accounts: Collection[str | None]
+) -> int:
+    """A new export is taken to fill in what these accounts have missed."""
     with database.transaction() as session:
         lock_name(session, f"import:{digest}")
         row = session.scalar(select(Import).filter_by(digest=digest))
         if row is None:
             session.add(row := Import(digest=digest, path=path, started_at=clock(session)))
             session.flush()
+            close_gaps(session, accounts)
         return row.id
 
 

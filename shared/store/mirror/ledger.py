@@ -30,6 +30,10 @@ def save_upload(session: Session, upload: Upload) -> None:
     session.add(upload)
 
 
+def uploads_of(session: Session, publication_id: int) -> Sequence[Upload]:
+    return session.scalars(select(Upload).filter_by(publication_id=publication_id)).all()
+
+
 def drop_upload(session: Session, upload: Upload) -> None:
     session.delete(upload)
 

@@ -7,6 +7,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from shared.store.tables import RowId, Stateful, Words, partial_index
 
+FOUND_FILE = "found:"
+"""Begins the key of an adopted post's file, until that is matched to a message's."""
+
 
 class UploadState(StrEnum):
     SENDING = "sending"

@@ -1,18 +1,14 @@
 """Queries on publications for the operator's commands."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import chain
-from typing import TypeVar
+from collections.abc import Collection, Iterator, Sequence
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import func, select, update
 
-from shared.store.database import Database, Session, clock
+from shared.core.reasons import ReasonCode
+from shared.settings.root import Settings
+from shared.store.database import Database, Session, change_found, clock, each_row, pages
 from shared.store.mirror.claims import EVERYTHING, Selection, Snapshot, is_unpaused, snapshots
 from shared.store.mirror.tables import CONFLICT, Publication, PublicationState, SiteState
-
-Item = TypeVar("Item")
-
-_PAGE_SIZE = 200
 
 
 def count_by_state(database: Database) -> dict[str, int]:
@@ -37,29 +33,11 @@ def each_publication(
         conditions.append(Publication.conflicts.is_not(None))
     elif state is not None:
         conditions.append(Publication.state == state)
-    return chain.from_iterable(_pages(database, conditions, lambda _, rows: rows))
+    return each_row(database, Publication, conditions)
 
 
 def pages_of_snapshots(database: Database, selection: Selection) -> Iterator[Sequence[Snapshot]]:
-    return _pages(database, selection.conditions(), snapshots)
-
-
-def _pages(
-    database: Database,
-    conditions: Sequence[ColumnElement[bool]],
-    read: Callable[[Session, Sequence[Publication]], Sequence[Item]],
-) -> Iterator[Sequence[Item]]:
-    """Oldest first. No transaction stays open while the caller works."""
-    query = select(Publication).where(*conditions).order_by(Publication.id).limit(_PAGE_SIZE)
-    last = 0
-    while True:
-        with database.reading() as session:
-            rows = session.scalars(query.where(Publication.id > last)).all()
-            page = read(session, rows)
-        yield page
-        if len(rows) < _PAGE_SIZE:
-            return
-        last = rows[-1].id
+    return pages(database, Publication, selection.conditions(), snapshots)
 
 
 def locked_publications(session: Session, ids: Collection[int]) -> tuple[list[Publication], float]:
@@ -82,6 +60,11 @@ def end_item_backoff(database: Database, selection: Selection) -> set[str]:
         return {row.site for row in rows}
 
 
+def add_publication(session: Session, row: Publication) -> None:
+    session.add(row)
+    session.flush()
+
+
 def drop_publication(session: Session, row: Publication) -> None:
     session.delete(row)
 
@@ -96,3 +79,20 @@ def stop_resting(database: Database, sites: Collection[str]) -> None:
     with database.transaction() as session:
         resting = [SiteState.name.in_(sites), SiteState.retry_at > 0]
         session.execute(update(SiteState).where(*resting).values(retry_at=0))
+
+
+def retry_routed(database: Database, settings: Settings) -> None:
+    """What failed for want of a route that is here now, as on a worker that reloaded late."""
+    row = Publication
+    failed = row.state == PublicationState.FAILED, row.reason_code == ReasonCode.NO_ROUTE
+    with database.reading() as session:
+        chats = select(row.site, row.chat_id, row.chat_username).where(*failed).distinct()
+        found = session.execute(chats).all()
+    for site, chat_id, username in found:
+        if site in settings.mirror_routes(chat_id, username):
+            rows = select(row).filter_by(site=site, chat_id=chat_id, chat_username=username)
+            change_found(database, rows.where(*failed).order_by(row.id), _retry)
+
+
+def _retry(_: Session, row: Publication, now: float) -> None:
+    row.make_due(now, backlog=row.is_backlog)

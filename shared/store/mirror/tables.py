@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import StrEnum
 from typing import Any, TypedDict
 
-from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from shared.store.inbox.tables import Part
@@ -50,6 +50,7 @@ def _states(names: str) -> set[PublicationState]:
 
 
 _WITH_POST = _states("remote_created mapped retracted removed")
+_OFF_THE_SITE = _states("removed retired undone")
 _STOPPED = _states("retired undone held failed")
 # A post comes only by way of `remote_created`, and is forgotten only by way of `pending`.
 _TRANSITIONS = {
@@ -74,6 +75,8 @@ class RequestedAction(StrEnum):
     RETIRE = "retire"
     UNDO = "undo"
     RESTORE = "restore"
+    PUBLISH = "publish"
+    """Although it was skipped as a teaser, an old edit or a likely copy."""
     USE_TELEGRAM = "use_telegram"
     """Where the author's change and an editor's collide, the author's is to stand."""
     KEEP_SITE = "keep_site"
@@ -103,6 +106,7 @@ class Publication(Leased, Stateful, Failing):
         partial_index("publications_by_post", "site", "post_id", where="post_id IS NOT NULL"),
         partial_index("publications_in_conflict", "route", where="conflicts IS NOT NULL"),
         partial_index("publications_by_import", "import_id", where="import_id IS NOT NULL"),
+        partial_index("publications_by_mapped_at", "mapped_at", where="mapped_at IS NOT NULL"),
     )
 
     site: Mapped[str] = site_column()
@@ -115,6 +119,10 @@ class Publication(Leased, Stateful, Failing):
     is_album: Mapped[bool] = mapped_column(default=False)
     is_archive: Mapped[bool] = mapped_column(default=False)
     """Imported, or over a day old when it first arrived: never announced unasked."""
+    is_unseen_edit: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It first came as an edit, over a day after it was sent: it gets no new post unasked."""
+    holds_source: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Of a message and its forwards, this is the one that makes the site's post."""
     import_id: Mapped[int | None]
     """The import that created it."""
     created_at: Mapped[float]
@@ -177,6 +185,13 @@ class Publication(Leased, Stateful, Failing):
     is_overridden: Mapped[bool] = mapped_column(default=False)
     """Its page did not show the last correction."""
 
+    marked_at: Mapped[float | None]
+    """When its post's mark was last written."""
+    adopted_parts: Mapped[int | None]
+    """If its post was found and not made: how many messages that shows, at the least."""
+    is_outdated: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its post may be newer than its parts, so nothing is written until one of them changes."""
+
     @property
     def progress(self) -> PublicationState:
         """How far it has come, whatever has gone wrong since."""
@@ -187,9 +202,23 @@ class Publication(Leased, Stateful, Failing):
         )
 
     @property
+    def is_taken_down(self) -> bool:
+        """A person has trashed its post, or had that done."""
+        return self.requested in WITHDRAWALS or self.post_status == "trash"
+
+    @property
     def is_idle(self) -> bool:
         """It has no work waiting, other than a recheck."""
         return self.due_at is None or self.due_at == self.recheck_at
+
+    @property
+    def known_at(self) -> float | None:
+        """When its post was last known to be as its state says. People change posts unseen."""
+        if self.state in (PublicationState.MAPPED, PublicationState.RETRACTED):
+            # A write is noted only after the post has been read.
+            return max([self.mapped_at or 0, *self.written_at.values()]) or None
+        is_off = self.state in _OFF_THE_SITE and self.post_id is not None
+        return self.updated_at if is_off and self.is_idle else None
 
     def make_due(self, at: float, *, backlog: bool = False) -> None:
         """Ask for the post to be brought in line. The row must be locked."""
@@ -202,7 +231,7 @@ class Publication(Leased, Stateful, Failing):
 
     def note_parts(self, parts: Collection[Part], route: str, now: float) -> None:
         """These are all of its parts, of which one has changed."""
-        self.route, self.updated_at = route, now
+        self.route, self.updated_at, self.is_outdated = route, now, False
         self.message_id = min(part.message_id for part in parts)
         self.weight = sum(part.weight for part in parts)
 
@@ -216,7 +245,7 @@ class Publication(Leased, Stateful, Failing):
         """Its post is gone for good, so that the next attempt makes another."""
         self.post_id = self.post_url = self.post_status = self.post_modified = self.mapped_at = None
         self.written, self.own_values, self.own_bodies = {}, {}, []
-        self.edited_on_site = False
+        self.edited_on_site, self.adopted_parts, self.conflicts = False, None, None
         if self.state in _WITH_POST:
             self.state = PublicationState.PENDING
 
@@ -236,7 +265,7 @@ class PartUse(Table):
         ForeignKeyConstraint(["chat_id", "message_id"], [Part.chat_id, Part.message_id]),
     )
 
-    site: Mapped[str] = site_column(primary_key=True)
+    site: Mapped[str] = site_column(may_be_new=False, primary_key=True)
     chat_id: Mapped[int] = mapped_column(primary_key=True)
     message_id: Mapped[int] = mapped_column(primary_key=True)
     publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), index=True)

@@ -20,6 +20,14 @@ def known_tags(database: Database, site: str, keys: Collection[str]) -> dict[str
         return {tag.key: tag for tag in tags}
 
 
+def stalest_tags(database: Database, site: str, older_than: float, most: int) -> list[Tag]:
+    """Of those that exist, and were last read more than so many seconds ago."""
+    with database.reading() as session:
+        is_stale = Tag.checked_at < clock(session) - older_than
+        tags = select(Tag).where(Tag.site == site, Tag.term_id.is_not(None), is_stale)
+        return list(session.scalars(tags.order_by(Tag.checked_at, Tag.key).limit(most)))
+
+
 def remember_tags(
     database: Database, site: str, terms: Mapping[str, tuple[int, str] | None]
 ) -> dict[str, Tag]:
@@ -37,7 +45,9 @@ def remember_tags(
         return tags
 
 
-def forget_tags(database: Database, site: str, term_ids: Collection[int]) -> None:
+def forget_tags(database: Database, site: str, term_ids: Collection[int] | None = None) -> None:
+    """These, or all of the site's."""
+    which = [] if term_ids is None else [Tag.term_id.in_(term_ids)]
     with database.transaction() as session:
         lock_name(session, f"tags:{site}")
-        session.execute(delete(Tag).where(Tag.site == site, Tag.term_id.in_(term_ids)))
+        session.execute(delete(Tag).where(Tag.site == site, *which))

@@ -3,13 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, select, union_all
 
 from shared.core.errors import PressrelayError
+from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
+from shared.store.alarms import STOPS_SENDS, stopped_sites
 from shared.store.database import Database, Session, clock, lock_name
 from shared.store.leases import Lease
 from shared.store.outbox.feeds import feed_states, lock_feeds, unlisted_types
@@ -20,7 +22,7 @@ MOMENT_SECONDS = 0.25
 """An attempt may begin this long before the pace allows a request, to get ready meanwhile."""
 
 _IS_SEND = Delivery.state == DeliveryState.PENDING
-_ABANDONED = "its worker stopped before the messenger's answer came"
+_ABANDONED = _("its worker stopped before the messenger's answer came")
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,16 @@ def locked_channel(session: Session, key: str) -> Channel:
     return channel
 
 
-def channel_states(session: Session) -> dict[str, Channel]:
-    return {channel.key: channel for channel in session.scalars(select(Channel))}
+def channel_states(session: Session, keys: Collection[str] | None = None) -> dict[str, Channel]:
+    query = select(Channel) if keys is None else select(Channel).where(Channel.key.in_(keys))
+    return {channel.key: channel for channel in session.scalars(query)}
 
 
-def paused_routes(session: Session) -> set[str]:
-    return set(session.scalars(select(RouteState.key).where(RouteState.paused)))
+def paused_routes(session: Session, routes: Collection[AnnounceRoute]) -> set[str]:
+    """The keys of those that a person has paused, or an alarm has stopped."""
+    names = union_all(select(RouteState.key).where(RouteState.paused), stopped_sites(STOPS_SENDS))
+    paused = set(session.scalars(names))
+    return {route.key for route in routes if route.key in paused or route.site in paused}
 
 
 def claim_next(database: Database, settings: Settings, key: str) -> DeliveryClaim | Wait | None:
@@ -68,7 +74,7 @@ def claim_next(database: Database, settings: Settings, key: str) -> DeliveryClai
         if channel.lease_until > now:
             return Wait(channel.lease_until - now, is_busy=True)
         _release_abandoned(session, channel, settings, now)
-        routes = [route for route in settings.announce if route.channel == key]
+        routes = settings.announce_by_channel.get(key, ())
         opens_at = _opening_times(session, routes)
         ready = [route for route, moment in opens_at.items() if moment <= now]
         sends_at = channel.interval_until - MOMENT_SECONDS
@@ -106,16 +112,21 @@ def channels_with_work(database: Database, settings: Settings, ahead: float) -> 
     with database.reading() as session:
         now = clock(session)
         soon = now + ahead
-        opens_at = _opening_times(session, settings.announce)
-        due = select(Delivery.route, _IS_SEND).where(Delivery.due_at <= soon).distinct()
+        query = select(Delivery.route, _IS_SEND).where(Delivery.due_at <= soon).distinct()
+        if not (due := session.execute(query).all()):
+            return set()
+        routes = [
+            settings.announce_routes[key] for key, _ in due if key in settings.announce_routes
+        ]
+        opens_at = _opening_times(session, routes)
         work = {
             (settings.announce_routes[route].channel, is_send)
-            for route, is_send in session.execute(due)
+            for route, is_send in due
             if opens_at.get(route, soon) < soon
         }
         closed = {
             (key, is_send)
-            for key, channel in channel_states(session).items()
+            for key, channel in channel_states(session, [key for key, _ in work]).items()
             for is_send in (True, False)
             if channel.lease_until > now
             or max(channel.free_at(for_new_message=is_send), channel.retry_at) > soon
@@ -171,7 +182,7 @@ def _release_abandoned(session: Session, channel: Channel, settings: Settings, n
 
 def _opening_times(session: Session, routes: Sequence[AnnounceRoute]) -> dict[str, float]:
     """From when each route may be worked on. Paused and unlisted ones are left out."""
-    feeds, paused = feed_states(session), paused_routes(session)
+    feeds, paused = feed_states(session, routes), paused_routes(session, routes)
     return {
         route.key: feeds[route.key].retry_at
         for route in routes

@@ -1,13 +1,16 @@
 """Queries on deliveries for the operator's commands."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Select, func, select, union_all
+from sqlalchemy import Select, func, select, true, union_all
 
-from shared.store.database import Database, Session
-from shared.store.outbox.feeds import lock_feeds
-from shared.store.outbox.pieces import StoredReceipt
+from shared.core.language import _
+from shared.destinations.messages import FoundMessage
+from shared.store.alarms import STOPS_SENDS, stopped_sites
+from shared.store.database import Database, Session, each_row
+from shared.store.outbox.feeds import detached_deliveries, lock_feeds
+from shared.store.outbox.pieces import PastMessage, Piece, PieceState, StoredReceipt
 from shared.store.outbox.tables import Delivery, DeliveryState, Feed, Notice
 from shared.store.tables import RouteState
 
@@ -26,11 +29,12 @@ def count_deliveries(database: Database) -> dict[str, int]:
 def pending_by_route(session: Session) -> dict[str, int]:
     """How many announcements workers will still send, settle or bring up to date."""
     unpaused = Delivery.route.not_in(select(RouteState.key).where(RouteState.paused))
+    unstopped = Delivery.site.not_in(stopped_sites(STOPS_SENDS))
     may_settle = (Delivery.state != DeliveryState.UNCERTAIN) | Delivery.doubt_until.is_not(None)
     routes = select(Delivery.route)
     # One statement, or a row that moves between the two kinds could be missed by both.
     waiting = union_all(
-        routes.where(Delivery.due_at.is_not(None), may_settle, unpaused),
+        routes.where(Delivery.due_at.is_not(None), may_settle, unpaused, unstopped),
         routes.where(Delivery.state == DeliveryState.SENDING),
     ).subquery()
     counts = select(waiting.c.route, func.count()).group_by(waiting.c.route)
@@ -44,22 +48,12 @@ def count_notices(session: Session, sites: Collection[str]) -> int:
 def each_delivery(
     database: Database, *, state: str | None = None, route: str | None = None
 ) -> Iterator[Delivery]:
-    """Oldest first. No transaction stays open while the caller works."""
-    query = select(Delivery).order_by(Delivery.id)
+    conditions = [] if route is None else [Delivery.route == route]
     if state == OUTDATED:
-        query = query.filter_by(state=DeliveryState.SENT, is_outdated=True)
+        conditions += [Delivery.state == DeliveryState.SENT, Delivery.is_outdated == true()]
     elif state is not None:
-        query = query.filter_by(state=state)
-    if route is not None:
-        query = query.filter_by(route=route)
-    last = 0
-    while True:
-        with database.reading() as session:
-            rows = session.scalars(query.where(Delivery.id > last).limit(_PAGE_SIZE)).all()
-        yield from rows
-        if len(rows) < _PAGE_SIZE:
-            return
-        last = rows[-1].id
+        conditions.append(Delivery.state == state)
+    return each_row(database, Delivery, conditions)
 
 
 def id_pages(ids: Collection[int]) -> Iterator[list[int]]:
@@ -92,23 +86,48 @@ def unfinished_archive(database: Database, route: str) -> list[Delivery]:
         DeliveryState.UNCERTAIN,
         DeliveryState.FAILED,
     )
-    query = select(Delivery).filter_by(route=route, is_archive=True)
+    query = select(Delivery).filter_by(route=route, is_archive=True, is_detached=False)
     with database.reading() as session:
         query = query.where(Delivery.state.in_(states)).order_by("published_at", "post_id")
         return list(session.scalars(query))
 
 
-def known_message_ids(
-    session: Session, messenger: str, chat_id: str, message_ids: Collection[str]
-) -> set[str]:
-    """Those of a chat's messages that belong to some delivery already."""
-    return set(session.scalars(select_known_ids(messenger, chat_id, message_ids)))
+def unknown_messages(
+    session: Session, messenger: str, messages: Sequence[FoundMessage]
+) -> list[FoundMessage]:
+    """Those of one chat's messages that belong to no delivery."""
+    known: set[str] = set()
+    for start in range(0, len(messages), _PAGE_SIZE):
+        ids = [message.receipt.message_id for message in messages[start : start + _PAGE_SIZE]]
+        known.update(session.scalars(select_known_ids(messenger, messages[0].receipt.chat_id, ids)))
+    return [message for message in messages if message.receipt.message_id not in known]
+
+
+def has_unanswered_link(session: Session, messenger: str, chat_id: str, link: str) -> bool:
+    """Whether a message with this link may be ours, although we never learnt its id."""
+    query = select(Piece.id).filter_by(messenger=messenger, chat_id=chat_id, link=link)
+    without_id = Piece.state.in_((PieceState.UNANSWERED, PieceState.ASSUMED))
+    return session.scalar(query.where(without_id).limit(1)) is not None
+
+
+def rejoin(row: Delivery, now: float) -> None:
+    """A person says that this held article is the one that had its id, so that row goes on."""
+    session = Session.object_session(row)
+    assert session is not None
+    row.detach(now, _("it is an article that was known already"))
+    session.flush()
+    for earlier in detached_deliveries(session, row)[:1]:
+        earlier.attach(now)
+        earlier.traits, earlier.seen_version = row.traits, None
 
 
 def select_known_ids(messenger: str, chat_id: Any, message_ids: Any) -> Select[str]:
     """The chat and the ids may be bound parameters."""
     known = select(StoredReceipt.message_id).where(StoredReceipt.message_id.in_(message_ids))
-    return known.where(StoredReceipt.piece.has(messenger=messenger, chat_id=chat_id))
+    known = known.where(StoredReceipt.piece.has(messenger=messenger, chat_id=chat_id))
+    past = select(PastMessage.message_id).filter_by(messenger=messenger, chat_id=chat_id)
+    past = past.where(PastMessage.message_id.in_(message_ids))
+    return select(union_all(known, past).subquery().c.message_id)
 
 
 def _with_ids(session: Session, ids: Collection[int]) -> list[Delivery]:

@@ -1,16 +1,35 @@
 """Queries for finding articles: routes' feeds, the polling of sites, and the plugin's notices."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import bindparam, delete, false, func, insert, select, update
 
+from shared.core.reasons import ReasonCode
 from shared.settings.announce import AnnounceRoute
 from shared.settings.root import Settings
+from shared.store.alarms import stopped_sites
 from shared.store.database import Database, Session, clock, locked_row
+from shared.store.mirror.tables import SiteState
 from shared.store.outbox.pieces import PieceState
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState, Feed, Notice, SitePoll
 from shared.wordpress.articles import MOST_IDS_PER_REQUEST
+
+_POLLED = (
+    update(SitePoll)
+    .where(SitePoll.site == bindparam("name"))
+    .values(polled_at=bindparam("at"))
+    .execution_options(dml_strategy="core_only")
+)
+# Each poll runs these several times, and building them costs more than running them.
+_DELIVERIES = select(Delivery).where(
+    Delivery.site == bindparam("site"),
+    Delivery.messenger == bindparam("messenger"),
+    Delivery.chat == bindparam("chat"),
+    Delivery.is_detached == false(),
+    Delivery.post_id.in_(bindparam("post_ids", expanding=True)),
+)
+_POST_IDS = _DELIVERIES.with_only_columns(Delivery.post_id)
 
 
 def lock_feeds(session: Session, routes: Iterable[str]) -> dict[str, Feed]:
@@ -18,12 +37,19 @@ def lock_feeds(session: Session, routes: Iterable[str]) -> dict[str, Feed]:
     return {key: locked_row(session, Feed, route=key) for key in sorted(set(routes))}
 
 
-def feed_states(session: Session) -> dict[str, Feed]:
-    return {feed.route: feed for feed in session.scalars(select(Feed))}
+def feed_states(session: Session, routes: Iterable[AnnounceRoute] | None = None) -> dict[str, Feed]:
+    query = select(Feed)
+    if routes is not None:
+        query = query.where(Feed.route.in_([route.key for route in routes]))
+    return {feed.route: feed for feed in session.scalars(query)}
 
 
 def poll_states(session: Session) -> dict[str, SitePoll]:
     return {poll.site: poll for poll in session.scalars(select(SitePoll))}
+
+
+def poll_state(session: Session, site: str) -> SitePoll | None:
+    return session.get(SitePoll, site)
 
 
 def unlisted_types(route: AnnounceRoute, feed: Feed | None) -> list[str]:
@@ -31,23 +57,51 @@ def unlisted_types(route: AnnounceRoute, feed: Feed | None) -> list[str]:
     return [name for name in route.post_types if feed is None or name not in feed.listed_types]
 
 
-def sites_to_poll(database: Database, settings: Settings) -> set[str]:
-    """The sites that are due for a first scan or a poll, or have notices."""
+class DuePoll(NamedTuple):
+    site: str
+    found_at: float
+    is_routine: bool
+    """Only its time has come: it has no first scan, notice or failure."""
+    counts: Any
+
+
+def sites_to_poll(database: Database, settings: Settings) -> list[DuePoll]:
+    """Those with a first scan or notices to see to, then the others, the longest waiting first."""
+    # Every sweep reads this of every site, so it takes columns and no whole rows.
     with database.reading() as session:
-        now, feeds, polls = clock(session), feed_states(session), poll_states(session)
-        noticed = set(session.scalars(select(Notice.site).distinct()))
-    sites = set()
-    for route in settings.announce:
-        feed, poll = feeds.get(route.key), polls.get(route.site)
-        if unlisted_types(route, feed):
-            is_due = feed is None or feed.retry_at <= now
-        else:
-            is_due = is_poll_due(poll, settings, now) or (
-                route.site in noticed and not is_resting(poll, now)
-            )
-        if is_due:
-            sites.add(route.site)
-    return sites
+        now = clock(session)
+        feeds = session.execute(select(Feed.route, Feed.listed_types, Feed.retry_at, Feed.reason))
+        scans = {route: (types, retry_at, reason) for route, types, retry_at, reason in feeds}
+        is_due = SitePoll.polled_at <= now - settings.worker.poll_site_seconds
+        columns = SitePoll.site, SitePoll.polled_at, SitePoll.reason
+        due = session.execute(select(*columns, SitePoll.counts).where(is_due)).all()
+        failing = set(session.scalars(select(SiteState.name).where(SiteState.reason.is_not(None))))
+        known = set(session.scalars(select(SitePoll.site)))
+        wanted = set(session.scalars(select(Notice.site).distinct()))
+        barred = set(session.scalars(select(SitePoll.site).where(SitePoll.retry_at > now)))
+        barred |= set(session.scalars(stopped_sites([ReasonCode.OTHER_SITE])))
+    unscanned, scanned = set(), set()
+    for key, route in settings.announce_routes.items():
+        listed, retry_at, failure = scans.get(key, ((), 0, None))
+        if failure is not None:
+            failing.add(route.site)
+        if set(route.post_types).issubset(listed):
+            scanned.add(route.site)
+        elif retry_at <= now:
+            unscanned.add(route.site)
+    urgent = [*sorted(wanted & scanned), *sorted(unscanned | (scanned - known))]
+    polls = {site: DuePoll(site, now, False, None) for site in urgent}
+    for site, _, reason, counts in sorted(due, key=lambda row: row.polled_at):
+        if site in scanned:
+            polls.setdefault(site, DuePoll(site, now, not (reason or site in failing), counts))
+    return [poll for site, poll in polls.items() if site not in barred]
+
+
+def note_polled(database: Database, polls: Collection[DuePoll]) -> None:
+    if polls:
+        rows = [{"name": poll.site, "at": poll.found_at} for poll in sorted(polls)]
+        with database.transaction() as session:
+            session.execute(_POLLED, rows)
 
 
 def is_resting(poll: SitePoll | None, now: float) -> bool:
@@ -60,15 +114,23 @@ def is_poll_due(poll: SitePoll | None, settings: Settings, now: float) -> bool:
     return not is_resting(poll, now) and poll.polled_at + settings.worker.poll_site_seconds <= now
 
 
-def start_afresh(database: Database) -> None:
-    """Poll now, and end the backoffs: a restart usually follows a fix."""
+def start_afresh(database: Database, routes: Collection[AnnounceRoute]) -> None:
+    """Poll now, and end the backoffs: a restart or a reload usually follows a fix."""
+    sites, keys = {route.site for route in routes}, {route.key for route in routes}
+    channels = {route.channel for route in routes}
     for ending in (
-        update(SitePoll).values(polled_at=0, retry_at=0),
-        update(Feed).where(Feed.retry_at > 0).values(retry_at=0),
-        update(Channel).where(Channel.retry_at > 0).values(retry_at=0),
+        update(SitePoll).where(SitePoll.site.in_(sites)).values(polled_at=0, retry_at=0),
+        update(Feed).where(Feed.route.in_(keys), Feed.retry_at > 0).values(retry_at=0),
+        update(Channel).where(Channel.key.in_(channels), Channel.retry_at > 0).values(retry_at=0),
     ):
         with database.transaction() as session:
             session.execute(ending)
+
+
+def make_polls_due(database: Database) -> None:
+    """A site's backoff stays."""
+    with database.transaction() as session:
+        session.execute(update(SitePoll).values(polled_at=0))
 
 
 def store_notice(database: Database, site: str, post_id: int) -> None:
@@ -96,31 +158,29 @@ def deliveries_of(
     session: Session, route: AnnounceRoute, post_ids: Collection[int]
 ) -> dict[int, Delivery]:
     """By post id."""
+    return {row.post_id: row for row in session.scalars(_DELIVERIES, _among(route, post_ids))}
+
+
+def known_post_ids(session: Session, route: AnnounceRoute, post_ids: Collection[int]) -> set[int]:
+    return set(session.scalars(_POST_IDS, _among(route, post_ids)))
+
+
+def _among(route: AnnounceRoute, post_ids: Collection[int]) -> dict[str, object]:
+    channel = {"messenger": route.messenger, "chat": str(route.chat)}
+    return {"site": route.site, "post_ids": list(post_ids), **channel}
+
+
+def detached_deliveries(session: Session, row: Delivery) -> list[Delivery]:
+    """The others that had this one's post id in its channel, the latest first."""
     query = select(Delivery).filter_by(
-        site=route.site, messenger=route.messenger, chat=str(route.chat)
+        site=row.site, post_id=row.post_id, messenger=row.messenger, chat=row.chat, is_detached=True
     )
-    rows = session.scalars(query.where(Delivery.post_id.in_(post_ids)))
-    return {row.post_id: row for row in rows}
+    return list(session.scalars(query.where(Delivery.id != row.id).order_by(Delivery.id.desc())))
 
 
 def add_deliveries(session: Session, rows: Sequence[Mapping[str, Any]]) -> None:
     if rows:
         session.execute(insert(Delivery), rows)
-
-
-def hold_flood(session: Session, route: AnnounceRoute, feed: Feed, now: float) -> int:
-    """If too many articles are new, hold those of them that are unsent, and count them."""
-    since = max(now - route.flood_seconds, feed.flood_settled_at)
-    new = [Delivery.route == route.key, Delivery.new_at > since]
-    if session.execute(select(func.count()).where(*new)).scalar_one() <= route.flood_limit:
-        return 0
-    reason = (
-        f"more than {route.flood_limit} new articles came within {route.flood_seconds:g} s, "
-        "which looks like an import"
-    )
-    holding = update(Delivery).where(*new, Delivery.state == DeliveryState.PENDING)
-    holding = holding.values(state=DeliveryState.HELD, reason=reason, due_at=None, updated_at=now)
-    return len(session.scalars(holding.returning(Delivery.id)).all())
 
 
 def retractable_posts(
@@ -133,6 +193,7 @@ def retractable_posts(
         Delivery.post_type == post_type,
         Delivery.sent_at.is_not(None),
         Delivery.is_stranded.is_(False),
+        Delivery.is_detached.is_(False),
     )
     if below is not None:
         query = query.where(Delivery.id < below)

@@ -9,7 +9,13 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from shared.destinations.messages import Receipt
 from shared.store.tables import Json, RowId, Stateful, Table, Words
 
-_TRACES = ("account", "chat_id", "link", "text_digest", "version", "has_cover", "is_last")
+UNSURE = "?"
+"""A piece's `url` or `cover`, when it may be another than its document's."""
+
+_TRACES = (
+    *("account", "chat_id", "link", "text_digest", "is_last"),
+    *("version", "url", "cover", "has_cover"),
+)
 
 
 class PieceState(StrEnum):
@@ -30,6 +36,21 @@ class StoredReceipt(Table):
     url: Mapped[str | None] = mapped_column(Words)
 
     piece: Mapped["Piece"] = relationship(viewonly=True)
+
+
+class PastMessage(Table):
+    """A message of ours whose delivery is forgotten. It must still never be mirrored."""
+
+    __tablename__ = "past_messages"
+    __table_args__ = (Index(None, "chat_id", "message_id"),)
+
+    id: Mapped[int] = mapped_column(RowId, primary_key=True)
+    messenger: Mapped[str]
+    chat_id: Mapped[str]
+    """Or the chat's @name, where format 1 kept no id."""
+    message_id: Mapped[str | None] = mapped_column(Words)
+    """None if the answer never came."""
+    text_digest: Mapped[str | None]
 
 
 class Piece(Stateful):
@@ -64,7 +85,13 @@ class Piece(Stateful):
     """Of the message's text, by which the mirror knows it without its id."""
     version: Mapped[str | None]
     """Of the document that it shows. Empty while that is unknown."""
+    url: Mapped[str | None] = mapped_column(Words)
+    """The document's address, when this was last written. None if that was not recorded."""
+    cover: Mapped[str | None] = mapped_column(Words)
+    """The same for the key of the document's cover, even if it was left out. Empty: it had none."""
     has_cover: Mapped[bool]
+    is_to_update: Mapped[bool] = mapped_column(default=False)
+    """A person has asked for it to be written anew."""
     is_last: Mapped[bool]
     """When it was sent, the document needed no further one."""
     body: Mapped[Any] = mapped_column(Json, nullable=True)
@@ -79,6 +106,6 @@ class Piece(Stateful):
         return [Receipt(self.chat_id, row.message_id, row.url) for row in self.receipts]
 
     def restore(self, earlier: "Piece") -> None:
-        """Describe an earlier send again, which may still have landed."""
+        """Describe it as it was before a request that provably changed nothing."""
         for name in _TRACES:
             setattr(self, name, getattr(earlier, name))

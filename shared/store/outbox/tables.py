@@ -4,16 +4,19 @@ Whoever changes a route's announcements locks its `Feed` first, and a `Channel` 
 """
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from enum import StrEnum
 from typing import Any, ClassVar
 from uuid import uuid4
 
-from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from shared.core.errors import PressrelayError
+from shared.core.language import _
+from shared.core.reasons import ReasonCode
 from shared.destinations.channel import channel_key
-from shared.destinations.messages import Receipt
+from shared.destinations.messages import FoundMessage, Receipt
 from shared.store.outbox.pieces import Piece, PieceState, StoredReceipt
 from shared.store.sites import site_column
 from shared.store.tables import (
@@ -27,6 +30,8 @@ from shared.store.tables import (
     Words,
     partial_index,
 )
+from shared.wordpress.articles import Article
+from shared.wordpress.identity import Match, Traits, compare, may_be_next_issue
 
 
 class DeliveryState(StrEnum):
@@ -34,7 +39,7 @@ class DeliveryState(StrEnum):
     """An older article, which goes out only on request."""
     PENDING = "pending"
     HELD = "held"
-    """Part of a flood, or maybe old, until a person releases or drops it."""
+    """Its message, or its retraction, is in doubt until a person releases or drops it."""
     SENDING = "sending"
     SENT = "sent"
     UNCERTAIN = "uncertain"
@@ -43,20 +48,23 @@ class DeliveryState(StrEnum):
     SKIPPED = "skipped"
     DROPPED = "dropped"
     RETRACTED = "retracted"
+    DELETED = "deleted"
+    """A person had its messages deleted, so only a person may send it again."""
 
 
 # An answer counts however late it comes, so nearly every state may become `sent`.
 _TRANSITIONS = {
-    "archive": "pending sending sent failed dropped",
+    "archive": "pending held sending sent failed dropped",
     "pending": "archive held sending sent failed skipped dropped",
     "held": "pending sent dropped",
     "sending": "archive pending sent uncertain",
-    "sent": "pending retracted",
+    "sent": "pending held retracted deleted",
     "uncertain": "archive pending sent dropped",
-    "failed": "archive pending sent dropped",
+    "failed": "archive pending held sent dropped",
     "skipped": "archive pending held sent",
-    "dropped": "pending sent",
-    "retracted": "archive pending held skipped",
+    "dropped": "archive pending sent",
+    "retracted": "archive pending held sent skipped",
+    "deleted": "pending sent",
 }
 
 MAYBE_SEEN = (
@@ -64,8 +72,10 @@ MAYBE_SEEN = (
     DeliveryState.SENT,
     DeliveryState.UNCERTAIN,
     DeliveryState.RETRACTED,
+    DeliveryState.DELETED,
 )
 """Readers may have seen an announcement in these states."""
+TAKEN_BACK = (DeliveryState.RETRACTED, DeliveryState.DELETED)
 
 
 class CoverRefusal(StrEnum):
@@ -80,11 +90,20 @@ class Delivery(Stateful, Failing):
 
     __tablename__ = "announcements"
     __table_args__ = (
-        UniqueConstraint("site", "post_id", "messenger", "chat"),
+        partial_index(
+            "announcements_attached",
+            *("site", "post_id", "messenger", "chat"),
+            where="NOT is_detached",
+            unique=True,
+        ),
+        Index(None, "site", "post_id"),
         Index(None, "state", "id"),
         Index(None, "route", "state", "published_at"),
         partial_index("announcements_due", "route", "due_at", where="due_at IS NOT NULL"),
         partial_index("announcements_new", "route", "new_at", where="new_at IS NOT NULL"),
+        partial_index("announcements_gone", "route", "gone_at", where="gone_at IS NOT NULL"),
+        partial_index("announcements_by_origin", "origin", where="origin IS NOT NULL"),
+        partial_index("announcements_by_sent_at", "sent_at", where="sent_at IS NOT NULL"),
     )
     transitions: ClassVar = {state: after.split() for state, after in _TRANSITIONS.items()}
 
@@ -98,6 +117,12 @@ class Delivery(Stateful, Failing):
     post_type: Mapped[str]
     created_at: Mapped[float]
     updated_at: Mapped[float]
+    is_detached: Mapped[bool] = mapped_column(default=False)
+    """Its post id is no longer its article's. Its messages stay as they are."""
+    traits: Mapped[Any] = mapped_column(Json, nullable=True)
+    """The article's `Traits` as they were last seen. Format 1 kept none."""
+    origin: Mapped[str | None]
+    """Once it is sent: the `PostOrigin.key` of the message that made its article."""
 
     title: Mapped[str] = mapped_column(Words)
     url: Mapped[str] = mapped_column(Words)
@@ -110,6 +135,8 @@ class Delivery(Stateful, Failing):
     """The article's `modified` as it was last seen, which is only compared with itself."""
     seen_at: Mapped[float | None]
     """Since when, on our clock, it is known to have lain unchanged."""
+    seen_cover_id: Mapped[int | None]
+    """Its featured image as it was last seen, which can change without a save."""
     terms: Mapped[str | None]
     """The categories and tags for which it was skipped. None: it was not public."""
 
@@ -125,7 +152,7 @@ class Delivery(Stateful, Failing):
     """What the destination had uploaded when the service put the message off."""
 
     generation: Mapped[int] = mapped_column(default=0)
-    """How often it has begun anew after a retraction."""
+    """How often it has begun anew: after a retraction, or because a person has asked."""
     pieces: Mapped[list[Piece]] = relationship(
         lazy="selectin", order_by=(Piece.generation, Piece.position), cascade="all, delete-orphan"
     )
@@ -140,9 +167,15 @@ class Delivery(Stateful, Failing):
 
     is_outdated: Mapped[bool] = mapped_column(default=False)
     is_stranded: Mapped[bool] = mapped_column(default=False)
-    """Its article is no longer public, and the messenger refused to delete it."""
+    """Its article is no longer public, but the messenger or a person would not have it deleted."""
+    gone_at: Mapped[float | None]
+    """Since when its article has been missing, on a route that retracts."""
+    is_cleared_to_retract: Mapped[bool] = mapped_column(default=False)
+    """A person has released its retraction, so nothing holds that again."""
     is_retracting: Mapped[bool] = mapped_column(default=False)
     """A message may be gone, so the retraction is finished even if the article is back."""
+    is_to_delete: Mapped[bool] = mapped_column(default=False)
+    """A person has asked for its messages to be deleted."""
     retractions: Mapped[int] = mapped_column(default=0)
     """How often its messages were surely deleted. Format 1 could not be sure, and counted none."""
 
@@ -150,10 +183,51 @@ class Delivery(Stateful, Failing):
     def channel(self) -> str:
         return channel_key(self.messenger, self.chat)
 
+    def match(self, article: Article) -> Match:
+        """Whether this is the article that the row stands for."""
+        # Format 1 followed an editor's changes without noting them.
+        if self.traits is None and article.modified_at and article.modified_at == self.modified_at:
+            return Match.SAME
+        # A restore may bring back the version that was announced.
+        versions = [Traits.of_link(self.title, self.url, self.published_at)]
+        if self.traits:
+            last = Traits(**self.traits)
+            versions = [last, replace(versions[0], slug=versions[0].slug or last.slug)]
+        found = {compare(version, article) for version in versions}
+        closest = next(match for match in Match if match in found)
+        if closest is Match.SAME and (self.shown or self.unanswered):
+            saved_at = self.seen_version or self.published_at
+            return Match.REDATED if may_be_next_issue(versions, saved_at, article) else closest
+        return closest
+
+    @property
+    def last_traits(self) -> Traits:
+        if self.traits:
+            return Traits(**self.traits)
+        return Traits.of_link(self.title, self.url, self.published_at)
+
+    def recognise(self, article: Article) -> None:
+        self.traits = asdict(Traits.of(article))
+
     @property
     def shown(self) -> list[Piece]:
-        """The pieces that readers have."""
+        """The pieces of this generation that readers have."""
         return [p for p in self._generation if p.state in (PieceState.SENT, PieceState.ASSUMED)]
+
+    @property
+    def standing(self) -> list[Piece]:
+        """These, and what stayed in the channel when a person had it sent again."""
+        earlier = (piece for piece in self.pieces if piece.generation < self.generation)
+        return [*(piece for piece in earlier if piece.state == PieceState.SENT), *self.shown]
+
+    @property
+    def is_to_update(self) -> bool:
+        return any(piece.is_to_update for piece in self.shown)
+
+    @property
+    def is_requested(self) -> bool:
+        """A person waits for its messages to be updated or deleted."""
+        return self.is_to_delete or self.is_to_update
 
     @property
     def unanswered(self) -> Piece | None:
@@ -181,9 +255,27 @@ class Delivery(Stateful, Failing):
         return self.state == DeliveryState.RETRACTED and self.retractions == 1
 
     @property
+    def is_retraction_held(self) -> bool:
+        return self.state == DeliveryState.HELD and self.reason_code == ReasonCode.RETRACTION_HELD
+
+    @property
+    def may_be_seen(self) -> bool:
+        return self.state in MAYBE_SEEN or self.is_retraction_held
+
+    @property
+    def advance(self) -> tuple[bool, ...]:
+        """Of two rows for one article in one chat, the one that has come further stays."""
+        is_dropped = self.state == DeliveryState.DROPPED
+        is_decided = self.state not in (DeliveryState.ARCHIVE, DeliveryState.SKIPPED)
+        return bool(self.shown), bool(self.pieces), self.may_be_seen, is_dropped, is_decided
+
+    @property
     def is_to_send(self) -> bool:
         """An attempt brings a new message, and does not settle or change an earlier one."""
         return self.state not in (DeliveryState.SENT, DeliveryState.UNCERTAIN)
+
+    def piece(self, piece_id: int) -> Piece:
+        return next(piece for piece in self.pieces if piece.id == piece_id)
 
     def add_piece(self) -> Piece:
         place = {"generation": self.generation, "position": len(self._generation)}
@@ -209,17 +301,69 @@ class Delivery(Stateful, Failing):
             is_mixed = len({piece.version for piece in self.shown}) > 1
             self.become(DeliveryState.SENT, now, reason, due_at=now if is_mixed else None)
 
+    def note_found(self, now: float, message: FoundMessage) -> Piece:
+        """Its channel has a message for it that this database knew nothing of."""
+        if self.state in TAKEN_BACK:
+            self.start_generation()
+        piece = next((p for p in self._generation if not p.receipts), None) or self.add_piece()
+        piece.messenger, piece.chat_id = self.messenger, message.receipt.chat_id
+        piece.link, piece.has_cover = message.link, message.has_cover
+        piece.version, piece.is_last = piece.version or "", True
+        self.note_sent(now, [message.receipt], _("it was found in the channel"))
+        self.sent_at = message.sent_at
+        return piece
+
+    def hold_retraction(self, now: float, cause: str) -> None:
+        error = PressrelayError(
+            _("its retraction is held: {reason}", reason=cause), ReasonCode.RETRACTION_HELD
+        )
+        self.become(DeliveryState.HELD, now, error)
+
+    def leave_in_channel(self, now: float, reason: str) -> None:
+        """Its article is not public, and its messages stay all the same."""
+        self.become(DeliveryState.SENT, now, reason)
+        self.is_stranded, self.modified_at = True, None
+
+    def note_public(self, now: float) -> None:
+        if self.is_retraction_held:
+            self.become(DeliveryState.SENT, now)
+        self.gone_at, self.is_cleared_to_retract = None, False
+
+    def detach(self, now: float, reason: str) -> None:
+        """From now on nothing is sent, edited or deleted for it."""
+        self.is_detached, self.is_retracting = True, False
+        self.new_at = self.gone_at = None
+        if self.state in (DeliveryState.SENDING, DeliveryState.UNCERTAIN, *TAKEN_BACK):
+            return
+        if self.state == DeliveryState.SENT or self.standing:
+            self.become(DeliveryState.SENT, now, reason)
+        elif self.state != DeliveryState.SKIPPED:
+            self.become(DeliveryState.DROPPED, now, reason)
+
+    def attach(self, now: float) -> None:
+        """Its article has its id again."""
+        self.is_detached, self.modified_at = False, None
+        if self.state == DeliveryState.SENT:
+            self.reason = None
+        elif self.state == DeliveryState.DROPPED and self.is_archive and not self.pieces:
+            self.become(DeliveryState.ARCHIVE, now)
+
     def cut_short(self, now: float, reason: str, *, may_go_on: bool) -> None:
-        """Readers have its first pieces, which from now follow the document like any sent one."""
+        """What readers have of it follows the document from now, like any sent one."""
         if piece := self.unanswered:
             piece.state, piece.body = PieceState.ASSUMED, None
-        self.shown[-1].is_last |= not may_go_on
-        self.become(DeliveryState.SENT, now, reason, due_at=now)
+        if not self._generation:
+            self.generation -= 1
+            self.is_outdated, reason = True, _("no new message went out: {reason}", reason=reason)
+        elif self.shown:
+            self.shown[-1].is_last |= not may_go_on
+        self.become(DeliveryState.SENT, now, reason, due_at=None if self.is_stranded else now)
 
     def start_generation(self) -> None:
-        """Make room for new messages, after a retraction."""
+        """Make room for new messages."""
         self.generation += 1
-        self.send_token = self.sent_at = self.cover_refusal = self.warning = None
+        self.sent_at = self.sent_at if self.standing else None
+        self.send_token = self.cover_refusal = self.warning = None
 
     def become(
         self,
@@ -230,6 +374,8 @@ class Delivery(Stateful, Failing):
         due_at: float | None = None,
     ) -> None:
         self.clear_failures()
+        if state == DeliveryState.SENT and due_at is None and self.is_requested:
+            due_at = now
         self.state, self.due_at, self.updated_at, self.rate_limits = state, due_at, now, 0
         if isinstance(reason, PressrelayError):
             self.set_reason(reason)
@@ -268,6 +414,12 @@ class Feed(Resting):
     """By post type: when its first scan began, and what it found."""
     flood_settled_at: Mapped[float] = mapped_column(default=0)
     """A person last released or dropped held articles, so the count starts here."""
+    import_released_at: Mapped[float] = mapped_column(default=0)
+    """The same for the count of articles with old dates, which only a release starts anew."""
+
+    @property
+    def began_at(self) -> float | None:
+        return min((scan["at"] for scan in (self.first_looks or {}).values()), default=None)
 
 
 class SitePoll(Resting):
@@ -280,7 +432,7 @@ class SitePoll(Resting):
     cursors: Mapped[dict[str, float]] = mapped_column(Json, default=dict)
     """How far each kind of poll has come."""
     counts: Mapped[Any] = mapped_column(Json, nullable=True)
-    """By post type: how many articles the site had in each period, when they were last read."""
+    """By post type: the site's count in each period, its last glance, and its unlisted articles."""
 
 
 class Notice(Table):

@@ -9,6 +9,7 @@ from shared.telegram.export.files import FILE_KINDS, Json, files_in, main_file, 
 
 DATE_IS_ASSUMED = "date_is_assumed"
 """Marks a message whose export named no time zone."""
+OPENS_TOPIC = "forum_topic_created"
 
 
 def merge_exports(stored: Json, offered: Json, *, correct_dates: bool = False) -> Json:
@@ -28,6 +29,10 @@ def merge_exports(stored: Json, offered: Json, *, correct_dates: bool = False) -
     merged |= {name: dated[name] for name in ("date", DATE_IS_ASSUMED) if name in dated}
     if name := offered["chat"].get("username") or stored["chat"].get("username"):
         merged["chat"]["username"] = name
+    for copy in (stored, offered):
+        # Only an export that reaches back to a topic's opening knows it.
+        if OPENS_TOPIC in copy.get("reply_to_message", {}):
+            merged["reply_to_message"] = copy["reply_to_message"]
     stored_files = {slot_of(file): file for file in files_in(stored)}
     offered_files = {slot_of(file): file for file in files_in(offered)}
     for file in list(files_in(merged)):
@@ -76,6 +81,8 @@ def shown(payload: Json) -> Any:
     """A message without what cannot change its post."""
     unseen = ("edit_date", DATE_IS_ASSUMED)
     copy = {name: value for name, value in deepcopy(payload).items() if name not in unseen}
+    # A post that was made as a reply to its topic changes on an edit or a rerender.
+    (copy.get("reply_to_message") or {}).pop(OPENS_TOPIC, None)
     for file in files_in(copy):
         file |= {"export_path": bool(file.get("export_path")), "file_size": None}
     return copy

@@ -1,6 +1,6 @@
 """Converts one exported message into the Bot API's shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import AliasChoices, Field, ValidationError
 
 from shared.core.errors import BadInputError
-from shared.telegram.export.copies import DATE_IS_ASSUMED
+from shared.telegram.export.copies import DATE_IS_ASSUMED, OPENS_TOPIC
 from shared.telegram.export.files import Json, MessageFiles
 from shared.telegram.export.reader import TooDeep
 from shared.telegram.export.rich import RichTranslator
@@ -51,6 +51,7 @@ class _Exported(TelegramObject):
     rich_message: Json | None = None
     media_spoiler: bool = False
     forwarded_from: str | None = None
+    forwarded_from_id: str = ""
     reply_to_message_id: Id | None = None
     reply_to_peer_id: str | None = None
     inline_bot_buttons: tuple[tuple[_Button, ...], ...] = ()
@@ -79,6 +80,8 @@ class Converter:
     """As the Bot API gives it."""
     zone: tzinfo
     """Of the dates that name none."""
+    topic_ids: set[int] = field(default_factory=set)
+    """The messages so far that opened a forum's topic."""
 
     def convert(self, given: Any) -> Converted:
         """Raises `BadInputError`."""
@@ -107,6 +110,8 @@ class Converter:
     def _payload(self, exported: _Exported, given: Json, files: MessageFiles) -> Json:
         payload = {"message_id": exported.id, "chat": self.chat, **self._dates(exported)}
         if exported.type == "service":
+            if exported.action == "topic_created":
+                self.topic_ids.add(exported.id)
             return payload | _service(exported, given, files)
         attached: Json = {}
         if "photo" in given:
@@ -121,7 +126,7 @@ class Converter:
             payload["rich_message"] = RichTranslator(files).message(exported.rich_message)
         if exported.media_spoiler:
             payload["has_media_spoiler"] = True
-        return payload | _cards(exported, given) | _context(exported, given)
+        return payload | _cards(exported, given) | _context(exported, given, self.topic_ids)
 
     def _dates(self, exported: _Exported) -> Json:
         date = self._seconds(exported.date_unixtime, exported.date)
@@ -190,15 +195,18 @@ def _cards(exported: _Exported, given: Json) -> Json:
     return cards
 
 
-def _context(exported: _Exported, given: Json) -> Json:
+def _context(exported: _Exported, given: Json, topic_ids: set[int]) -> Json:
     context: Json = {}
     if "forwarded_from" in given:
         # An export gives neither the source's public name nor the message's id there.
         context["forward_origin"] = {"sender_user_name": exported.forwarded_from}
+        if channel_id := _channel_id(exported.forwarded_from_id):
+            context["forward_origin"]["sender_chat"] = {"id": channel_id}
     if (replied := exported.reply_to_message_id) and exported.reply_to_peer_id:
         context["external_reply"] = {"origin": _origin(exported.reply_to_peer_id, replied)}
     elif replied:
-        context["reply_to_message"] = {"message_id": replied}
+        opening: Json = {OPENS_TOPIC: {}} if replied in topic_ids else {}
+        context["reply_to_message"] = {"message_id": replied} | opening
     links = [
         {"text": button.text, "url": button.data}
         for row in exported.inline_bot_buttons
@@ -211,7 +219,10 @@ def _context(exported: _Exported, given: Json) -> Json:
 
 
 def _origin(peer: str, message_id: int) -> Json:
+    channel_id = _channel_id(peer)
+    return {"chat": {"id": channel_id}, "message_id": message_id} if channel_id else {}
+
+
+def _channel_id(peer: str) -> int | None:
     bare = peer.removeprefix("channel")
-    if not bare.isdecimal():
-        return {}
-    return {"chat": {"id": bot_api_id(int(bare))}, "message_id": message_id}
+    return bot_api_id(int(bare)) if bare.isdecimal() else None

@@ -10,6 +10,7 @@ from shared.core.errors import BadInputError
 from shared.core.templates import render_template
 from shared.document.document import Document
 from shared.document.hashtags import find_hashtags
+from shared.document.links import host_of
 from shared.document.rules import DocumentRules
 from shared.document.text import Text
 from shared.document.text_rules import without_controls
@@ -51,7 +52,7 @@ def compose(
 
     context = next(filter(None, (tuple(read_context(source)) for source in sources)), ())
     blocks = (*rebuild(context, unless_empty), *body)
-    urls = {form.href for block in walk(blocks) for form in set(block.text.formats) if form.href}
+    urls = {f.href for block in walk(blocks) for f in block.text.distinct_formats() if f.href}
     own_ids = {message.message_id for message in messages}
     if rules.link_to_telegram:
         blocks += (Paragraph(first.link("original"), is_note=True),)
@@ -127,8 +128,7 @@ def _title_without_words(
 def _first_host(body: Sequence[Block]) -> str | None:
     texts = (block.text for block in body if isinstance(block, Paragraph))
     links = (form.href for text in texts for form in text.formats if not form.is_hidden)
-    hosts = (re.match(r"https?://(?:www\.)?([\w.-]{1,80})", link) for link in links if link)
-    return next((host[1] for host in hosts if host), None)
+    return next(filter(None, (host_of(link) for link in links if link)), None)
 
 
 def _with_alt_text(block: Block, title: str) -> Block:

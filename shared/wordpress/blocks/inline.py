@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from shared.core.templates import render_template
 from shared.document.text import Text
 from shared.document.text_rules import without_controls
+from shared.wordpress.blocks.typography import split_altered
 
 # The editor does not escape a typed "&amp;" in an attribute again, then calls the block invalid.
 TYPED_REFERENCE = re.compile(r"&(#?\w+);")
@@ -30,22 +31,42 @@ _ACTIVE = {"[": "&#091;", "]": "&#093;", "://": "&#058;//"}
 _SHORTCODE_START = re.compile(r"&#091;(?=[^\W\d])")
 _LONE_ADDRESS = re.compile(r"(?im)^([^\S\n]*https?)(&#058;)(?=//\S*[^\S\n]*$)")
 _TYPED = '<span class="typed">{}</span>'
+# WordPress's typography passes over few elements, and of those themes style this one least.
+_AS_TYPED = '<tt class="typed" style="font:inherit">{}</tt>'
 # Unicode's noncharacters, which `without_controls` keeps out of users' text.
 _PLACEHOLDERS = dict(zip(_ACTIVE, "\ufdd0\ufdd1\ufdd2", strict=True))
 _TAG_OR_SHORTCODE = re.compile(r"(<[^<>]*>)|\ufdd0(?=[^\W\d])")
 
 
 def escape(string: str) -> str:
-    escaped = html.escape(without_controls(string), quote=False)
+    """For a title or an excerpt, which can hold no element."""
+    return "".join(
+        _as_references(piece) if is_altered else _inert(piece)
+        for is_altered, piece in split_altered(without_controls(string))
+    )
+
+
+def escape_in_body(string: str, *, is_link: bool = False, is_code: bool = False) -> str:
+    """Stays inert, and as typed, after an editor has saved the post."""
+    string = without_controls(string)
+    pieces = [(False, string)] if is_code else split_altered(string)
+    escaped = "".join(
+        _AS_TYPED.format(_inert(piece)) if is_altered else _inert(piece)
+        for is_altered, piece in pieces
+    )
+    escaped = _SHORTCODE_START.sub(_TYPED.format(r"\g<0>"), escaped)
+    return escaped if is_link else _LONE_ADDRESS.sub(r"\1" + _TYPED.format(r"\2"), escaped)
+
+
+def _inert(string: str) -> str:
+    escaped = html.escape(string, quote=False)
     for active, reference in _ACTIVE.items():
         escaped = escaped.replace(active, reference)
     return escaped
 
 
-def escape_in_body(string: str, *, is_link: bool = False) -> str:
-    """Stays inert after an editor has saved the post."""
-    escaped = _SHORTCODE_START.sub(_TYPED.format(r"\g<0>"), escape(string))
-    return escaped if is_link else _LONE_ADDRESS.sub(r"\1" + _TYPED.format(r"\2"), escaped)
+def _as_references(string: str) -> str:
+    return "".join(f"&#{ord(char):03};" for char in string)
 
 
 def element(tag: str, inner: str | None, attributes: Mapping[str, object] | None = None) -> str:
@@ -62,7 +83,7 @@ def _escape_attribute(name: str, value: str) -> str:
     if name == "alt":
         # The block editor saves it unescaped, and WordPress then destroys an Author's image.
         value = value.replace("<", "＜")
-    escaped = escape(value).replace("&#058;//", "://").replace('"', "&quot;")
+    escaped = _inert(without_controls(value)).replace("&#058;//", "://").replace('"', "&quot;")
     return _SHORTCODE_START.sub("%5B" if name == "href" else "\\g<0>\u2060", escaped)
 
 
@@ -74,17 +95,18 @@ def write_text(text: Text) -> str:
 
 
 def _styled(text: Text) -> str:
-    present = {style for form in set(text.formats) for style in form.styles}
+    present = {style for form in text.distinct_formats() for style in form.styles}
     return _nested(text, [style for style in _TAGS if style in present])
 
 
 def _nested(text: Text, styles: list[str]) -> str:
     if not styles:
         is_link = any(form.href for form in text.formats[:1])
+        is_code = any(form.is_code for form in text.formats[:1])
         return "".join(
             element("span", "", {"id": anchor})
             if anchor
-            else escape_in_body(run.string, is_link=is_link)
+            else escape_in_body(run.string, is_link=is_link, is_code=is_code)
             for anchor, run in text.runs(lambda form: form.anchor)
         ).replace("\n", "<br>")
     style, *inner = styles

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
+from shared.core.catalogue import Language
 from shared.document.direction import Direction, direction_of
 from shared.document.text import Text
 from shared.document.tree import Block, walk
-from shared.document.words import Language
 from shared.wordpress.blocks.inline import element, write_text
 
 

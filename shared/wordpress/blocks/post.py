@@ -6,9 +6,9 @@ from functools import partial
 
 from shared.core.errors import BadInputError
 from shared.core.hashtags import hashtag_key
+from shared.core.language import _
 from shared.document.direction import Direction, direction_of, has_rtl
 from shared.document.document import Document
-from shared.document.hashtags import is_hashtag_line
 from shared.document.spoilers import has_spoilers, hide_spoilers
 from shared.document.text import Format, Text
 from shared.document.tree import (
@@ -17,15 +17,13 @@ from shared.document.tree import (
     Media,
     Paragraph,
     Spoiler,
-    is_photo,
-    rebuild,
     retext,
-    unless_empty,
     walk,
 )
-from shared.wordpress.blocks.inline import element, escape, render_html_template
+from shared.wordpress.blocks.inline import escape, render_html_template
 from shared.wordpress.blocks.markup import Attachment, Markup
-from shared.wordpress.blocks.writer import write_blocks
+from shared.wordpress.blocks.repeats import without_repeats
+from shared.wordpress.blocks.wrapping import write_footer, write_wrapping
 from shared.wordpress.settings import PostRules
 
 MAX_CONTENT_LENGTH = 4_000_000
@@ -57,16 +55,20 @@ class PostFields:
 def render(document: Document, assets: Assets, rules: PostRules) -> PostFields:
     photos = () if rules.cover == "body" else _open_photos(document.blocks)
     cover = next((photo for photo in photos if photo.file.key in assets.attachments), None)
-    blocks = _without_repeats(document, assets, rules, cover)
+    if rules.cover == "once" and document.has_placed_photos and document.blocks[:1] != (cover,):
+        cover = None
+    blocks = _with_captions(without_repeats(document, assets.tag_urls.keys(), rules, cover))
     blocks = retext(blocks, lambda text: text.reformat(partial(_linked, document, assets)))
     markup = Markup(assets.attachments, rules.language, _main_direction(document))
-    parts = [write_blocks(hide_spoilers(blocks), markup)]
+    parts = [write_wrapping(block, markup) for block in hide_spoilers(blocks)]
     template = rules.footer_template
     if footer := template and render_html_template(template, document.template_values).strip():
-        parts.append(markup.block("html", element("div", footer)))
+        parts.append(write_footer(footer, markup))
     content = "\n\n".join(filter(None, parts))
     if len(content) > MAX_CONTENT_LENGTH:
-        raise BadInputError(f"the post would be over {MAX_CONTENT_LENGTH:,} characters of HTML")
+        raise BadInputError(
+            _("the post would be over {count} characters of HTML", count=MAX_CONTENT_LENGTH)
+        )
     # For a post without an excerpt, WordPress makes one from the content, hidden words and all.
     has_hidden = has_spoilers(blocks) or any(isinstance(block, Details) for block in blocks)
     excerpt = document.excerpt or (document.title if has_hidden else "")
@@ -86,39 +88,15 @@ def _open_photos(blocks: Iterable[Block]) -> Iterator[Media]:
             yield from _open_photos(block.children)
 
 
-def _without_repeats(
-    document: Document, assets: Assets, rules: PostRules, cover: Media | None
-) -> tuple[Block, ...]:
-    """Leave out what the page shows elsewhere: its title, its tags and its cover."""
-    used = set(rules.routing_hashtags)
-    if rules.sync_tags_from_hashtags:
-        used.update(assets.tag_urls)
-
-    def is_used(line: Text) -> bool:
-        return all(
-            not (form.href or form.is_hidden) and hashtag_key(form.hashtag) in used
-            for form in set(line.formats)
-            if form.hashtag
-        )
-
-    def without_hashtag_lines(block: Block) -> Block | None:
-        if isinstance(block, Paragraph) and "#" in block.text.string:
-            kept = (ln for ln in block.text.lines() if not (is_hashtag_line(ln) and is_used(ln)))
-            block = replace(block, text=Text.join(kept, "\n"))
-        return unless_empty(block)
-
-    blocks = rebuild(document.blocks, without_hashtag_lines)
-    is_lone = sum(map(is_photo, walk(blocks))) == 1
-    if cover and is_lone and rules.cover == "featured" and not document.has_placed_photos:
-        blocks = tuple(block for block in blocks if block != cover)
-    body = tuple(
-        block
-        for block in blocks
-        if not (isinstance(block, Paragraph) and block.is_title and is_used(block.text))
-    )
-    # A title over an empty page looks like a fault.
-    has_more = cover or any(not (isinstance(block, Paragraph) and block.is_note) for block in body)
-    return body if has_more else blocks
+def _with_captions(blocks: Iterable[Block]) -> tuple[Block, ...]:
+    joined: list[Block] = []
+    for block in blocks:
+        is_caption = isinstance(block, Paragraph) and block.is_caption
+        if is_caption and joined and isinstance(joined[-1], Media) and not joined[-1].text:
+            joined[-1] = replace(joined[-1], text=block.text)
+        else:
+            joined.append(block)
+    return tuple(joined)
 
 
 def _linked(document: Document, assets: Assets, form: Format) -> Format:

@@ -62,12 +62,14 @@ def _code(block: tree.Code, markup: Markup) -> str:
     language = re.sub(r"[^a-z0-9+#]+", "-", block.language.lower()[:40]).strip("-")
     name = f"language-{language}" if language else None
     classes = f"wp-block-code {name or ''}".strip()
-    html = element("pre", element("code", escape_in_body(block.text.string)), {"class": classes})
+    code = element("code", escape_in_body(block.text.string, is_code=True))
+    html = element("pre", code, {"class": classes})
     return markup.block("code", html, className=name)
 
 
 def _formula(block: tree.Formula, markup: Markup) -> str:
-    latex = element("code", escape_in_body(block.text.string), {"class": "language-latex"})
+    source = escape_in_body(block.text.string, is_code=True)
+    latex = element("code", source, {"class": "language-latex"})
     attributes = {"dir": "ltr", "style": "text-align:center;overflow:auto"}
     return markup.block("html", element("pre", latex, attributes))
 

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.helpers.announce import insert_articles, route_to, start_announcing, titles
+from tests.helpers.announce import insert_articles, insert_news, route_to, start_announcing, titles
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_one_command_releases_a_flood_and_one_retries_all_that_failed(
     announcing, wordpress, channel
 ):
     process = start_announcing(announcing, route_to(channel, flood_limit=2))
-    insert_articles(wordpress, 3, title="New")
+    insert_news(wordpress, 3)
     process.wait_for_log("announce.held")
     process.terminate()
     assert "3 announcements held" in announcing.command("status").stdout

@@ -2,6 +2,8 @@
 
 from base64 import b64encode
 
+import pytest
+
 from shared.core.bundled import bundled
 from tests.helpers.announce import route_to, signed, start_announcing, titles
 from tests.stand.proxy import ALWAYS, FaultProxy
@@ -13,6 +15,7 @@ PLUGIN = bundled("deploy/wordpress/pressrelay.php")
 PATH = "/webhooks/wordpress/blog"
 
 
+@pytest.mark.slow
 def test_with_the_plugin_no_poll_is_needed_and_only_signed_notices_count(
     relay, wordpress, proxy, channel
 ):
@@ -23,7 +26,8 @@ def test_with_the_plugin_no_poll_is_needed_and_only_signed_notices_count(
         "worker": {"poll_site_seconds": 3600},
     }
     start_announcing(relay, route_to(channel, sync_edits=True, retract=True), **settings)
-    wait_until(lambda: len(proxy.requests(where=lambda e: e.query["per_page"] == "10")) == 3)
+    # The first poll ends with the census, which counts by a page of one.
+    wait_until(lambda: proxy.requests(where=lambda e: e.query.get("per_page") == "1"))
 
     post = wordpress.create_post("Instant", featured_media=wordpress.upload().id)
     assert channel.wait_for_messages()[0].photo

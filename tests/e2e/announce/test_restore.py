@@ -1,4 +1,4 @@
-"""The steps that docs/announcing.md gives for a database restored from a backup."""
+"""A database that is restored from a backup can also be put right by hand."""
 
 import sqlite3
 from contextlib import closing

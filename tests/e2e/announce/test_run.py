@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import pytest
 
-from tests.helpers.announce import insert_articles, route_to, start_announcing, titles
+from tests.helpers.announce import insert_news, route_to, start_announcing, titles
+from tests.helpers.health import wait_for_title
 from tests.stand import media
 from tests.stand.channel_pages import ChannelPages
 from tests.stand.waiting import wait_until
@@ -34,6 +35,7 @@ def test_a_new_article_reaches_each_channel_once(relay, wordpress, channel, max_
     assert process.terminate() == 0
 
 
+@pytest.mark.slow
 def test_a_backlog_flows_in_order_at_the_pace_across_workers_without_sweeps(
     relay, wordpress, channel, max_api, max_channel, redis, postgres_url
 ):
@@ -42,7 +44,7 @@ def test_a_backlog_flows_in_order_at_the_pace_across_workers_without_sweeps(
     relay.configure(mirror=None, announce=routes, worker={"sweep_seconds": 3600})
     relay.command("migrate")
     relay.command("archive")
-    insert_articles(wordpress, 4, title="New")
+    insert_news(wordpress, 4)
 
     relay.start("worker")
     relay.start("worker")
@@ -73,8 +75,9 @@ def test_a_kill_in_mid_send_is_never_resent_and_holds_up_nothing(
     assert relay.settle()["announcements"] == {"sent": 3, "uncertain": 1}
     assert titles(channel) == titles(max_channel) == ["First", "Second"]
     [item] = relay.list("uncertain")
-    listed = relay.command("list", "--state", "uncertain").stdout
-    assert all(fact in listed for fact in (f"telegram:{channel.id}", item["sent_at"], "First"))
+    title = wait_for_title(relay, f"telegram:{channel.id}")
+    listed = relay.command("list", "--state", "uncertain", env={"TZ": "UTC"}).stdout
+    assert f"Telegram “{title}” {item['sent_at'][:16].replace('T', ' ')} UTC  First" in listed
     assert "use `pressrelay resolve`" in relay.command("retry", item["id"], code=2).stderr
     relay.command("resolve", item["id"], "--sent")
     assert "never sent twice" in relay.command("resolve", item["id"], "--resend", code=2).stderr

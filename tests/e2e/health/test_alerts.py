@@ -5,6 +5,8 @@ import time
 import pytest
 from sqlalchemy import update
 
+from shared.store.health.snapshot import take_snapshot
+from shared.store.health.tables import ChatTitle
 from shared.store.key_values import TELEGRAM_CONTACT
 from shared.store.mirror.imports import begin_import
 from shared.store.mirror.tables import Publication
@@ -40,6 +42,7 @@ def headlines(owner, count):
     return [message.text.partition("\n")[0] for message in owner.wait_for_messages(count)]
 
 
+@pytest.mark.slow
 def test_a_refused_login_and_a_long_outage_are_told_and_stop_the_heartbeat(
     relay, owner, channel, proxy, telegram, wordpress
 ):
@@ -78,16 +81,20 @@ def test_a_refused_login_and_a_long_outage_are_told_and_stop_the_heartbeat(
         assert len(wordpress.posts("publish")) == 2
 
 
+@pytest.mark.slow
 def test_a_cause_is_told_once_by_two_relays_and_after_a_restart(
-    relay, owner, channel, postgres_url, telegram_proxy
+    relay, owner, channel, wordpress, postgres_url, telegram_proxy
 ):
     route = f"mirror:blog:{channel.id}"
     reasons = [f"WordPress answered 400 (rest_invalid_param): item {n}" for n in range(500)]
     causes = [*((why, "refused") for why in reasons), ("a template broke", "bad_input")]
     failed = ({"state": "failed", "reason": why, "reason_code": code} for why, code in causes)
     store_publications(relay, route, failed)
-    stopped = ({"state": state, "title": "News"} for state in ("uncertain", "held", "held"))
+    news = {"title": "News", "url": f"{wordpress.url}/?p=1"}
+    stopped = (news | {"state": state} for state in ("uncertain", "held", "held"))
     store_announcements(relay, "announce:blog:telegram:@news", stopped)
+    # Else it would be learnt while the first alerts are on their way.
+    store(relay, ChatTitle, [{"key": f"telegram:{channel.id}", "title": channel.title}])
     # The first message is refused, so it comes again. The second arrives, but its reply is lost.
     telegram_proxy.on("POST", "/sendMessage").answer(502, "Bad Gateway")
     telegram_proxy.on("POST", "/sendMessage").drop_reply()
@@ -95,8 +102,8 @@ def test_a_cause_is_told_once_by_two_relays_and_after_a_restart(
     relay.start()
     relay.start()
     assert set(headlines(owner, 4)) == {
-        f"⚠️ 500 posts failed (Telegram {channel.id} → blog)",
-        f"⚠️ 1 post failed (Telegram {channel.id} → blog)",
+        f"⚠️ 500 posts failed (Telegram “{channel.title}” → blog)",
+        f"⚠️ 1 post failed (Telegram “{channel.title}” → blog)",
         "⚠️ 1 announcement may or may not have arrived (blog → Telegram @news)",
         "⚠️ 2 announcements held back (blog → Telegram @news)",
     }
@@ -125,7 +132,9 @@ def test_a_day_without_contact_is_told_everywhere_until_an_import(relay, owner):
     process.wait_for_log('"problem": "Posts may have been missed"')
 
     with database_of(relay) as database:
-        begin_import(database, "a digest", "an export")
+        begin_import(database, "another digest", "another client's export", ["acme"])
+        assert take_snapshot(database).gaps
+        begin_import(database, "a digest", "an export", [None])
     assert "an import has run" in headlines(owner, 2)[1]
     assert "All is well" in get(relay, "").text
 

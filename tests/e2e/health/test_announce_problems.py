@@ -3,7 +3,7 @@
 import pytest
 
 from tests.helpers.announce import route_to, start_announcing
-from tests.helpers.health import PASSWORD, get, wait_for_monitor
+from tests.helpers.health import PASSWORD, get, wait_for_monitor, wait_for_title
 from tests.stand.waiting import wait_until
 
 
@@ -30,6 +30,7 @@ def test_a_site_behind_two_routes_is_one_cause_and_a_paused_outage_is_not_told(
     proxy.up()
     owner.wait_for_messages(2)
 
+    wait_for_title(relay, f"max:{max_channel.id}")
     max_api.down()
     wordpress.create_post("News", "Text.")
     owner.wait_for_messages(3)
@@ -38,6 +39,6 @@ def test_a_site_behind_two_routes_is_one_cause_and_a_paused_outage_is_not_told(
     assert [message.text.partition("\n")[0] for message in owner.wait_for_messages(4)] == [
         "⚠️ Site blog is not answering properly",
         "✅ Site blog answers again.",
-        f"⚠️ Announcements to MAX {max_channel.id} have to wait",
-        f"✅ Announcements to MAX {max_channel.id} no longer wait.",
+        f"⚠️ Announcements to MAX “{max_channel.title}” have to wait",
+        f"✅ Announcements to MAX “{max_channel.title}” no longer wait.",
     ]

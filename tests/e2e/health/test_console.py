@@ -39,7 +39,9 @@ def test_only_the_consoles_own_forms_act_and_any_ingest_takes_them(relay, channe
     relay.configure(http={"console_password": PASSWORD})
     first, second = relay.start(), relay.start()
 
-    for path in PAGES:
+    assert get(relay, "", first.url).status_code == 200
+    # The login page needs the stylesheet.
+    for path in PAGES[:-1]:
         for login in (None, ("admin", "wrong"), ("root", PASSWORD)):
             assert relay.http.get(f"{first.url}/{path}", auth=login).status_code == 401
     assert relay.http.get(first.url, headers={"Authorization": "Basic a"}).status_code == 401
@@ -74,7 +76,10 @@ def test_lists_search_and_page_and_counters_outlast_pruning(relay, channel, data
     titles = ["Ёжик в ТУМАНЕ", "100% [sure]? a*b \\d", *(f"Post {n}" for n in range(3, 121))]
     rows = [{"title": title, "post_id": 1000 + n} for n, title in enumerate(titles, 1)]
     rows[2] |= {"state": "failed", "reason": "the Sky fell"}
-    rows[3] |= {"warnings": "a file is too big"}
+    rows[3] |= {"warnings": "a file is too big", "mapped_at": time.time()}
+    rows[4] |= {"title": "Post d’Arc — «Ёлка»"}
+    rows[7] |= {"chat_username": "The_Channel"}
+    rows[9] |= {"chat_id": -1009, "message_id": 9}
     store_publications(relay, route, rows)
     attempt = {"kind": "publication", "item_id": 1, "route": route, "outcome": "mapped"}
     store(
@@ -98,6 +103,10 @@ def test_lists_search_and_page_and_counters_outlast_pruning(relay, channel, data
         "P17": ["p17"],
         "1042": ["p42"],
         "https://t.me/the_channel/9": ["p9"],
+        "t.me/c/1234567890/4/9?single": ["p9"],
+        "https://t.me/another_channel/9": [],
+        'd\'arc - "елка"': ["p5"],
+        "е\u0308лка": ["p5"],
     }.items():
         assert ids_in(get(relay, "publications", q=search)) == found, search
     assert ids_in(get(relay, "publications", state="failed", route=route)) == ["p3"]

@@ -1,8 +1,11 @@
 """Posts that wait for a person are told in the alert chat, and settled in the console."""
 
+import pytest
+
 from tests.helpers.health import LOGIN, PASSWORD, get, token_in
 
 
+@pytest.mark.slow
 def test_a_conflict_and_a_strangers_post_are_told_and_settled(relay, telegram, channel, wordpress):
     owner = telegram.add_chat("the_owner", type="supergroup")
     relay.configure(

@@ -5,17 +5,12 @@ from copy import deepcopy
 
 import pytest
 
+from tests.helpers.health import wait_for_title
 from tests.helpers.mirror import by_title, items, wait_for_problem
 from tests.stand.telegram_updates import message_of
 from tests.stand.waiting import wait_until
 
 ACME_CHAT = -1009
-
-
-@pytest.fixture
-def acme(kinds):
-    with kinds.telegram(bot_id=777) as bot:
-        yield bot
 
 
 @pytest.fixture
@@ -126,6 +121,7 @@ def test_a_bot_that_is_down_holds_up_only_its_own_albums(
 
 
 @pytest.mark.quick
+@pytest.mark.slow
 def test_a_new_token_for_the_same_bot_changes_nothing_else(
     relay, acme, acme_channel, proxy, wordpress
 ):
@@ -152,9 +148,10 @@ def test_a_channel_that_removed_one_bot_is_told_under_its_account(relay, acme_ch
     relay.configure(worker={"sweep_seconds": 0.05})
     relay.start()
 
+    title = wait_for_title(relay, "telegram:@acme_news")
     acme_channel.set_bot("kicked")
 
-    wait_for_problem(relay, "The bot for account acme is no longer in Telegram @acme_news")
+    wait_for_problem(relay, f"The bot for account acme is no longer in Telegram “{title}”")
     assert len(relay.status()["problems"]) == 1
 
 
@@ -198,6 +195,8 @@ def test_doctor_checks_each_account_in_its_own_chats(relay, channel, acme, acme_
     assert "account acme" in named
     assert "is not an administrator" in named
     assert "webhook at other.example" in named
+    assert "set telegram.accounts.acme.webhook_secret" in named
+    assert len(acme.called("getMe")) == 1
 
 
 @pytest.mark.quick

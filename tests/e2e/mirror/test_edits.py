@@ -142,6 +142,7 @@ def test_keep_site_edits_holds_back_only_a_body_that_a_person_changed(relay, cha
 
 
 @pytest.mark.parametrize("seeds", [6, pytest.param(60, marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_any_order_and_repetition_gives_the_same_post(relay, telegram, wordpress, seeds):
     """Each seed plays one history in a chat of its own; the first is played in order."""
     chats = [telegram.add_chat(f"seed_{seed}") for seed in range(seeds)]
@@ -175,7 +176,7 @@ def test_any_order_and_repetition_gives_the_same_post(relay, telegram, wordpress
         (
             *(post.title, post.status, post.date_gmt, post.excerpt, tuple(sorted(post.tags))),
             *(covers[post.featured_media], *pictures(wordpress, post)),
-            re.sub(r'(src|href)="[^"]*/uploads/[^"]*"|\d+', "", post.content),
+            re.sub(r'(src|href)="[^"]*/uploads/[^"]*"|\d+', "", post.body),
         )
         for post in wordpress.posts()
     ]

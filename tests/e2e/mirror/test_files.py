@@ -18,6 +18,7 @@ from worker.mirror.dispatch import site_claims
 MIB = 2**20
 
 
+@pytest.mark.slow
 def test_each_kind_of_file_becomes_its_block_and_is_uploaded_once(
     relay, telegram, channel, wordpress, proxy
 ):

@@ -54,6 +54,17 @@ def test_without_sync_a_hashtag_links_to_its_tag_and_makes_none(relay, channel, 
     assert (post.tags, len(wordpress.tags())) == ([], others + 2)
 
 
+def test_words_that_share_a_slug_are_two_tags(relay, channel, wordpress):
+    wordpress.create_tag("C++")
+    relay.configure_mirror(sync_tags_from_hashtags=True)
+    names = ["año", "ano", "résumé", "resume", "все", "всё", "c"]
+
+    for name in names:
+        relay.submit(channel.post(f"On {name}\nWords\n#{name}", queue=False))
+
+    assert {p.title: p.tags for p in wordpress.posts()} == {f"On {name}": [name] for name in names}
+
+
 def test_a_site_that_has_turned_tags_off_still_gets_posts_with_hashtags(relay, channel, wordpress):
     wordpress.add_plugin(
         "add_filter('register_post_tag_taxonomy_args', fn ($a) => ['show_in_rest' => false] + $a);"

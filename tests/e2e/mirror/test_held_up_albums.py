@@ -85,6 +85,7 @@ def test_albums_wait_after_a_start_and_a_full_page_but_not_for_flush(
     assert by_title(wordpress).keys() == {"Wanted", "Later"}
 
 
+@pytest.mark.slow
 def test_the_clusters_albums_wait_while_telegram_has_updates_for_the_webhook(
     relay, redis, postgres_url, telegram, telegram_proxy, channel, wordpress
 ):

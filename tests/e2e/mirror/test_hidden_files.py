@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import httpx
+import pytest
 
 from tests.helpers.mirror import by_title
 from tests.stand.waiting import wait_until
@@ -54,6 +55,7 @@ def test_only_a_public_posts_files_are_shown_to_visitors(relay, telegram, proxy,
     assert listed(wordpress, by="page") == {"publish", "Trashed"}
 
 
+@pytest.mark.slow
 def test_files_that_an_older_release_uploaded_get_their_parent(relay, channel, proxy, wordpress):
     relay.configure_mirror(exclude_hashtags=["oops"], status_by_hashtag={"secret": "private"})
     titles = ("Retired", "Retracted", "Private #secret", "Moved", "Public")

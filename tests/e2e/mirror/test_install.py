@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from packaging.version import Version
 
 ROOT = Path(__file__).parents[3]
 
@@ -30,14 +31,37 @@ def repository(tmp_path_factory):
     for path in filter(Path.is_file, ROOT.iterdir()):
         if not path.name.startswith(("pressrelay.toml", "pressrelay.db", ".git")):
             shutil.copy(path, folder)
-    author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     run("git", "init", cwd=folder)
     run("git", "add", ".", cwd=folder)
-    run("git", *author, "-c", "commit.gpgsign=false", "commit", "-m", "All", cwd=folder)
+    commit(folder)
     return folder
 
 
+def commit(folder):
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    words = ["-c", "commit.gpgsign=false", "commit", "--allow-empty", "-m", "All"]
+    run("git", *author, *words, cwd=folder)
+
+
+def test_the_version_grows_with_each_commit_and_needs_no_history(uv, repository, tmp_path):
+    def version():
+        run(uv, "build", "--wheel", "--clear", "--out-dir", tmp_path / "built", cwd=clone)
+        [wheel] = (tmp_path / "built").glob("*.whl")
+        return Version(Version(wheel.name.split("-")[1]).public)
+
+    clone = tmp_path / "clone"
+    run("git", "clone", "--depth", "1", repository.as_uri(), clone, cwd=tmp_path)
+    first = version()
+    run("git", "update-ref", "refs/tags/backup-2026", "HEAD", cwd=clone)
+    commit(clone)
+    second = version()
+    shutil.rmtree(clone / ".git")
+
+    assert Version("0.1.0") < version() < first < second < Version("0.1.1")
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_installed_copy_migrates_and_mirrors(
     source, uv, repository, tmp_path, relay, channel, wordpress
 ):

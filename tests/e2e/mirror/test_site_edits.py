@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from shared.wordpress.excerpt import plain_line
+from shared.wordpress.marks import without_marks
 from tests.helpers.mirror import EDITORS_NOTE, by_title, items
 from tests.helpers.recovery import CREATE, PATIENT, UPDATE, recover_with_recheck_after
 from tests.stand.exports import History
@@ -51,7 +53,7 @@ def test_in_a_collision_the_editors_stays_until_the_operator_decides(
     told = relay.submit(channel.edit(update, text, queue=False)).stderr
 
     (kept,) = wordpress.posts()
-    assert (kept.title, kept.content) == ("Boats", theirs.replace("Mya", "May"))
+    assert (kept.title, kept.body) == ("Boats", without_marks(theirs).replace("Mya", "May"))
     assert "ten" not in kept.excerpt
     assert "its body and title changed on the site" in told and "resolve p1 --use-telegram" in told
     assert "1 post changed on the site" in relay.status()["problems"][0]
@@ -62,7 +64,7 @@ def test_in_a_collision_the_editors_stays_until_the_operator_decides(
     (settled,) = wordpress.posts()
     if choice == "--use-telegram":
         assert settled.title == "New ferries" and "at ten" in settled.excerpt
-        assert settled.content == kept.content.replace("9:00", "ten")
+        assert settled.body == kept.body.replace("9:00", "ten")
     else:
         assert (settled.title, settled.content) == (kept.title, kept.content)
         relay.submit(channel.edit(update, f"{text}\n\nMore words.", queue=False))
@@ -178,7 +180,7 @@ def test_a_correction_that_a_page_builder_hides_is_flagged(relay, channel, wordp
 
     def warnings_after(words):
         relay.submit(channel.edit(update, f"Ferries\n{words}", queue=False))
-        assert words in wordpress.posts()[0].content
+        assert words in plain_line(wordpress.posts()[0].content)
         return items(relay)[0]["warnings"]
 
     assert "page builder" in warnings_after("They sail at ten. Bring a coat.")[0]

@@ -34,6 +34,7 @@ def take_name(telegram, channel):
     return telegram.add_chat("The_Channel", title="A stranger")
 
 
+@pytest.mark.slow
 def test_a_strangers_messages_are_held_by_every_way_in_until_a_person_decides(
     postgres_url, relay, product, telegram, channel, wordpress, proxy
 ):

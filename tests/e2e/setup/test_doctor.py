@@ -13,10 +13,13 @@ from tests.stand.waiting import wait_until
 
 PLUGIN = """
 $site = $_SERVER['HTTP_X_SITE'] ?? '';
-if ($site === 'passwords_off')
+if ($site === 'off_for_user')
+    add_filter('wp_is_application_passwords_available_for_user', '__return_false');
+if (str_starts_with($site, 'passwords_off'))
     add_filter('wp_is_application_passwords_available', '__return_false');
 if ($site === 'no_api') remove_action('parse_request', 'rest_api_loaded');
-if ($site === 'telling') add_filter('rest_authentication_errors', function ($result) {
+$is_telling = in_array($site, ['telling', 'off_for_user', 'passwords_off_telling']);
+if ($is_telling) add_filter('rest_authentication_errors', function ($result) {
     unset($GLOBALS['current_user']);
     wp_get_current_user();
     return $result;
@@ -103,6 +106,7 @@ def test_what_keeps_a_site_from_being_reached_or_logged_in_to(
     proxy.on(times=None).answer(301, "", {"Location": "https://new.example/index.php?rest_route=/"})
     relay, editor = make_relay(), wordpress.settings()
     by_plugin = ("passwords_off", "no_api", "hidden_users", "members_only")
+    by_plugin += ("off_for_user", "passwords_off_telling")
     wrong = {"application_password": "aaaa bbbb cccc dddd eeee ffff"}
     sites = {name: editor | {"url": site_named(name)} for name in by_plugin} | {
         "down": editor | {"url": f"http://127.0.0.1:{relay.free_port()}"},
@@ -130,6 +134,8 @@ def test_what_keeps_a_site_from_being_reached_or_logged_in_to(
     assert found.has("no_api", "FAIL", "no WordPress REST API", "security plugin")
     assert found.has("wrong_folder", "FAIL", "no WordPress REST API", "front page")
     assert found.has("passwords_off", "FAIL", "application passwords are off", "HTTPS")
+    assert found.has("passwords_off_telling", "FAIL", "application passwords are off on this")
+    assert found.has("off_for_user", "FAIL", "application passwords are off for editor")
     for alike in ("wrong_password", "unknown_user", "stripped"):
         assert found.has(alike, "FAIL", "revoked", "username is wrong", "Authorization header")
     assert found.has("login_password", "FAIL", "not an application password")

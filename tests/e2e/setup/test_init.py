@@ -99,7 +99,7 @@ def test_a_newcomer_who_stumbles_at_every_question_gets_a_first_post(newcomer, w
     assert written(newcomer) == {
         "sites": {"blog": wordpress.settings()},
         "telegram": telegram.settings(),
-        "mirror": [{"chat": channel.id, "site": "blog"}],
+        "mirror": [{"chat": channel.id, "site": "blog", "cover": "once", "language": "en"}],
         "announce": [{"chat": channel.id, "site": "blog", "messenger": "telegram"}],
     }
     newcomer.start(env={"PRESSRELAY_HTTP__LISTEN": newcomer.settings["http"]["listen"]})

@@ -3,7 +3,7 @@
 import pytest
 
 from shared.core.errors import UsageError
-from tests.helpers.announce import insert_articles, route_to, titles
+from tests.helpers.announce import insert_news, route_to, titles
 
 pytestmark = pytest.mark.quick
 
@@ -18,14 +18,14 @@ def test_each_route_uses_its_own_account(announcer, kinds, wordpress, channel, m
             telegram={"accounts": {"acme": other_telegram.settings()}},
             max={"accounts": {"acme": other_max.settings()}},
         )
-        insert_articles(wordpress, 1, title="New")
+        insert_news(wordpress, 1)
         announcer.settle()
     assert [titles(chat) for chat in (channel, max_channel, *theirs)] == [["New 1"]] * 4
 
 
 def test_another_account_repeats_nothing_and_follows_edits(announcer, wordpress, telegram, channel):
     announcer.start(route_to(channel))
-    [post_id] = insert_articles(wordpress, 1, title="New")
+    [post_id] = insert_news(wordpress, 1)
     announcer.settle()
 
     route = route_to(channel, account="acme", sync_edits=True)

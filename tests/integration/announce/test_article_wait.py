@@ -5,7 +5,7 @@ from sqlalchemy import update
 
 from shared.store.outbox.feeds import store_notice
 from shared.store.outbox.tables import Delivery, Notice
-from tests.helpers.announce import insert_articles, route_to, titles
+from tests.helpers.announce import insert_articles, insert_news, route_to, titles
 from worker.actions import deliveries
 from worker.actions.deliveries import Resolution
 from worker.announce.manual import find_request, queue_request
@@ -77,7 +77,7 @@ def test_a_box_that_is_saved_after_publish_counts_however_the_article_came(
 
 def test_a_save_or_a_notice_restarts_the_wait_and_holds_up_no_other(announcer, wordpress, channel):
     announcer.start(route_to(channel), **WAIT)
-    saved, noticed, _ = insert_articles(wordpress, 3, title="New")
+    saved, noticed, _ = insert_news(wordpress, 3)
     announcer.discover()
     for year in range(2090, 2094):
         save_at(wordpress, saved, year)

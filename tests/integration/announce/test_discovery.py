@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers.announce import LONG_AGO, insert_articles, route_to, titles
+from tests.helpers.announce import LONG_AGO, insert_articles, insert_news, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.actions import deliveries
 from worker.actions.deliveries import Resolution
@@ -175,10 +175,10 @@ def test_a_delay_leaves_time_for_last_fixes(announcer, wordpress, channel):
 @pytest.mark.quick
 def test_a_flood_is_held_until_a_person_decides(announcer, wordpress, channel, database_url):
     announcer.start(route_to(channel))
-    insert_articles(wordpress, 20, title="Imported")
+    insert_news(wordpress, 20, title="Imported")
     announcer.discover()
     announcer.attempt()
-    insert_articles(wordpress, 1, title="One more")
+    insert_news(wordpress, 1, title="One more")
     announcer.settle()
     assert announcer.status()["announcements"] == {"sent": 1, "held": 20}
 
@@ -201,7 +201,7 @@ def test_pages_that_a_plugin_shortens_hide_no_article(announcer, wordpress, chan
     announcer.start(route_to(channel))
     assert announcer.status()["announcements"] == {"archive": 108}
 
-    insert_articles(wordpress, 12, title="New", date="2024-01-01")
+    insert_news(wordpress, 12)
     announcer.discover()
     assert announcer.status()["announcements"] == {"archive": 108, "pending": 11}
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from shared.store.health.snapshot import take_snapshot
-from tests.helpers.announce import insert_articles, route_to, titles
+from tests.helpers.announce import insert_news, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.health.diagnosis import diagnose
 
@@ -68,7 +68,7 @@ def test_sends_edits_and_retractions_wait_over_a_day_and_then_go_on(
         assert announcer.status()["problems"] == alerts(announcer) == []
 
     announcer.start(route_to(chat, sync_edits=True, retract=True))
-    edited, hidden = insert_articles(wordpress, 2, title="New")
+    edited, hidden = insert_news(wordpress, 2)
     wait_for_the_fix()
     assert titles(chat) == ["New 1", "New 2"]
 

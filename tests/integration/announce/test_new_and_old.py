@@ -49,6 +49,7 @@ def strip_totals(proxy):
 
 
 @pytest.mark.parametrize("strips_totals", [False, True])
+@pytest.mark.slow
 def test_the_next_poll_finds_an_article_wherever_it_lies(
     announcer, wordpress, proxy, channel, strips_totals
 ):
@@ -76,6 +77,7 @@ def test_the_next_poll_finds_an_article_wherever_it_lies(
     assert found(announcer) == expected | {behind_paid, drafted}
 
 
+@pytest.mark.slow
 def test_an_idle_poll_costs_the_same_on_any_site_and_finds_what_no_count_shows(
     announcer, wordpress, proxy, channel
 ):
@@ -90,7 +92,7 @@ def test_an_idle_poll_costs_the_same_on_any_site_and_finds_what_no_count_shows(
     assert requests_of_a_poll() == [10, 10, 10, 100]
 
     old = insert_articles(wordpress, 1500, step=DAY)
-    announcer.start(route_to(channel, chat="@the_channel"))
+    announcer.start(route_to(channel, chat=channel.id - 1))
     assert requests_of_a_poll() == [10, 10, 10, 100]
 
     change(wordpress, old[700:701], post_status="draft")
@@ -226,6 +228,8 @@ def test_an_upgrade_archives_what_the_first_scan_missed_and_announces_what_the_p
         "chat": str(channel.id),
         "route": f"announce:blog:telegram:{channel.id}",
         "post": known,
+        "url": wordpress.post(known).link,
+        "date": datetime.fromisoformat(f"{LONG_AGO}Z").timestamp() + 60,
         "at": time.time() - 30 * DAY,
         "cursors": json.dumps({"post:id": 0 if polls_were_blind else old[-1]}),
     }
@@ -241,7 +245,7 @@ def test_an_upgrade_archives_what_the_first_scan_missed_and_announces_what_the_p
                 created_at, updated_at, state, title, url, published_at, is_archive, failures,
                 rate_limits, has_cover, is_outdated, is_stranded)
                 VALUES ('blog', :post, 'telegram', :chat, :route, 'post',
-                :at, :at, 'archive', '', '', 0, true, 0, 0, false, false, false)""",
+                :at, :at, 'archive', 'Old 1', :url, :date, true, 0, 0, false, false, false)""",
             ):
                 session.execute(text(statement), values)
             session.commit()

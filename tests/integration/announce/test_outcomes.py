@@ -9,7 +9,7 @@ from shared.store.database import locked_row
 from shared.store.outbox.claims import locked_channel, make_abandoned_uncertain
 from shared.store.outbox.tables import Delivery
 from shared.store.tables import RouteState
-from tests.helpers.announce import LONG_AGO, insert_articles, route_to, titles
+from tests.helpers.announce import LONG_AGO, insert_news, route_to, titles
 from tests.stand.proxy import ALWAYS
 from tests.stand.waiting import wait_until
 from worker.actions import deliveries
@@ -40,7 +40,7 @@ def test_an_unknown_outcome_is_never_resent_and_max_settles_what_it_has(
         proxy.on("POST", SENDS).replace_reply(502, "Bad Gateway")
         proxy.on("POST", SENDS).replace_reply(200, {"ok": True, "result": True})
         proxy.on("POST", SENDS).drop_request()
-    ids = insert_articles(wordpress, 5, title="New")
+    ids = insert_news(wordpress, 5)
     max_api.post_as_person(max_channel, f"See {wordpress.post(ids[3]).link}")
     announcer.discover()
 
@@ -108,7 +108,7 @@ def test_a_rate_limit_is_waited_out_in_order_but_not_for_ever(announcer, wordpre
     announcer.start(route_to(chat), worker={"announce_max_attempts": 3})
     proxy.on("POST", SENDS).answer(*too_many(1))
     proxy.on("POST", SENDS, skip=1, times=3).answer(*too_many(0))
-    insert_articles(wordpress, 3, title="New")
+    insert_news(wordpress, 3)
     announcer.settle()
 
     first, second, *_ = proxy.requests("POST", SENDS)
@@ -126,7 +126,7 @@ def test_a_slow_short_rate_limit_of_telegram_may_hide_a_send(
 ):
     announcer.start(route_to(channel), worker={"request_timeout_seconds": 60})
     telegram_proxy.on("POST", SENDS).delay(seconds + 0.01).answer(*too_many(retry_after))
-    insert_articles(wordpress, 2, title="New")
+    insert_news(wordpress, 2)
     announcer.settle()
 
     first, second, *_ = telegram_proxy.requests("POST", SENDS)
@@ -139,7 +139,7 @@ def test_an_outage_is_outlasted_in_order_for_a_day(announcer, wordpress, chat_an
     chat, proxy = chat_and_proxy
     announcer.start(route_to(chat), worker={"announce_max_attempts": 2})
     proxy.down()
-    insert_articles(wordpress, 3, title="New")
+    insert_news(wordpress, 3)
     announcer.discover()
     for _ in range(4):
         assert wait_until(announcer.attempt) == ["will_retry"]
@@ -181,7 +181,7 @@ def test_a_site_that_is_down_keeps_the_order_and_one_broken_article_steps_aside(
     announcer, wordpress, proxy, channel
 ):
     announcer.start(route_to(channel), worker={"announce_max_attempts": 4})
-    ids = insert_articles(wordpress, 3, title="New")
+    ids = insert_news(wordpress, 3)
     announcer.discover()
     proxy.down()
     for _ in range(5):

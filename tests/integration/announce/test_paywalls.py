@@ -71,6 +71,7 @@ def start(announcer, wordpress, proxy, route, access):
 
 
 @pytest.mark.parametrize("access", ["no login", "login", "closed API"])
+@pytest.mark.slow
 def test_only_what_a_visitor_sees_goes_out(announcer, wordpress, proxy, channel, access):
     wordpress.set_permalinks()
     start(announcer, wordpress, proxy, route_to(channel, flood_limit=100), access)

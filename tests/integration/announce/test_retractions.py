@@ -6,7 +6,7 @@ import pytest
 
 from shared.store.loop_guard import announced_message_ids
 from shared.telegram.updates import message_in
-from tests.helpers.announce import insert_articles, route_to, start_announcing, titles
+from tests.helpers.announce import insert_news, route_to, start_announcing, titles
 from worker.ingest.updates import receive
 
 
@@ -15,7 +15,7 @@ def test_the_interval_holds_back_new_messages_alone(relay, wordpress, channel):
     route = route_to(channel, interval_seconds=300, retract=True, sync_edits=True)
     seldom = dict.fromkeys(["sweep_seconds", "poll_site_seconds", "media_group_wait_seconds"], 15)
     start_announcing(relay, route, worker=seldom | {"publication_lease_seconds": 60})
-    first, *_ = insert_articles(wordpress, 3, title="New")
+    first, *_ = insert_news(wordpress, 3)
     time.sleep(40)
     wordpress.update_post(first, title="Better")
     time.sleep(40)

@@ -6,7 +6,7 @@ import pytest
 
 from shared.store.loop_guard import announced_message_ids
 from shared.telegram.updates import message_in
-from tests.helpers.announce import insert_articles, route_to, titles
+from tests.helpers.announce import insert_articles, insert_news, route_to, titles
 from tests.stand.proxy import ALWAYS
 from worker.ingest.updates import receive
 
@@ -64,7 +64,7 @@ def test_retract_deletes_it_or_says_why_not(
     announcer, wordpress, channel, telegram_proxy, max_channel, max_proxy, database_url
 ):
     announcer.start(*(route_to(chat, retract=True) for chat in (channel, max_channel)))
-    too_old, drafted, locked, deleted, _ = insert_articles(wordpress, 5, title="New")
+    too_old, drafted, locked, deleted, _ = insert_news(wordpress, 5)
     announcer.settle()
     channel.received[0].date = time.time() - 49 * 3600
     telegram_proxy.on("POST", "/deleteMessage", skip=1).drop_reply()

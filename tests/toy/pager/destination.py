@@ -78,8 +78,9 @@ class PagerDestination(Destination, Editable, Deletable):
     def send(self, message, *, key):
         return [Receipt(self.channel.chat, self.client.call("page", **message.body, key=key)["id"])]
 
-    def edit(self, sent, message):
-        self.client.call("edit", room=sent[0].chat_id, id=sent[0].message_id, text=message.plain)
+    def edit(self, sent, message, *, keeps_cover, keeps_link):
+        text = message.body["text"]
+        self.client.call("edit", room=sent[0].chat_id, id=sent[0].message_id, text=text)
 
     def delete(self, sent):
         self.client.call("delete", room=sent.chat_id, id=sent.message_id)

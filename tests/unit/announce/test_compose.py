@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.core.errors import UsageError
-from shared.destinations.compose import TooLongError
+from shared.destinations.compose import TooLongError, bare_link
 from shared.document.document import Document
 from shared.document.files import FileRef
 from shared.document.text import utf16_length
@@ -124,3 +124,13 @@ def test_a_mistake_in_a_route_is_named_at_the_start(settings, complaint, tmp_pat
     }
     with pytest.raises(UsageError, match=complaint):
         check_settings(values, folder=tmp_path, source="the test")
+
+
+@pytest.mark.parametrize(
+    "host", ["пример.рф", "Пример.РФ", "%D0%BF%D1%80%D0%B8%D0%BC%D0%B5%D1%80.рф"]
+)
+def test_a_cyrillic_host_is_linked_by_its_idna_name(host):
+    url = f"https://{host}:8443/я/"
+    message = compose(route(), article("Title", "Words", url), has_cover=False)
+    assert message.link == "https://xn--e1afmkfd.xn--p1ai:8443/%D1%8F/"
+    assert bare_link(message.link) == bare_link(url)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.settings.mirror import MirrorRoute
+from shared.telegram.export.copies import merge_exports, shown
 from shared.telegram.export.text import Piece, words
 from shared.telegram.objects import Entity
 from shared.telegram.to_document.entities import read_entities
@@ -209,3 +210,18 @@ def test_a_rich_message_keeps_its_words_and_its_structure(history, last):
     assert "<iframe" not in page.content
     (target,) = re.findall(r'href="#([^"]+)', page.content)
     assert f'id="{target}"' in page.content
+
+
+def test_a_message_in_a_topic_is_no_reply(history, last):
+    topic = history.service("topic_created", title="Boats")
+    first = history.post("In the topic", reply_to_message_id=topic["id"])
+    item = last()
+    assert "reply" not in page_of(item).content
+    history.post("An answer", reply_to_message_id=first["id"])
+    assert "In reply to" in page_of(last()).content
+
+    # An earlier import stored it as a reply. Another mends that, for the next rerender.
+    payload = item.arrival.payload
+    stored = payload | {"reply_to_message": {"message_id": topic["id"]}}
+    assert merge_exports(stored, payload) == merge_exports(payload, stored) == payload
+    assert shown(stored) == shown(payload)

@@ -10,6 +10,24 @@ def test_a_line_of_hashtags_leaves_when_all_are_tags_or_routes():
     assert body("Text\n\n#sea #draft", **routes).blocks == ["paragraph"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Cities\n#Rome #Oslo\nFood\n#tea\n#jam",
+        "Cities\n\n#Rome\n\nFood\n\n#tea",
+        "Find us under:\n#sea #sky",
+    ],
+)
+def test_an_index_keeps_its_hashtags(text):
+    assert body(text, sync_tags_from_hashtags=True).words == text.replace("\n\n", "")
+
+
+def test_leading_hashtags_leave_unless_they_are_all_there_is():
+    settings = {"sync_tags_from_hashtags": True, "link_to_telegram": True}
+    assert "#" not in post(message("#sea\n\n#sky\nTitle\nText\n#sun"), **settings).words
+    assert "#sea #sky" in post(message("#sea #sky"), **settings).words
+
+
 def test_a_line_of_hashtags_stays_when_one_went_nowhere():
     assert body("#sea #sky", include_hashtags=["sea"]).words == "#sea #sky"
     refused = body("#sea #sky", sync_tags_from_hashtags=True, tag_urls={"sea": "https://s.test/"})

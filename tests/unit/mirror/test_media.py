@@ -1,6 +1,6 @@
 import pytest
 
-from tests.unit.mirror.posts import file, message, photo, post
+from tests.unit.mirror.posts import file, message, paragraph, photo, post, rich
 
 
 def test_the_largest_size_is_wanted_and_described():
@@ -64,10 +64,59 @@ def test_an_album_is_one_gallery_in_order_wherever_the_caption_is():
     assert (rendered.title, rendered.page.featured_media) == ("Trip", 1)
 
 
-def test_every_caption_of_an_album_is_kept_and_describes_its_photo():
-    rendered = post(photo("a", "Dawn"), photo("b", "Dusk"), photo("c"))
-    assert (rendered.title, rendered.words) == ("Dawn", "Dusk")
-    assert rendered.values("img", "alt") == ["Dawn", "Dusk", "Dawn"]
+def in_order(rendered):
+    """Each file's key and each text, as the page has them."""
+    nodes = rendered.select("img, video, figcaption, p")
+    return [(node.attributes.get("src") or "")[-1:] or node.text() for node in nodes]
+
+
+def test_each_caption_of_an_album_stands_beside_its_file():
+    video = message(video=file("v"), caption="Noon")
+    rendered = post(photo("a", "Dawn"), video, photo("b", "Dusk\n\nLate"), photo("c"), photo("d"))
+    assert rendered.title == "Dawn"
+    assert in_order(rendered) == ["a", "Dawn", "v", "Noon", "b", "Dusk", "Late", "c", "d"]
+    assert rendered.texts("figcaption") == ["Dawn", "Noon"]
+    assert rendered.values("img", "alt") == ["Dawn", "Dusk", "Dawn", "Dawn"]
+    assert rendered.blocks.count("gallery") == 1
+
+
+def test_captions_stay_beside_files_that_are_hidden_missing_or_below():
+    hidden = photo("a", "Dawn", has_media_spoiler=True)
+    rendered = post(hidden, photo("b", "Noon"), photo("c", "Dusk"), missing=["b"])
+    assert in_order(rendered) == ["a", "Dawn", "Open in Telegram · Photo", "Noon", "c", "Dusk"]
+    above = [photo(key, f"Day\n{key * 2}", show_caption_above_media=True) for key in "ab"]
+    assert in_order(post(*above)) == ["aa", "a", "Daybb", "b"]
+
+
+@pytest.mark.parametrize(
+    ("cover", "keys", "featured", "shown"),
+    [
+        ("once", "a", 1, ""),
+        ("once", "ab", 1, "b"),
+        ("once", "abc", 1, "bc"),
+        ("featured", "abc", 1, "abc"),
+        ("body", "abc", 0, "abc"),
+    ],
+)
+def test_the_cover_setting_places_an_albums_first_photo(cover, keys, featured, shown):
+    rendered = post(*map(photo, keys), cover=cover)
+    assert (rendered.page.featured_media, in_order(rendered)) == (featured, list(shown))
+
+
+def test_a_cover_that_leaves_the_body_leaves_its_caption():
+    rendered = post(photo("a", "Dawn\nAt five"), photo("b", "Dusk"), cover="once")
+    assert in_order(rendered) == ["At five", "b", "Dusk"]
+    rendered = post(photo("a", "Dawn"), photo("b", "Dusk"), cover="once")
+    assert (rendered.title, in_order(rendered)) == ("Dawn", ["b", "Dusk"])
+
+
+def test_a_placed_photo_is_shown_once_too():
+    placed = {"type": "photo", "photo": [file("a")], "caption": {"text": "Gulls"}}
+    text = [paragraph("Title"), paragraph("Text")]
+    opening = post(rich(placed, *text), cover="once")
+    assert (opening.page.featured_media, in_order(opening)) == (1, ["Gulls", "Text"])
+    later = post(rich(*text, placed), cover="once")
+    assert (later.page.featured_media, in_order(later)) == (0, ["Text", "a", "Gulls"])
 
 
 def test_a_file_sent_twice_is_wanted_once():

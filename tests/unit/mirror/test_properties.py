@@ -33,7 +33,9 @@ ENTITY_TYPES = (
     *("bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "blockquote"),
     *("expandable_blockquote", "url", "text_link", "mention", "hashtag", "email", "future"),
 )
-INLINE_TAGS = {"br", "a", "img", "strong", "em", "u", "s", "code", "mark", "sub", "sup", "span"}
+INLINE_TAGS = {
+    *("br", "a", "img", "strong", "em", "u", "s", "code", "mark", "sub", "sup", "span", "tt"),
+}
 OUR_TAGS = INLINE_TAGS | {
     *("p", "pre", "hr"),
     *("blockquote", "cite", "details", "summary", "ul", "ol", "li", "div", "figure", "figcaption"),

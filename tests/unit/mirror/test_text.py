@@ -106,15 +106,73 @@ def test_links_are_absolute_and_safe(words, kind, fields, href):
 def test_an_invisible_link_leaves_no_anchor_and_spoils_no_title(invisible):
     link = ("text_link", invisible, {"url": "https://a.test/preview.jpg"})
     rendered = post(message(f"{invisible}Title\nText", link))
-    assert (rendered.title, rendered.html) == ("Title", "<p>Text</p>")
+    assert (rendered.title, rendered.texts("p")) == ("Title", ["Text", "Photo: a.test"])
+    assert (rendered.links, rendered.page.excerpt) == (["https://a.test/preview.jpg"], "Text")
+
+
+PREVIEW = "https://a.test/story"
+UNSEEN = ("text_link", "\u200b", {"url": PREVIEW})
+
+
+@pytest.mark.parametrize(
+    ("text", "marks", "options", "settings", "links"),
+    [
+        ("Text", [], {"url": PREVIEW}, {}, [PREVIEW]),
+        ("\u200b", [UNSEEN], {}, {}, [PREVIEW]),
+        ("\u200bText", [UNSEEN], {"url": "https://b.test"}, {}, ["https://b.test"]),
+        ("\u200bText", [UNSEEN], {"is_disabled": True}, {}, []),
+        ("Text", [], {"url": "javascript:x"}, {}, []),
+        ("At a.test/story", [("url", "a.test/story")], {"url": f"{PREVIEW}/"}, {}, [PREVIEW]),
+        ("Text\n\u200bAd", [UNSEEN], {"url": PREVIEW}, {"strip_lines": ["Ad"]}, []),
+        (f"Text\nAd {PREVIEW}", [("url", PREVIEW)], {"url": PREVIEW}, {"strip_lines": ["Ad"]}, []),
+        (
+            "Text",
+            [],
+            {"url": PREVIEW},
+            {"replace": [{"text": "a.test", "by": "b.test"}]},
+            ["https://b.test/story"],
+        ),
+    ],
+)
+def test_a_preview_that_the_text_does_not_show_keeps_its_link(
+    text, marks, options, settings, links
+):
+    assert post(message(text, *marks, link_preview_options=options), **settings).links == links
+
+
+def test_a_videos_preview_is_embedded_where_it_stood():
+    options = {"url": "https://youtu.be/abc", "show_above_text": True}
+    rendered = post(message("Title\nText", link_preview_options=options))
+    assert rendered.blocks == ["embed", "paragraph"]
+
+
+@pytest.mark.parametrize(
+    ("marks", "wraps"), [([], True), ([("code", "a" * 64)], True), ([("pre", "a" * 64)], False)]
+)
+def test_a_word_wider_than_a_phone_goes_in_a_column_unchanged(marks, wraps):
+    rendered = body("a" * 64, *marks)
+    assert (rendered.blocks[0] == "columns", rendered.words) == (wraps, "a" * 64)
+    assert len(rendered.page.excerpt) <= 30
+
+
+def test_a_script_without_spaces_wraps_by_itself():
+    rendered = body("海" * 64)
+    assert (rendered.blocks, rendered.page.excerpt) == (["paragraph"], "海" * 64)
+
+
+def test_an_indent_is_kept():
+    assert body("Plan\n  - one\n\ttwo\n three").words == (
+        "Plan\n\xa0\xa0- one\n\xa0\xa0\xa0\xa0two\n three"
+    )
 
 
 def test_typed_markup_stays_text_in_every_field():
     typed = "<b>&amp; <!-- wp:more --> [gallery]"
     page = post(message(f"{typed}\n{typed}\nhttps://youtu.be/abc")).page
     escaped = "&lt;b&gt;&amp;amp; &lt;!-- wp:more --&gt; &#091;gallery&#093;"
-    assert page.title == page.excerpt == escaped
+    assert page.title == page.excerpt == escaped.replace("-", "&#045;")
     in_body = f"<p>{escaped}<br>https&#058;//youtu.be/abc</p>"
+    in_body = in_body.replace("--", '<tt class="typed" style="font:inherit">--</tt>')
     for mark in ("&#091;", "&#058;"):
         in_body = in_body.replace(mark, f'<span class="typed">{mark}</span>')
     assert in_body in page.content
@@ -127,6 +185,11 @@ def test_typed_markup_stays_text_in_every_field():
         ("Take:\n• a\n• b\nBye", "<p>Take:</p><ul><li>a</li><li>b</li></ul><p>Bye</p>"),
         ("Take:\n— a\n— b", "<p>Take:</p><ul><li>a</li><li>b</li></ul>"),
         ("1. a\n2. b", "<ol><li>a</li><li>b</li></ol>"),
+        ("- a\n  - x\n- b", "<ul><li>a<ul><li>x</li></ul></li><li>b</li></ul>"),
+        (
+            "1. a\n\t• x\n\t• y\n\n2. b",
+            "<ol><li>a<ul><li>x</li><li>y</li></ul></li><li>b</li></ol>",
+        ),
         ("1) a\n\n2) b", "<ol><li>a</li><li>b</li></ol>"),
         ("1. a\n2. b\n\n1. c\n2. d", "<ol><li>a</li><li>b</li></ol><ol><li>c</li><li>d</li></ol>"),
     ],
@@ -144,7 +207,7 @@ def test_typed_lists_become_lists(text, html):
         "-5 at night\n-2 by day",
         "1. a\n3. b",
         "24. December\n25. December",
-        "- a\n  - nested\n- b",
+        "- a\n\xa0\xa02. nested\n- b",
         "1. a\n2. b\nmore on b\n3. c",
     ],
 )

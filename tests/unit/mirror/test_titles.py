@@ -52,9 +52,90 @@ def test_the_line_stays_when_the_title_cannot_carry_it(line, marks, title):
     assert all(word in rendered.words for word in line.split())
 
 
-def test_a_line_with_hashtags_leaves_once_they_are_tags():
-    rendered = post(message("Big day #news\nText"), sync_tags_from_hashtags=True)
+@pytest.mark.parametrize(
+    ("line", "title"),
+    [
+        ("Big day. #news", "Big day."),
+        ("#news | Big day", "Big day"),
+        ("Big day 🔥 #News", "Big day 🔥"),
+        ("#Tesla opens a plant", "Tesla opens a plant"),
+        ("#Tesla Model 3 is out", "Tesla Model 3 is out"),
+        ("🔥 #Tesla's new plant", "🔥 Tesla's new plant"),
+        ("#news #Tesla, #Ford and #GM merge", "Tesla, Ford and GM merge"),
+        ("We fly to #Rome", "We fly to Rome"),
+        ("We fly to 🇮🇹 #rome #travel", "We fly to 🇮🇹 rome"),
+        ("We fly to #Rome, #New_York", "We fly to Rome, New York"),
+        ("#iPhone 17 is out", "iPhone 17 is out"),
+        ("#Tesla (TSLA) falls", "Tesla (TSLA) falls"),
+        ("#Tesla 🚗 opens a plant", "Tesla 🚗 opens a plant"),
+        ("#News 🔥 Big day", "🔥 Big day"),
+        ("The winner: #Spain", "The winner: Spain"),
+        ("Победитель — 🇪🇸 #Испания #футбол", "Победитель — 🇪🇸 Испания"),
+        ("Musk buys #Twitter #news", "Musk buys Twitter"),
+        ("Мы летим в #рим", "Мы летим в рим"),
+        ("#تسلا تفتح مصنعا", "تسلا تفتح مصنعا"),
+    ],
+)
+def test_a_hashtag_is_a_word_of_the_title_or_only_a_tag(line, title):
+    rendered = post(message(f"{line}\nText"), sync_tags_from_hashtags=True)
+    assert (rendered.title, rendered.words) == (title, "Text")
+
+
+@pytest.mark.parametrize("line", ["Big day #news", "#news Big day", "Big day #News #Sea"])
+def test_a_line_stays_if_its_hashtag_may_be_a_word(line):
+    rendered = post(message(f"{line}\nText"), sync_tags_from_hashtags=True)
+    assert (rendered.title, rendered.texts("p")) == ("Big day", [line, "Text"])
+
+
+@pytest.mark.parametrize(
+    "line", ["The winner: #spain", "We fly to #New #York", "#Elon #Musk buys a firm"]
+)
+def test_a_line_stays_if_its_title_may_lack_a_name(line):
+    assert line in post(message(f"{line}\nText"), sync_tags_from_hashtags=True).words
+
+
+def test_a_name_after_a_colon_stays_in_the_excerpt():
+    rendered = body("The winner: Booking.com", ("url", "Booking.com"))
+    assert rendered.page.excerpt == "The winner: Booking.com"
+
+
+def test_a_hashtag_that_selects_the_post_is_no_word_of_it():
+    rendered = post(message("Big day #site\nText"), include_hashtags=["site"])
     assert (rendered.title, rendered.words) == ("Big day", "Text")
+
+
+@pytest.mark.parametrize(
+    ("line", "address", "read"),
+    [
+        ("Booking.com raises its fees", "Booking.com", "Booking.com raises its fees"),
+        ("We left Booking.com", "Booking.com", "We left Booking.com"),
+        ("See example.org for more.", "example.org", "See example.org for more."),
+        (f"See {URL} for more.", URL, "See example.org for more."),
+        (f"More at {URL}", URL, "More at example.org"),
+        (f"{URL} is down", URL, "example.org is down"),
+        (f"Big day {URL}", URL, "Big day"),
+    ],
+)
+def test_an_address_that_is_a_word_of_the_sentence_stays(line, address, read):
+    assert post(message(line, ("url", address))).title == read
+    assert body(line, ("url", address)).page.excerpt == read
+
+
+@pytest.mark.parametrize(
+    ("text", "marks", "title"),
+    [
+        ("Ann said:\n\nWe sail at six\nMore", [], "Ann said: We sail at six"),
+        ("Ann said: 👇\n🔥\nWe sail", [("blockquote", "We sail")], "Ann said: 👇 We sail"),
+        ("News:\nAnn said:\n- go\n- stay", [], "News: Ann said: go"),
+        ("Cities:\n#Rome #Oslo\nFood:", [], "Cities: Rome Oslo"),
+        ("Ann said:\n" + "word " * 40, [("bold", "Ann said:")], f"Ann said:{' word' * 18}…"),
+        ("Ann said:\nsecret\nBye", [("spoiler", "secret")], "Ann said:"),
+        ("Run:\nls\nDone", [("pre", "ls")], "Run:"),
+        ("Hello :)\nText", [], "Hello :)"),
+    ],
+)
+def test_a_line_that_ends_in_a_colon_takes_in_the_next(text, marks, title):
+    assert post(message(text, *marks)).title == title
 
 
 def test_a_single_line_stays_unless_the_post_has_a_picture():

@@ -1,13 +1,11 @@
 """The settings file, the environment, and what is said about mistakes in them."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
 
 from shared.core.errors import UsageError
-from shared.settings.load import load_settings
 
 EXAMPLE = Path(__file__).parents[3] / "pressrelay.example.toml"
 MINIMAL = """\
@@ -21,22 +19,6 @@ application_password = "abcd efgh ijkl"
 chat = "@Lake"
 site = "My-Blog"
 """
-
-
-@pytest.fixture
-def load(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("PRESSRELAY_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.chdir(tmp_path)
-
-    def load(text=MINIMAL, **environment):
-        for name, value in environment.items():
-            monkeypatch.setenv(f"PRESSRELAY_{name}", value)
-        if text is not None:
-            Path("pressrelay.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return load_settings()
-
-    return load
 
 
 def complaint(load, *text, **environment):
@@ -115,11 +97,23 @@ def test_a_mistake_is_named(load, text, words):
         MINIMAL.replace("https://", "https://me:s3cr3t/x@"),
         MINIMAL.replace('"abcd efgh ijkl"', "s3cr3t"),
         'database_url = "postgresql://me:s3cr3t/x@db/relay"',
+        'database_url = "postgresql://me:a@s3cr3t@db/relay"',
+        'database_url = "postgresql://db:5432/relay?password=a@s3cr3t"',
+        'broker_url = "redis://:a@s3cr3t#b@redis/0"',
+        "[telegram]\nproxy_url = 'socks5://me:a@s3cr3t/b@proxy'",
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_a_complaint_never_quotes_a_secret(load, text):
     assert "s3cr3t" not in complaint(load, text)
+
+
+def test_an_at_sign_that_misleads_no_library_is_taken(load):
+    assert load(
+        DATABASE_URL="postgresql://me@server:a%40b@db/relay",
+        BROKER_URL="redis://:a@b@redis/0",
+        WATCH__HEARTBEAT_URL="https://ping.example/?to=me@example.org",
+    ).broker_url
 
 
 def test_the_environment_overrides_the_file(load):

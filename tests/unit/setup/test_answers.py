@@ -82,7 +82,7 @@ def test_any_text_stays_text_in_the_file(username, title):
     login = {"username": username, "application_password": '"\\x'}
     assert values == {
         "sites": {"blog": {"url": "https://example.org", **login}},
-        "mirror": [{"chat": -5, "site": "blog"}],
+        "mirror": [{"chat": -5, "site": "blog", "cover": "body"}],
     }
 
 

@@ -6,14 +6,16 @@ import structlog
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
+from shared.core.language import _
+from shared.core.reasons import OVERRULED_BY_RETRY
 from shared.store.health.lists import Filter, Item, read_items
+from shared.store.health.titles import channel_url
 from shared.store.mirror.tables import RequestedAction
 from shared.store.outbox.tables import Delivery
 from worker.actions import deliveries as announcing
 from worker.actions import publications as mirroring
 from worker.engine import routes
 from worker.engine.relay import Relay
-from worker.web.console.access import check_form
 from worker.web.console.labels import ASKING_FIRST
 from worker.web.console.pages import PageRequest, address, as_number
 
@@ -22,7 +24,7 @@ log = structlog.get_logger()
 MOST_AT_ONCE = 5000
 ACTIONS_BY_KIND = {
     "publication": ("accept", "use_telegram", "keep_site", "retry", "retire"),
-    "announcement": ("sent", "resend", "retry", "drop"),
+    "announcement": ("sent", "resend", "retry", "drop", "update", "send_again", "delete"),
 }
 _LONGEST_SEARCH_WORDS = 10
 _LONGEST_ADDRESS = 4000
@@ -32,47 +34,59 @@ _OWN_PAGE = re.compile(r"(\./|publications|announcements|item)(\?[\w%&=+.~-]*)?"
 def chosen_filter(request: PageRequest, kind: str) -> Filter:
     search = request.text("q")
     if len(search.split()) > _LONGEST_SEARCH_WORDS:
-        raise HTTPException(400, f"Search for at most {_LONGEST_SEARCH_WORDS} words.")
+        raise HTTPException(
+            400, _("Search for at most {count} words.", count=_LONGEST_SEARCH_WORDS)
+        )
     return Filter(kind, request.text("state"), request.text("route"), search)
 
 
-def is_offered(action: str, row: Item) -> bool:
+def is_offered(relay: Relay, action: str, row: Item, now: float) -> bool:
     if not isinstance(row, Delivery):
         is_retired = row.requested == RequestedAction.RETIRE
         if action == "retire":
-            return not is_retired
+            # Someone may have taken its post out of the trash.
+            return not is_retired or (row.state == "retired" and row.known_at is not None)
         if action == "accept" or row.state == "held":
             return action == "accept" and row.state == "held"
         if action != "retry":
             return mirroring.has_conflict(row)
+        if row.state == "skipped":
+            return row.reason_code in OVERRULED_BY_RETRY
         return row.state == "failed" or row.failures > 0 or bool(row.warnings and not is_retired)
     if action == "retry":
         is_outdated = row.state == "sent" and row.is_outdated
         return is_outdated or row.state in ("failed", "pending")
-    return row.state in announcing.RESOLVABLE
+    return not announcing.why_not(relay.settings, row, announcing.Resolution(action), now)
 
 
 def act_on_items(request: PageRequest) -> Response:
-    seen_at = check_form(request.http, request.text("token"), request.now())
+    relay, now = request.relay, request.now()
+    acting, seen_at = request.acting(), request.seen_at
     kind, action = request.text("kind"), request.text("action")
     if action not in ACTIONS_BY_KIND.get(kind, ()):
-        raise HTTPException(400, "There is no such action.")
+        raise HTTPException(400, _("There is no such action."))
     back, is_all = _back(request), bool(request.text("all"))
     ids = [as_number(n) for field in request.fields.getlist("id") for n in field.split()]
     if len(ids) > MOST_AT_ONCE:
-        raise HTTPException(400, f"Choose at most {MOST_AT_ONCE:,} items at once.")
-    with request.relay.database.reading() as session:
+        raise HTTPException(400, _("Choose at most {count} items at once.", count=MOST_AT_ONCE))
+    with relay.database.reading() as session:
         chosen = chosen_filter(request, kind)
         selected = read_items(session, chosen, None if is_all else ids, MOST_AT_ONCE)
-    rows = [row for row in selected if is_offered(action, row) and _was_seen(row, seen_at)]
+    offered = (row for row in selected if is_offered(relay, action, row, now))
+    rows = [row for row in offered if _was_seen(row, seen_at)]
     passed = len(selected) - len(rows)
     if rows and (is_all or (action in ASKING_FIRST and not request.text("confirmed"))):
         values = {"kind": kind, "action": action, "rows": rows, "passed": passed, "back": back}
-        return request.page("confirm.html", seen_at, **values)
-    changed = _perform(request.relay, kind, action, [row.id for row in rows]) if rows else 0
+        retiring = [row for row in rows if action == "retire" and not isinstance(row, Delivery)]
+        staying, going = mirroring.left_by_retiring(relay, retiring)
+        values["channels"] = _channels_to_look_in(relay, rows)
+        return request.page("confirm.html", seen_at, staying=staying, going=going, **values)
+    changed = _perform(acting, kind, action, [row.id for row in rows]) if rows else 0
+    # An update that is understood at last may give posts to other clients too.
+    changed = min(changed, len(rows))
     if changed:
         names = " ".join(f"{kind[0]}{row.id}" for row in rows[:20])
-        log.info(f"console.{action}", count=changed, items=names)
+        log.info(f"console.{action}", user=acting.user, count=changed, items=names)
     if action == "retry" and any(getattr(row, "unread_update", None) for row in rows):
         # An update that is understood at last gets a new id.
         back = "publications" if back.startswith("item") else back
@@ -81,14 +95,22 @@ def act_on_items(request: PageRequest) -> Response:
 
 
 def act_on_routes(request: PageRequest) -> Response:
-    check_form(request.http, request.text("token"), request.now())
+    acting = request.acting()
     known, keys = routes.all_routes(request.relay.settings), set(request.fields.getlist("route"))
+    keys = set(known) if request.text("all") else keys
     action = request.text("action")
     flow = {"pause": routes.pause, "resume": routes.resume}.get(action)
     if not keys or keys - known.keys() or flow is None:
-        raise HTTPException(400, "There is no such route or action.")
-    flow(request.relay, [known[key] for key in keys])
-    return RedirectResponse(address("./", done=action, changed=len(keys)), 303)
+        raise HTTPException(400, _("There is no such route or action."))
+    changed = flow(acting, [known[key] for key in keys])
+    return RedirectResponse(address("./", done=action, changed=len(changed)), 303)
+
+
+def _channels_to_look_in(relay: Relay, rows: list[Item]) -> dict[str, str | None]:
+    """The addresses of the channels that may have one of these, by their keys."""
+    unsure = {r.channel: r for r in rows if isinstance(r, Delivery) and r.state == "uncertain"}
+    with relay.database.reading() as session:
+        return {key: channel_url(session, row) for key, row in unsure.items()}
 
 
 def _was_seen(row: Item, seen_at: float) -> bool:

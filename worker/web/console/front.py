@@ -1,24 +1,27 @@
 """The front page: is all well?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from starlette.responses import Response
 
+from shared.core.language import _, ngettext
+from shared.core.wording import local
+from shared.settings.root import Settings
 from shared.store.database import Session
-from shared.store.health.attempts import totals_by_period
+from shared.store.health.actions import last_pauses
+from shared.store.health.attempts import items_by_period
 from shared.store.health.lists import TABLES, Filter, count_states
 from shared.store.health.snapshot import HealthSnapshot, take_snapshot
-from worker.engine.routes import all_routes, item_kind
+from worker.engine.routes import all_routes, item_kind, route_label
 from worker.health.diagnosis import diagnose
 from worker.health.problem import Level, Problem
 from worker.web.console.pages import PageRequest
 
-_DAY = 24 * 3600
 _CHART_DAYS = 14
-_SERIES = {"mapped": "mirrored", "sent": "announced"} | dict.fromkeys(
-    ("error", "failed", "uncertain"), "errors"
-)
+_MOST_ROUTES = 50
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,10 @@ def front_page(request: PageRequest) -> Response:
     relay = request.relay
     snapshot = take_snapshot(relay.database)
     problems = diagnose(relay.settings, snapshot)
-    routes = [_route_row(key, snapshot, problems) for key in all_routes(relay.settings)]
+    gravest = {key: problem for problem in reversed(problems) for key in problem.routes}
+    routes = [_route_row(key, snapshot, gravest.get(key)) for key in all_routes(relay.settings)]
     with relay.database.reading() as session:
+        pauses = last_pauses(session)
         days = _recent_days(session, snapshot.now)
         counts = {kind: count_states(session, Filter(kind))[0] for kind in TABLES}
     tone, headline = _headline(problems, routes)
@@ -57,39 +62,54 @@ def front_page(request: PageRequest) -> Response:
         headline=headline,
         problems=problems,
         routes=routes,
+        listed=_listed(relay.settings, routes),
         days=days,
+        pauses=pauses,
+        namesakes=Counter(route_label(route.key, snapshot.titles) for route in routes),
         counts=counts,
     )
 
 
 def _headline(problems: Sequence[Problem], routes: Sequence[RouteRow]) -> tuple[str, str]:
-    levels = [problem.level for problem in problems]
+    # What is paused is not late.
+    levels = [p.level for p in problems if not (p.is_paused and p.level is Level.PASSING)]
     if urgent := levels.count(Level.URGENT):
-        return "bad", "One thing needs you" if urgent == 1 else f"{urgent} things need you"
+        many = ngettext("{count} thing needs you", "{count} things need you", urgent)
+        return "bad", _("One thing needs you") if urgent == 1 else many
     if Level.PASSING in levels:
-        return "warn", "Some work is delayed"
+        return "warn", _("Some work is delayed")
     if levels:
-        return "warn", "Running, after a gap"
+        return "warn", _("Running, after a gap")
     if paused := sum(route.is_paused for route in routes):
-        return "warn", "A route is paused" if paused == 1 else f"{paused} routes are paused"
-    return ("good", "All is well") if routes else ("warn", "There are no routes yet")
+        many = ngettext("{count} route is paused", "{count} routes are paused", paused)
+        return "warn", _("A route is paused") if paused == 1 else many
+    return ("good", _("All is well")) if routes else ("warn", _("There are no routes yet"))
 
 
-def _route_row(key: str, snapshot: HealthSnapshot, problems: Sequence[Problem]) -> RouteRow:
+def _listed(settings: Settings, routes: list[RouteRow]) -> list[RouteRow]:
+    """Where there are many, a client's routes are left to its own page."""
+    if len(routes) <= _MOST_ROUTES:
+        return routes
+    return [route for route in routes if settings.client_of_route(route.key) is None]
+
+
+def _route_row(key: str, snapshot: HealthSnapshot, problem: Problem | None) -> RouteRow:
     return RouteRow(
         key=key,
         kind=item_kind(key),
         is_paused=snapshot.are_paused(key),
         last_success_at=snapshot.routes[key].last_success_at if key in snapshot.routes else None,
         waiting=snapshot.waiting.get(key, 0),
-        problem=next((problem for problem in problems if key in problem.routes), None),
+        problem=problem,
     )
 
 
 def _recent_days(session: Session, now: float) -> list[Day]:
-    first = (now // _DAY - _CHART_DAYS + 1) * _DAY
-    days = [Day(first + n * _DAY, dict.fromkeys(_SERIES.values(), 0)) for n in range(_CHART_DAYS)]
-    for total in totals_by_period(session, first, [day.start for day in days[1:]]):
-        if series := _SERIES.get(total.outcome):
-            days[total.bucket].counts[series] += total.attempts
-    return days
+    """By the reader's calendar, in which a day may have 23 or 25 hours."""
+    today = local(now).replace(hour=0, minute=0, second=0, microsecond=0)
+    starts = [(today - timedelta(days=n)).timestamp() for n in reversed(range(_CHART_DAYS))]
+    series = items_by_period(session, starts[0], starts[1:])
+    return [
+        Day(start, {name: counts.get(place, 0) for name, counts in series.items()})
+        for place, start in enumerate(starts)
+    ]

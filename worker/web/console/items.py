@@ -5,22 +5,26 @@ import re
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from shared.core.language import _
 from shared.store.database import clock
+from shared.store.health.actions import actions_on
 from shared.store.health.attempts import attempts_at
 from shared.store.health.lists import (
     TABLES,
     Filter,
-    Item,
     ItemList,
     count_states,
     read_item,
     read_page,
     spare_uploads,
 )
-from shared.store.mirror.tables import Publication
-from shared.store.outbox.claims import paused_routes
+from shared.store.health.snapshot import is_route_paused
+from shared.store.health.titles import channel_url
+from shared.store.outbox.tables import Delivery
 from worker.engine.routes import all_routes, item_kind
 from worker.health.status import item_of
+from worker.health.waits import Waits
+from worker.web.console import labels
 from worker.web.console.actions import ACTIONS_BY_KIND, MOST_AT_ONCE, chosen_filter, is_offered
 from worker.web.console.pages import PageRequest
 
@@ -38,7 +42,7 @@ def announcements(request: PageRequest) -> Response:
 
 def item_page(request: PageRequest) -> Response:
     name = re.fullmatch(r"([pa])([0-9]{1,18})", request.text("id"))
-    missing = HTTPException(404, "There is no such item.")
+    missing = HTTPException(404, _("There is no such item."))
     if not name:
         raise missing
     kind = next(kind for kind in TABLES if kind.startswith(name[1]))
@@ -47,8 +51,11 @@ def item_page(request: PageRequest) -> Response:
         if (row := read_item(session, kind, int(name[2]))) is None:
             raise missing
         attempts = attempts_at(session, kind, row.id, _MOST_ATTEMPTS + 1)
+        deeds = actions_on(session, row, _MOST_ATTEMPTS)
         uploads = spare_uploads(session, row.id) if kind == "publication" else []
-        is_paused = row.route in paused_routes(session)
+        is_paused = is_route_paused(session, row.route)
+        look_at = channel_url(session, row) if isinstance(row, Delivery) else None
+    obstacle = Waits(request.relay).obstacle(row)
     return request.page(
         "item.html",
         now,
@@ -56,11 +63,19 @@ def item_page(request: PageRequest) -> Response:
         row=row,
         item=item_of(row),
         is_paused=is_paused,
-        channel_url=_channel_url(row),
-        actions=[action for action in ACTIONS_BY_KIND[kind] if is_offered(action, row)],
+        channel_url=look_at,
+        obstacle=obstacle,
+        meaning=labels.meaning(row, now, is_held_up=obstacle is not None),
+        actions=[
+            action
+            for action in ACTIONS_BY_KIND[kind]
+            if is_offered(request.relay, action, row, now)
+        ],
+        action_names=labels.action_names(row),
         attempts=attempts[:_MOST_ATTEMPTS],
         has_more_attempts=len(attempts) > _MOST_ATTEMPTS,
         uploads=uploads,
+        deeds=deeds,
     )
 
 
@@ -73,6 +88,7 @@ def _list_page(request: PageRequest, chosen: Filter) -> Response:
         page = ItemList([], has_newer=False, has_older=False)
         if matching:
             page = read_page(session, chosen, _PAGE_SIZE, before=before, after=after)
+    waits = Waits(request.relay)
     routes = [key for key in all_routes(request.relay.settings) if item_kind(key) == chosen.kind]
     return request.page(
         "list.html",
@@ -85,17 +101,10 @@ def _list_page(request: PageRequest, chosen: Filter) -> Response:
         matching=matching,
         most_at_once=MOST_AT_ONCE,
         page=page,
-        items=[(row, item_of(row)) for row in page.rows],
+        items=[(row, item_of(row, waits)) for row in page.rows],
         actions=[
             action
             for action in ACTIONS_BY_KIND[chosen.kind]
-            if any(is_offered(action, row) for row in page.rows)
+            if any(is_offered(request.relay, action, row, now) for row in page.rows)
         ],
     )
-
-
-def _channel_url(row: Item) -> str | None:
-    """Where to look for an announcement that has no address of its own."""
-    if isinstance(row, Publication) or not row.chat.startswith("@"):
-        return None
-    return f"https://t.me/{row.chat[1:]}"

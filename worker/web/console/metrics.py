@@ -32,12 +32,15 @@ _USUAL_OUTCOMES = {
 
 
 def metrics(request: PageRequest) -> Response:
-    return Response(generate_latest(_Figures(request.relay)), media_type=_TEXT_FORMAT)
+    figures = _Figures(request.relay, has_attempts=request.client is None)
+    return Response(generate_latest(figures), media_type=_TEXT_FORMAT)
 
 
 @dataclass
 class _Figures(Collector):
     relay: Relay
+    has_attempts: bool
+    """Pruned attempts are no client's, so a client's counters would fall."""
 
     def collect(self) -> Iterator[Metric]:
         with self.relay.database.reading() as session:
@@ -46,8 +49,9 @@ class _Figures(Collector):
         yield self._items()
         ages = {kind: max(0, snapshot.now - (at or snapshot.now)) for kind, at in oldest.items()}
         yield _gauge("oldest_due_age_seconds", "How long the oldest due item waits.", "kind", ages)
-        yield _outcomes(totals)
-        yield _durations(totals)
+        if self.has_attempts:
+            yield _outcomes(totals)
+            yield _durations(totals)
 
         routes = all_routes(settings)
         paused = {key: float(snapshot.are_paused(key)) for key in routes}

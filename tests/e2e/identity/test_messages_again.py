@@ -1,11 +1,8 @@
 """The database is older than the site, or gone, and messages that it forgot come again."""
 
+import time
+
 from tests.stand.exports import History
-
-
-def forget_everything(relay):
-    for file in relay.folder.glob("pressrelay.db*"):
-        file.unlink()
 
 
 def test_messages_that_come_again_find_their_posts(relay, channel, wordpress):
@@ -16,7 +13,7 @@ def test_messages_that_come_again_find_their_posts(relay, channel, wordpress):
     relay.submit([repeated, retitled, replayed])
     relay.submit(edit)
     before = {post.id: post.slug for post in wordpress.posts()}
-    forget_everything(relay)
+    relay.lose_database()
 
     relay.submit([repeated, channel.edit(retitled, "New\nIts text", queue=False), replayed, edit])
 
@@ -46,8 +43,8 @@ def test_an_import_finds_live_posts_and_what_people_took_down(
     """)
     history = History(channel.id)
     retitled, *_ = [history.copy(update, telegram) for update in [*texts, *album]]
-    history.edit(retitled, "New")
-    forget_everything(relay)
+    history.edit(retitled, "New", at=int(time.time()) + 1)
+    relay.lose_database()
 
     relay.command("import", history.write(tmp_path / "export"))
 

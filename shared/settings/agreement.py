@@ -1,0 +1,181 @@
+"""The rules that span the settings' sections and files."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+from shared.core.language import _
+from shared.core.settings import account_table
+from shared.settings.announce import AnnounceRoute
+from shared.settings.mirror import MirrorRoute
+from shared.settings.tables import ROUTE_LISTS
+from shared.settings.users import ADMIN
+from shared.telegram.settings import SERVICE
+
+if TYPE_CHECKING:
+    from shared.settings.root import Settings
+
+ALERTS_MIRRORED = _("a route mirrors that chat, and would publish the alerts on its site")
+
+
+def would_mirror_alerts(routes: Iterable[MirrorRoute], client: str | None) -> bool:
+    """Given the routes of an alert chat. The operator's bot is not sent its own messages."""
+    return any(client or route.account for route in routes)
+
+
+def disagreements(settings: "Settings") -> Iterator[str]:
+    clients = settings.clients.values()
+    for table in ROUTE_LISTS:
+        routes = getattr(settings, table)
+        own = len(routes) - sum(len(getattr(client, table)) for client in clients)
+        yield from _route_problems(settings, None, table, routes[:own])
+        for client in clients:
+            yield from _route_problems(settings, client.name, table, getattr(client, table))
+    yield from _account_problems(settings)
+    yield from _alert_problems(settings)
+    if (user := settings.users.get(ADMIN)) and (user.client or settings.http.console_password):
+        where = f"{_prefix(settings, user.client)}users.{ADMIN}"
+        yield _("{where}: that name is kept for http.console_password; choose another", where=where)
+
+
+def _prefix(settings: "Settings", client: str | None) -> str:
+    return f"{settings.clients[client].path}: " if client else ""
+
+
+def _file(settings: "Settings", client: str | None) -> str:
+    return str(settings.clients[client].path) if client else _("the main file")
+
+
+def _route_problems(
+    settings: "Settings",
+    client: str | None,
+    table: str,
+    routes: Sequence[MirrorRoute | AnnounceRoute],
+) -> Iterator[str]:
+    prefix, uses = _prefix(settings, client), Counter(route.key for route in routes)
+    for number, route in enumerate(routes):
+        where = f"{prefix}{table}[{number}]"
+        if route.site not in settings.sites:
+            known = (settings.clients[client] if client else settings).sites
+            nearest = get_close_matches(route.site, known, n=1, cutoff=0)
+            hint = _("; the nearest is {nearest}", nearest=nearest[0]) if nearest else ""
+            yield _(
+                "{where}.site: there is no [sites.{site}]{what}",
+                where=where,
+                site=route.site,
+                what=hint,
+            )
+        elif (owner := settings.client_of_site(route.site)) != client:
+            # Else one client's users would see, and act on, what is another's.
+            yield (
+                _(
+                    "{where}.site: [sites.{site}] is in {file}, and a route must be in the same "
+                    "file as its site",
+                    where=where,
+                    site=route.site,
+                    file=_file(settings, owner),
+                )
+            )
+        elif table == "mirror" and settings.sites[route.site].username is None:
+            yield _(
+                "{prefix}sites.{site}: mirroring needs username and application_password",
+                prefix=prefix,
+                site=route.site,
+            )
+        if uses.pop(route.key, 0) > 1:
+            yield _("{where}: this chat and site are joined by more than one route", where=where)
+        service = route.messenger if isinstance(route, AnnounceRoute) else SERVICE
+        account = account_table(service, route.account)
+        if route.account not in settings.accounts(service):
+            yield _(
+                "{prefix}a route has account = {name!r}, but there is no [{account}]",
+                prefix=prefix,
+                name=route.account,
+                account=account,
+            )
+        elif (owner := settings.client_of_account(service, route.account)) not in (None, client):
+            yield (
+                _(
+                    "{where}.account: [{account}] is in {file}; an account that others use "
+                    "belongs in the main file",
+                    where=where,
+                    account=account,
+                    file=_file(settings, owner),
+                )
+            )
+
+
+def _account_problems(settings: "Settings") -> Iterator[str]:
+    def place(service: str, name: str | None) -> str:
+        prefix = _prefix(settings, settings.client_of_account(service, name))
+        return prefix + account_table(service, name)
+
+    def hint(route: MirrorRoute | AnnounceRoute) -> str:
+        client = settings.client_of_route(route.key)
+        is_shared = client and not route.account
+        return (
+            _(", as a route in {file} names no account", file=_file(settings, client))
+            if is_shared
+            else ""
+        )
+
+    names_by_bot: dict[int, str | None] = {}
+    for name, routes in settings.mirror_accounts.items():
+        if (bot := settings.accounts(SERVICE).get(name)) is None:
+            continue
+        if not (bot.token or bot.webhook_secret):
+            yield _(
+                "{place}.token: is required to mirror a chat{what}",
+                place=place(SERVICE, name),
+                what=hint(routes[0]),
+            )
+        elif bot.token and (first := names_by_bot.setdefault(bot.bot_id, name)) != name:
+            yield (
+                _(
+                    "{place}.token: is the bot of [{account_table}]{elsewhere}, and only one can "
+                    "get its updates",
+                    place=place(SERVICE, name),
+                    account_table=account_table(SERVICE, first),
+                    elsewhere=_elsewhere(settings, first),
+                )
+            )
+    for (service, name), route in {(r.messenger, r.account): r for r in settings.announce}.items():
+        if (account := settings.accounts(service).get(name)) and not account.is_set:
+            where = f"{place(service, name)}.{account.credential}"
+            yield _("{where}: is required to announce there{what}", where=where, what=hint(route))
+
+
+def _elsewhere(settings: "Settings", bot: str | None) -> str:
+    client = settings.client_of_account(SERVICE, bot)
+    return _(" in {file}", file=_file(settings, client)) if client else ""
+
+
+def _alert_problems(settings: "Settings") -> Iterator[str]:
+    for name, bot in settings.telegram.accounts.items():
+        if bot.alert_chat is not None and not settings.client_of_account(SERVICE, name):
+            yield _(
+                "telegram.accounts.{name}.alert_chat belongs in [telegram] or a client's file",
+                name=name,
+            )
+    for each in settings.clients.values():
+        if len(each.alert_chats) > 1:
+            yield _("{path}: alert_chat: a client can have only one", path=each.path)
+    for client, (account, chat) in settings.alert_chats.items():
+        prefix, table = _prefix(settings, client), account_table(SERVICE, account)
+        if not settings.accounts(SERVICE)[account].token:
+            where = _(" in the main file") if client and not account else ""
+            yield _(
+                "{prefix}{table}.token: is required{where} to write to alert_chat",
+                prefix=prefix,
+                table=table,
+                where=where,
+            )
+        spelling = (None, chat.removeprefix("@")) if isinstance(chat, str) else (chat, None)
+        if would_mirror_alerts(settings.mirror_routes(*spelling).values(), client):
+            yield _(
+                "{prefix}{table}.alert_chat: {reason}",
+                prefix=prefix,
+                table=table,
+                reason=ALERTS_MIRRORED,
+            )

@@ -1,0 +1,81 @@
+"""The tables that any settings file may hold, and a client, whose file holds no others."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from pydantic import ValidationInfo, create_model, model_validator
+
+from shared.core.settings import Name, Section
+from shared.destinations.registry import DESTINATIONS
+from shared.settings.announce import AnnounceRoute
+from shared.settings.mirror import MirrorRoute
+from shared.settings.users import User, UserName
+from shared.telegram.settings import TelegramSettings
+from shared.wordpress.settings import SiteSettings
+
+ROUTE_LISTS = ("mirror", "announce")
+
+if TYPE_CHECKING:
+    _Services = Section
+else:
+    _tables = {name: kind.account_type for name, kind in DESTINATIONS.items()}
+    _fields = {name: (table, table()) for name, table in _tables.items()}
+    _Services = create_model("Services", __base__=Section, **_fields)
+
+
+class Tables(_Services):
+    """Each destination has a table here too, under its name."""
+
+    telegram: TelegramSettings = TelegramSettings()
+    sites: dict[Name, SiteSettings] = {}
+    mirror: tuple[MirrorRoute, ...] = ()
+    announce: tuple[AnnounceRoute, ...] = ()
+    users: dict[UserName, User] = {}
+
+
+class AlertChat(NamedTuple):
+    account: str | None
+    """The Telegram account that writes there."""
+    chat: int | str
+
+
+def named_tables() -> list[tuple[str, ...]]:
+    """Where the tables stand that have names. All files share those names."""
+    return [("sites",), ("users",), *((service, "accounts") for service in DESTINATIONS)]
+
+
+class Client(Tables):
+    """One included file."""
+
+    _path: Path
+
+    @model_validator(mode="after")
+    def _know_file(self, info: ValidationInfo) -> Self:
+        self._path = (info.context or {})["path"]
+        for user in self.users.values():
+            user._client = self.name
+        return self
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def name(self) -> str:
+        return self._path.stem
+
+    @property
+    def alert_chats(self) -> list[AlertChat]:
+        """One in its `[telegram]` is written to by the main file's bot."""
+        bots = [(None, self.telegram), *self.telegram.accounts.items()]
+        return [AlertChat(n, b.alert_chat) for n, b in bots if b.alert_chat is not None]
+
+    def named(self) -> Iterator[tuple[tuple[str, ...], str, Section]]:
+        """Its sites, users and accounts, each with its place and name."""
+        for place in named_tables():
+            tables: Any = self
+            for key in place:
+                tables = getattr(tables, key)
+            for name, table in tables.items():
+                yield place, name, table

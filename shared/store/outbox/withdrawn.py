@@ -1,0 +1,57 @@
+"""The announcements of mirrored posts that an operator moves to the trash."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select
+
+from shared.core.language import _
+from shared.settings.root import Settings
+from shared.store.database import Database, Session, clock
+from shared.store.mirror.tables import Publication
+from shared.store.outbox.deliveries import id_pages, locked_deliveries
+from shared.store.outbox.tables import Delivery, DeliveryState
+from shared.store.site_records import names_of_site
+
+_MAY_STAND = (DeliveryState.SENT, DeliveryState.SENDING, DeliveryState.UNCERTAIN)
+
+
+def announcements_of(
+    session: Session, settings: Settings, posts: Collection[Publication]
+) -> list[Delivery]:
+    """Those that may be in their channels."""
+    found: list[Delivery] = []
+    for site in sorted({post.site for post in posts}):
+        own = {(post.post_id, post.key) for post in posts if post.site == site}
+        query = select(Delivery).where(Delivery.site.in_(names_of_site(session, settings, site)))
+        for page in id_pages([post_id for post_id, _rest in own if post_id]):
+            rows = session.scalars(query.where(Delivery.post_id.in_(page)).order_by(Delivery.id))
+            # After a restore the id may be a stranger's. Only what we sent has an origin.
+            found += [
+                row
+                for row in rows
+                if (row.post_id, row.origin) in own and (row.state in _MAY_STAND or row.standing)
+            ]
+    return found
+
+
+def flag_announcements(
+    database: Database, settings: Settings, posts: Collection[Publication]
+) -> None:
+    """Their posts are in the trash, so their links lead nowhere. It can be repeated."""
+    if not posts:
+        return
+    with database.reading() as session:
+        ids = [row.id for row in announcements_of(session, settings, posts)]
+    for page in id_pages(ids):
+        with database.transaction() as session:
+            for row in locked_deliveries(session, page)[0]:
+                if row.is_outdated and row.is_stranded:
+                    continue
+                # If the post comes back, it is compared with its messages again.
+                row.is_outdated, row.modified_at = True, None
+                if row.state == DeliveryState.SENT:
+                    row.reason, row.reason_code = (
+                        _("outdated: an operator moved its post to the trash"),
+                        None,
+                    )
+                    row.updated_at = clock(session)

@@ -1,0 +1,90 @@
+"""The announcements in a channel that the database does not know, matched with their articles."""
+
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
+
+import structlog
+
+from shared.core.errors import RemoteError
+from shared.destinations.compose import bare_link
+from shared.destinations.interface import Findable
+from shared.destinations.messages import FoundMessage
+from shared.settings.announce import AnnounceRoute
+from shared.store.outbox.deliveries import unknown_messages
+from shared.store.outbox.tables import Delivery
+from shared.wordpress.articles import Article
+from shared.wordpress.excerpt import letters
+from worker.engine.chat_names import chat_id_of
+from worker.engine.relay import Relay
+
+log = structlog.get_logger()
+
+
+class ChannelRecord:
+    def __init__(self, messages: Sequence[FoundMessage], button: str | None) -> None:
+        self._button = button
+        self._unmatched: dict[str, list[FoundMessage]] = {}
+        for message in sorted(messages, key=lambda message: message.sent_at):
+            self._unmatched.setdefault(bare_link(message.link or ""), []).append(message)
+        self._matched: list[tuple[FoundMessage, Article]] = []
+
+    def take_messages(
+        self, rows: Mapping[int, Delivery], articles: Mapping[int, Article]
+    ) -> dict[int, FoundMessage]:
+        """By post id: the message of each row that lacks one."""
+        for post_id, row in rows.items():
+            article = articles[post_id]
+            link = bare_link(article.url)
+            own = [m for m in self._unmatched.get(link, ()) if self._announces(m, article)]
+            if own:
+                self._unmatched[link] = [m for m in self._unmatched[link] if m not in own]
+            if own and not any(piece.receipts for piece in row.shown):
+                self._matched.append((own[-1], article))
+        return {article.id: message for message, article in self._matched}
+
+    def announced_until(self, *, before: float) -> float | None:
+        """The date up to which an earlier database had announced articles, if one had."""
+        earlier = [pair for pair in self._matched if pair[0].sent_at < before]
+        if not earlier:
+            return None
+        # `archive` sends old articles, which says nothing of those that came before it ran.
+        began_at = min(message.sent_at for message, _ in earlier)
+        return max(began_at, *(article.published_at for _, article in earlier))
+
+    def surely_lacks(self, article: Article) -> bool:
+        """Not if some message may be its own, from before its link or title was changed."""
+        link, host = bare_link(article.url), urlsplit(article.url).netloc
+        for other, messages in self._unmatched.items():
+            for message in messages:
+                was_changed = article.published_at <= message.sent_at <= article.modified_at + 1
+                is_alike = other == link or _has_title(message, article)
+                if is_alike or (was_changed and urlsplit(other).netloc == host):
+                    return False
+        return True
+
+    def _announces(self, message: FoundMessage, article: Article) -> bool:
+        """It has the article's link, which on a restored site may have been another's."""
+        is_in_time = article.published_at <= message.sent_at
+        return _has_title(message, article) or (is_in_time and message.button == self._button)
+
+
+def read_channel(relay: Relay, route: AnnounceRoute) -> ChannelRecord | None:
+    """None if the channel cannot be read."""
+    if not issubclass(route.destination, Findable):
+        return None
+    try:
+        chat_id = chat_id_of(relay, route.chat, route.messenger, route.account)
+        destination = relay.destination(route.model_copy(update={"chat": chat_id}))
+        assert isinstance(destination, Findable)
+        messages = [message for message in destination.history(since=0) if message.link]
+    except RemoteError as error:
+        log.error("announce.cannot_read_channel", route=route.key, reason=str(error))
+        return None
+    with relay.database.reading() as session:
+        unknown = unknown_messages(session, route.messenger, messages)
+    return ChannelRecord(unknown, destination.button)
+
+
+def _has_title(message: FoundMessage, article: Article) -> bool:
+    title = letters(article.title)
+    return bool(title) and title in map(letters, message.text.splitlines())

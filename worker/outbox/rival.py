@@ -1,0 +1,73 @@
+"""Notices, just before a send, that the channel has had the message from another relay."""
+
+from contextlib import suppress
+
+from shared.core.errors import PressrelayError, RemoteError
+from shared.core.language import _
+from shared.core.reasons import ReasonCode
+from shared.destinations.interface import Findable
+from shared.destinations.messages import FoundMessage, Outgoing
+from shared.document.document import Document
+from shared.store.alarms import raise_alarm
+from shared.store.loop_guard import PostOrigin, text_digest
+from shared.store.outbox.deliveries import has_unanswered_link, unknown_messages
+from shared.store.outbox.tables import Feed
+from worker.outbox.attempt import DeliveryAttempt
+from worker.outbox.source import version_of
+
+_NEWEST = 50
+"""So few that the search is one request."""
+
+
+def end_if_sent_by_another(
+    attempt: DeliveryAttempt, document: Document, message: Outgoing, origin: PostOrigin | None
+) -> bool:
+    """If so, that message becomes this delivery's, and the site's other sends wait."""
+    found = None
+    # A channel that cannot be read must still get its announcements.
+    with suppress(RemoteError):
+        found = _search(attempt, message)
+    if found is None:
+        return False
+    detail = _(
+        "{channel} has an announcement of {title!r} that this database never sent",
+        channel=attempt.route.channel,
+        title=document.title,
+    )
+    error = PressrelayError(detail, ReasonCode.UNKNOWN_WORK)
+    raise_alarm(attempt.relay.database, attempt.route.site, error)
+    with attempt.ending() as locked:
+        row = locked.row
+        if attempt.is_untouched(row):
+            piece = row.note_found(locked.now, found)
+            row.title, row.url = document.title, document.url
+            row.origin = origin.key if origin else None
+            if text_digest(found.text) == text_digest(message.plain):
+                piece.version = version_of(document.title, document.excerpt)
+            attempt.note_sent(locked)
+    return True
+
+
+def _search(attempt: DeliveryAttempt, message: Outgoing) -> FoundMessage | None:
+    row, destination = attempt.claimed, attempt.destination
+    # A message without an id may be an earlier send of this very row.
+    if row.pieces or not isinstance(destination, Findable):
+        return None
+    with attempt.relay.database.reading() as session:
+        if has_unanswered_link(session, row.messenger, str(destination.channel.chat), message.link):
+            return None
+        # What is older than the route was sent before this database's time.
+        since = session.get_one(Feed, row.route).began_at or row.created_at
+    found = destination.find(message.link, since=since, among=_NEWEST)
+    # Another program may use the same bot to post the same link, but not in our form.
+    alike = [
+        other
+        for other in found
+        if other.button == destination.button or _opening(other.text) == _opening(message.plain)
+    ]
+    with attempt.relay.database.reading() as session:
+        return next(iter(unknown_messages(session, row.messenger, alike)), None)
+
+
+def _opening(text: str) -> str:
+    return text.strip().partition("\n")[0]
