@@ -8,7 +8,9 @@ from itertools import count
 
 from tests.stand.certificates import throwaway_tls
 from tests.stand.downloads import download
-from tests.stand.max_messages import MaxMessage, check_image, malformed, read_body, refusal
+from tests.stand.max_files import MOST_BYTES, Attachment, check
+from tests.stand.max_messages import MaxMessage, malformed, read_body, refusal
+from tests.stand.uploads import Upload, read_form
 from tests.stand.waiting import wait_until
 from tests.stand.webserver import RateLimit, Reply, WebServer
 
@@ -65,18 +67,22 @@ class Max(WebServer):
         self.calls = []
         self.not_ready = 0
         self.fetches_urls = True
+        self.takes_replies = True
+        self.takes_opus = True
         self.rate_limit = RateLimit(30, 1)
         self.ca_file = None
         self._wants_tls = tls
         self._updates = []
-        self._upload_slots = set()
-        self._images = {}
+        self._upload_slots = {}
+        self._files = {}
+        self._unprocessed = set()
         self._numbers = count(1)
         self._lock = threading.Condition()
 
     def _open(self):
+        self._folder = self._new_folder("max")
         if self._wants_tls:
-            self._tls, self.ca_file = throwaway_tls(self._new_folder("max"))
+            self._tls, self.ca_file = throwaway_tls(self._folder)
         super()._open()
 
     def settings(self, *, url=None):
@@ -150,11 +156,20 @@ class Max(WebServer):
         chat = self._chat(request.query.get("chat_id", ""))
         if not chat.allows("write"):
             raise _denied()
-        message = MaxMessage(**read_body(request.json, self._image), query=request.query)
-        if not (message.text.strip() or message.images):
+        message = MaxMessage(**read_body(request.json, self._file), query=request.query)
+        if not (message.text.strip() or message.attachments):
             raise malformed("text: must not be empty")
+        if link := request.json.get("link"):
+            message.replied = self._replied(chat, link)
         chat.keep_pace()
         return {"message": self._add(chat, message).as_json()}
+
+    def _replied(self, chat, link):
+        if link.get("type") != "reply" or not self.takes_replies:
+            raise malformed("errors.send-message.link")
+        if not ((message := self._find(link.get("mid"))) and message.chat is chat):
+            raise malformed(f"Invalid message_id: {link.get('mid')}")
+        return message
 
     def _add(self, chat, message):
         message.chat, message.seq = chat, next(self._numbers)
@@ -166,7 +181,10 @@ class Max(WebServer):
         message = self._find(request.query.get("message_id"))
         if not (message and message.by_bot and message.chat.allows("edit")):
             return {"success": False, "message": "Error on message edit"}
-        content = read_body(request.json, self._image)
+        content = read_body(request.json, self._file)
+        edited = vars(message) | content
+        if not (edited["text"].strip() or edited["attachments"]):
+            raise malformed("text: must not be empty")
         message.chat.keep_pace()
         vars(message).update(content, edits=message.edits + 1)
         return {"success": True}
@@ -204,38 +222,50 @@ class Max(WebServer):
         return {"messages": [message.as_json() for message in newest_first[:most]]}
 
     def _offer_upload(self, request):
-        if request.query.get("type") != "image":
+        if (kind := request.query.get("type")) not in MOST_BYTES:
             raise malformed("type: unknown upload type")
-        self._upload_slots.add(slot := f"/upload/{secrets.token_hex(8)}")
+        slot, token = f"/upload/{secrets.token_hex(8)}", secrets.token_hex(12)
+        self._upload_slots[slot] = kind, token
+        self._unprocessed.add(token)
         # By the address that the client used, so that a proxy sees the upload too.
-        return {"url": f"{self.url.partition(':')[0]}://{request.headers['Host']}{slot}"}
+        offer = {"url": f"{self.url.partition(':')[0]}://{request.headers['Host']}{slot}"}
+        return offer | ({"token": token} if kind in ("video", "audio") else {})
 
     def _take_upload(self, request):
-        if request.path not in self._upload_slots:
+        if not (slot := self._upload_slots.pop(request.path, None)):
             raise refusal(404, "not.found", "The upload address has been used")
-        self._upload_slots.remove(request.path)
-        token = secrets.token_hex(12)
-        self._images[token] = check_image(request.form.get("data"))
-        return {"photos": {secrets.token_hex(6): {"token": token}}}
+        file = self._keep(*slot, read_form(request, self._folder).get("data"))
+        if file.kind == "image":
+            return {"photos": {secrets.token_hex(6): {"token": file.token}}}
+        if file.kind == "file":
+            return {"fileId": file.number, "token": file.token}
+        return "<retval>1</retval>"
 
-    def _image(self, payload):
-        if len(payload.keys() & {"url", "token", "photos"}) != 1:
+    def _keep(self, kind, token, upload):
+        check(kind, upload, takes_opus=self.takes_opus)
+        self._files[token] = Attachment(upload.name, upload.path, kind, token, len(self._files) + 1)
+        return self._files[token]
+
+    def _file(self, kind, payload):
+        ways = payload.keys() & {"url", "token", "photos"}
+        if kind == "image" and len(ways) != 1:
             raise malformed("An image needs exactly one of url, token and photos")
+        if kind != "image" and ways != {"token"}:
+            raise malformed(f"Missing `token` in {kind} attachment")
         if "url" in payload:
-            return check_image(download(payload["url"]) if self.fetches_urls else None)
-        token = payload.get("token") or next(iter(payload["photos"].values()), {}).get("token")
-        # A message that is read back names its images by tokens too.
-        for message in (message for chat in self.chats.values() for message in chat.visible):
-            if token in message.image_tokens:
-                return message.images[message.image_tokens.index(token)]
-        if token not in self._images:
-            raise malformed("Invalid photo token")
-        if self.not_ready:
-            self.not_ready -= 1
+            data = download(payload["url"]) if self.fetches_urls else None
+            return self._keep(kind, secrets.token_hex(12), data and Upload.of(data, self._folder))
+        token = next(iter(payload.get("photos", {}).values()), payload).get("token")
+        file = self._files.get(token)
+        if token in self._unprocessed and (self.not_ready or not file):
+            self.not_ready -= bool(file)
             raise refusal(
                 400, "attachment.not.ready", "Key: errors.process.attachment.file.not.processed"
             )
-        return self._images[token]
+        if not file or file.kind != kind:
+            raise malformed(f"Invalid {'photo' if kind == 'image' else kind} token")
+        self._unprocessed.discard(token)
+        return file
 
 
 def _denied():

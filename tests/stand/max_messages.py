@@ -3,10 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
-from io import BytesIO
 from typing import Any
-
-from PIL import Image
 
 from tests.stand.telegram_text import utf16_length
 from tests.stand.webserver import Refusal, Reply
@@ -22,6 +19,7 @@ _MARKUP = {
     "mark": "highlighted",
     "blockquote": "quote",
 }
+_BUTTONS = {"link": {"url": 2048}, "callback": {"payload": 1024}, "clipboard": {"payload": 1024}}
 
 
 def refusal(status, code, message):
@@ -38,7 +36,9 @@ class MaxMessage:
 
     text: str = ""
     markup: list[dict] = field(default_factory=list)
-    images: list[bytes] = field(default_factory=list, repr=False)
+    attachments: list = field(default_factory=list)
+    """Its files, without the keyboard."""
+    replied: "MaxMessage | None" = field(default=None, repr=False)
     buttons: list[list[dict]] = field(default_factory=list)
     body: dict = field(default_factory=dict, repr=False)
     query: dict = field(default_factory=dict, repr=False)
@@ -57,30 +57,41 @@ class MaxMessage:
         return [holder["url"] for holder in holders if "url" in holder]
 
     @property
-    def image_tokens(self):
-        return [f"{abs(self.chat.id)}{self.seq}{number:02}" for number in range(len(self.images))]
+    def images(self):
+        return [file.data for file in self.attachments if file.kind == "image"]
+
+    @property
+    def reply_to(self):
+        return self.replied and self.replied.mid
+
+    @property
+    def disable_link_preview(self):
+        return self.query.get("disable_link_preview", "").lower() == "true"
 
     def as_json(self):
-        attachments = [
-            {
-                "type": "image",
-                "payload": {"photo_id": int(n), "token": n, "url": f"https://images.invalid/{n}"},
-            }
-            for n in self.image_tokens
-        ]
+        message = {
+            "recipient": {"chat_id": self.chat.id, "chat_type": "channel"},
+            "timestamp": self.timestamp,
+            "body": self._body_as_json(),
+            "stat": {"views": 1},
+        }
+        if self.replied:
+            original = self.replied._body_as_json()
+            message["link"] = {"type": "reply", "chat_id": self.chat.id, "message": original}
+        if self.chat.name:
+            message["url"] = f"https://max.ru/{self.chat.name}/{self.seq}"
+        return message
+
+    def _body_as_json(self):
+        attachments = [file.as_json() for file in self.attachments]
         if self.buttons:
             attachments.append({"type": "inline_keyboard", "payload": {"buttons": self.buttons}})
         extras = {"attachments": attachments, "markup": self.markup}
         body = {"mid": self.mid, "seq": self.seq, "text": self.text}
-        return {
-            "recipient": {"chat_id": self.chat.id, "chat_type": "channel"},
-            "timestamp": self.timestamp,
-            "body": body | {name: value for name, value in extras.items() if value},
-            "stat": {"views": 1},
-        } | ({"url": f"https://max.ru/{self.chat.name}/{self.seq}"} if self.chat.name else {})
+        return body | {name: value for name, value in extras.items() if value}
 
 
-def read_body(body, load_image):
+def read_body(body, load_file):
     """The fields of `MaxMessage` that a POST or PUT body sets."""
     if not isinstance(body, dict) or body.get("format") not in (None, "html", "markdown"):
         raise malformed("Can't deserialize body")
@@ -94,40 +105,41 @@ def read_body(body, load_image):
             _Html.read(text) if body.get("format") == "html" else {"text": text, "markup": []}
         )
     if (attachments := body.get("attachments")) is not None:
-        content |= _read_attachments(attachments, load_image)
+        content |= _read_attachments(attachments, load_file)
     return content
 
 
-def check_image(data):
-    if not isinstance(data, bytes):
-        raise malformed("Failed to upload image.")
-    try:
-        sides = Image.open(BytesIO(data), formats=["JPEG", "PNG", "GIF", "TIFF", "BMP"]).size
-    except (OSError, Image.DecompressionBombError):
-        raise malformed("Failed to upload image.") from None
-    if max(sides) > 7680 or len(data) > 50 * 2**20:
-        raise malformed("Failed to upload image.")
-    return data
-
-
-def _read_attachments(attachments, load_image):
-    payloads = {"image": [], "inline_keyboard": []}
-    for attachment in attachments:
-        if attachment.get("type") not in payloads or not attachment.get("payload"):
-            raise malformed("Can't deserialize body")
-        payloads[attachment["type"]].append(attachment["payload"])
-    keyboards = payloads["inline_keyboard"]
+def _read_attachments(attachments, load_file):
+    known = ("image", "video", "audio", "file", "inline_keyboard")
+    if any(given.get("type") not in known or not given.get("payload") for given in attachments):
+        raise malformed("Can't deserialize body")
+    files = [given for given in attachments if given["type"] != "inline_keyboard"]
+    keyboards = [given["payload"] for given in attachments if given["type"] == "inline_keyboard"]
+    kinds = {given["type"] for given in files}
     if len(attachments) > 12 or len(keyboards) > 1:
         raise malformed("attachments: too many")
-    rows = keyboards[0].get("buttons", []) if keyboards else []
-    if len(rows) > 30 or any(sum(b.get("type") == "link" for b in row) > 3 for row in rows):
-        raise malformed("buttons: too many")
+    if "file" in kinds and len(files) > 1:
+        raise malformed("Must be only one file attachment in message")
+    if "audio" in kinds and len(attachments) > 1:
+        raise malformed("Must be only one audio attachment in message")
+    rows = _read_keyboard(keyboards[0]) if keyboards else []
+    return {"attachments": [load_file(f["type"], f["payload"]) for f in files], "buttons": rows}
+
+
+def _read_keyboard(keyboard):
+    if not ((rows := keyboard.get("buttons")) and all(rows)):
+        raise malformed("buttons: must not be empty")
+    for row in rows:
+        has_link = any(button.get("type") == "link" for button in row)
+        if len(rows) > 30 or len(row) > (3 if has_link else 7):
+            raise malformed("buttons: too many")
     for button in (button for row in rows for button in row):
-        if not 1 <= utf16_length(button.get("text", "")) <= 128:
-            raise malformed("button text: size must be between 1 and 128")
-        if button.get("type") == "link" and not 1 <= len(button.get("url", "")) <= 2048:
-            raise malformed("button url: size must be between 1 and 2048")
-    return {"images": [load_image(payload) for payload in payloads["image"]], "buttons": rows}
+        if button.get("type") not in _BUTTONS:
+            raise malformed("Can't deserialize body")
+        for name, most in {"text": 128, **_BUTTONS[button["type"]]}.items():
+            if not 1 <= utf16_length(button.get(name, "")) <= most:
+                raise malformed(f"button {name}: size must be between 1 and {most}")
+    return rows
 
 
 class _Html(HTMLParser):

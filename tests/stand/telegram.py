@@ -3,20 +3,29 @@
 import os
 import re
 import secrets
+import shutil
 import threading
+from functools import partial
 from itertools import count
+from pathlib import Path
 from urllib.parse import unquote
 
 from tests.stand import telegram_send
 from tests.stand.telegram_chat import Chat
+from tests.stand.telegram_files import check_request_size, unique_id
 from tests.stand.telegram_updates import UpdateQueue, bad_request, message_of, refusal
+from tests.stand.uploads import Upload, read_form
 from tests.stand.waiting import wait_until
 from tests.stand.webserver import Reply, WebServer
 
 MOST_DOWNLOAD_BYTES = 20 * 2**20
 _CHAT_METHODS = {
     "sendmessage": telegram_send.send_message,
-    "sendphoto": telegram_send.send_photo,
+    **{
+        f"send{kind}": partial(telegram_send.send_file, kind)
+        for kind in ("photo", "video", "animation", "audio", "voice", "document")
+    },
+    "sendmediagroup": telegram_send.send_album,
     "editmessagetext": telegram_send.edit_text,
     "editmessagecaption": telegram_send.edit_caption,
     "editmessagemedia": telegram_send.edit_media,
@@ -34,12 +43,14 @@ class Telegram(WebServer):
         self.calls = []
         self.downloads = []
         self._files = {}
+        self._names = {}
         self._links = {}
         self._numbers = count(1)
         self._lock = threading.Lock()
 
     def _open(self):
-        self._folder = self._new_folder("telegram") / self.token
+        self.spool = self._new_folder("telegram")
+        self._folder = self.spool / self.token
         self._folder.mkdir()
         super()._open()
         self._cleanup.callback(self.updates.close)
@@ -76,24 +87,35 @@ class Telegram(WebServer):
     def new_group_id(self):
         return str(13_000_000_000_000_000 + next(self._numbers))
 
-    def add_file(self, data, folder="documents", suffix="", *, size=None):
-        """Store a file, and return the fields that name it in a message."""
+    def add_file(self, data, folder="documents", suffix="", *, size=None, name=None):
+        """Store bytes or a copy of a file, and return the fields that name it in a message."""
         number = next(self._numbers)
         path = self._folder / folder / f"file_{number}{suffix}"
         path.parent.mkdir(exist_ok=True)
-        path.write_bytes(data)
+        if isinstance(data, Path):
+            shutil.copyfile(data, path)
+        else:
+            path.write_bytes(data)
         if size:
             os.truncate(path, size)
-        name = f"{number}-{secrets.token_hex(4)}"
-        self._files[f"file-{name}"] = path
-        return {"file_id": f"file-{name}", "file_unique_id": name, "file_size": size or len(data)}
+        file_id = f"file-{number}-{secrets.token_hex(4)}"
+        self._files[file_id], self._names[file_id] = path, name
+        names = {"file_id": file_id, "file_unique_id": unique_id(file_id)}
+        return names | {"file_size": path.stat().st_size}
+
+    def stored(self, file_id):
+        """The file behind an id of this bot's, or None."""
+        path = self._files.get(file_id)
+        return Upload(self._names.get(file_id), path) if path and path.exists() else None
 
     def see_file(self, other, file_id):
         """This bot's own id for a file that another has."""
-        own = f"seen-{file_id}"
-        self._files[own] = self._folder / own
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._files[own].write_bytes(other._files[file_id].read_bytes())
+        own, file = f"seen-{self.bot['id']}-{file_id}", other.stored(file_id)
+        if own not in self._files:
+            path = self._folder / file.path.parent.name / f"{own}{file.path.suffix}"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.hardlink_to(file.path)
+            self._files[own], self._names[own] = path, file.name
         return own
 
     def file_of(self, update):
@@ -122,8 +144,9 @@ class Telegram(WebServer):
                 raise refusal(404, "Not Found")
             self.downloads.append(self._links[name])
             return Reply.of(200, self._links[name])
-        params = request.query | (request.json or request.form)
+        params = request.query | (request.json or read_form(request, self.spool))
         self.calls.append((name, params))
+        check_request_size(self, params)
         return Reply.of(200, {"ok": True, "result": self._call(name.lower(), params)})
 
     def _call(self, method, params):
@@ -178,5 +201,5 @@ class Telegram(WebServer):
             raise bad_request("file is too big")
         link = str(path if self.local else path.relative_to(self._folder))
         self._links[link] = path
-        names = {"file_id": file_id, "file_unique_id": file_id.removeprefix("file-")}
+        names = {"file_id": file_id, "file_unique_id": unique_id(file_id)}
         return names | {"file_size": size, "file_path": link}

@@ -53,7 +53,38 @@ class Chat:
         self.rate_limited = 0
         self.message_ids = count(1)
         self.authored = {}
+        self.drop_from_album = set()
+        self.views = [self]
+        """This chat as each of its bots has it."""
         self._telegram = telegram
+
+    @property
+    def telegram(self):
+        return self._telegram
+
+    def add_bot(self, telegram):
+        """Make another bot an administrator too. Gives the chat as that bot has it."""
+        view = telegram.add_chat(self.username, id=self.id, title=self.title, type=self.type)
+        view.message_ids, view.authored, view.views = self.message_ids, self.authored, self.views
+        self.views.append(view)
+        return view
+
+    def tell_other_bots(self, prefix, message):
+        kind = prefix + ("channel_post" if self.type == "channel" else "message")
+        for view in self.views:
+            if view is not self and view.bot_status not in ("left", "kicked"):
+                view.telegram.push({kind: self._with_file_ids_of(view.telegram, message)})
+
+    def _with_file_ids_of(self, other, value):
+        if isinstance(value, list):
+            return [self._with_file_ids_of(other, item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        copy = {name: self._with_file_ids_of(other, item) for name, item in value.items()}
+        for view in self.views if "file_id" in value else ():
+            if view.telegram is not other and view.telegram.stored(value["file_id"]):
+                copy["file_id"] = other.see_file(view.telegram, value["file_id"])
+        return copy
 
     @property
     def info(self):
@@ -157,7 +188,9 @@ class Chat:
             data = make(size) if size and make is media.video else make()
         if name := details.get("file_name"):
             suffix = PurePath(name).suffix[:16]
-        file = _given(usual | self._telegram.add_file(data, folder, suffix, size=size) | details)
+        name = (usual | details).get("file_name")
+        stored = self._telegram.add_file(data, folder, suffix, size=size, name=name)
+        file = _given(usual | stored | details)
         return {kind: file} | ({"document": file} if kind == "animation" else {})
 
     def _post_file(self, kind, html, data, file, options):
@@ -187,6 +220,8 @@ class Chat:
             if not (message.get(name) and message.get(words)):
                 message.pop(name, None)
         self.authored[message["message_id"]] = message
+        if queue:
+            self.tell_other_bots(prefix, message)
         kind = "channel_post" if self.type == "channel" else "message"
         return self._emit({prefix + kind: message}, queue)
 
