@@ -37,6 +37,7 @@ def in_memory(seed=0):
         patch.setattr("shared.core.http._sockets", _Sockets())
         patch.setattr(InMemory, "network", network, raising=False)
         patch.setattr(max_simulator, "download", network.download)
+        patch.setattr("tests.stand.telegram_files.download", network.download)
         patch.setattr("worker.runtime.roles.run_all", relay.run_all)
         patch.setattr("worker.runtime.process.monitor_database", lambda *_: None)
         take_shortcuts(patch.setattr)

@@ -163,7 +163,7 @@ def _send(chat, params, contents, **shared):
         for content in contents
     ]
     chat.received.extend(sent)
-    messages = [_message(chat, one) for one in sent]
+    messages = [as_message(chat, one) for one in sent]
     for message in messages:
         chat.tell_other_bots("", message)
     return messages
@@ -179,7 +179,7 @@ def _edit(chat, sent, params, content):
         )
     _keep_pace(chat)
     vars(sent).update(content, edits=sent.edits + 1, edit_date=int(time.time()))
-    message = _message(chat, sent)
+    message = as_message(chat, sent)
     chat.tell_other_bots("edited_", message)
     return message
 
@@ -223,7 +223,7 @@ def _editable(chat, params):
     raise bad_request("message can't be edited" if known else "message to edit not found")
 
 
-def _message(chat, sent, *, nested=False):
+def as_message(chat, sent, *, nested=False):
     message = {"message_id": sent.message_id, "chat": chat.info, "date": int(sent.date)}
     message |= {"sender_chat": chat.info} if chat.type == "channel" else {"from": chat.telegram.bot}
     if sent.file:
@@ -236,7 +236,7 @@ def _message(chat, sent, *, nested=False):
     if sent.reply_to and not nested:
         view, replied = _from_any_bot(chat, sent.reply_to)
         original = (
-            _message(view, replied, nested=True) if view else chat.authored.get(sent.reply_to)
+            as_message(view, replied, nested=True) if view else chat.authored.get(sent.reply_to)
         )
         message["reply_to_message"] = original
     return {name: value for name, value in message.items() if value}

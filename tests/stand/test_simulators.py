@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ import httpx
 import pytest
 
 from tests.stand import media
+from tests.stand.channel_pages import ChannelPages
 from tests.stand.max import Max
 from tests.stand.max_files import check
 from tests.stand.proxy import FaultProxy
@@ -365,3 +367,27 @@ def test_a_bots_posts_reach_only_the_other_bots(telegram, channel, acme, bot):
         m.data for m in channel.received
     ]
     assert not telegram.stored(video["channel_post"]["video"]["file_id"])
+
+
+def test_the_page_shows_every_kind_of_post(channel, bot, max_channel, max_bot):
+    first = channel.post("<blockquote>a <b>b</b></blockquote><tg-spoiler>&lt;c</tg-spoiler>")
+    channel.album("Album", [picture := media.image(), channel.attachment("video")])
+    channel.document(reply_to_message=first["channel_post"])
+    bot("sendPhoto", {"photo": media.image()}, chat_id=channel.id, has_spoiler=True)
+    sent = max_bot.send(max_bot.upload("audio", song := media.audio())).json()["message"]
+    max_bot.send(keyboard(2), text="Yes", link={"type": "reply", "mid": sent["body"]["mid"]})
+    with ChannelPages({"Telegram": channel, "MAX": max_channel}) as pages:
+        page = httpx.get(f"{pages.url}/channels").text
+        files = [httpx.get(pages.url + url).content for url in re.findall(r"/files/\w+", page)]
+    answer, audio, hidden, document, album, text = (
+        *page.split("<article")[5:],
+        *page.split("<article")[1:5],
+    )
+    assert "<blockquote>a <b>b</b></blockquote>" in text
+    assert 'class="spoiler" tabindex="0"><span>&lt;c' in text
+    assert re.search("<img.*<video.*Album", album)
+    assert re.search('class="reply">a b.*report.pdf', document)
+    assert re.search('class="spoiler".*<img', hidden)
+    assert "<audio" in audio
+    assert (answer.count('class="reply"'), answer.count('class="button"')) == (1, 2)
+    assert {picture, song} < set(files)

@@ -1,5 +1,6 @@
 """Announcing by the real process."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -31,7 +32,8 @@ def test_a_new_article_reaches_each_channel_once(relay, wordpress, channel, max_
     assert sent == {"telegram": str(photo.message_id), "max": message.mid}
     with ChannelPages({"Telegram": channel, "MAX": max_channel}) as pages:
         assert relay.http.get(pages.url).text.count("<b>Tom &amp; Jerry</b>") == 2
-        assert relay.http.get(f"{pages.url}/pictures/1/0").content == cover.data
+        in_max = re.findall(r'<img src="(.+?)"', relay.http.get(pages.url).text)[-1]
+        assert relay.http.get(pages.url + in_max).content == cover.data
     assert process.terminate() == 0
 
 
