@@ -8,11 +8,13 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.helpers.released import released  # noqa: F401
+from tests.memory.mtproto import MemoryMTProto
 from tests.memory.network import MemoryMax, MemoryProxy, MemoryTelegram
 from tests.memory.relay import MemoryRelay
 from tests.memory.wordpress import MemoryWordPress
 from tests.memory.world import in_memory
 from tests.stand.max import Max
+from tests.stand.mtproto import MTProto
 from tests.stand.proxy import FaultProxy
 from tests.stand.relay import Relay
 from tests.stand.servers import Postgres, Redis
@@ -181,6 +183,13 @@ def acme(kinds):
 
 
 @pytest.fixture
+def mtproto(kinds, telegram):
+    """Where the reader reads the chats of `telegram`."""
+    with (MemoryMTProto if kinds.relay is MemoryRelay else MTProto)(telegram) as simulator:
+        yield simulator
+
+
+@pytest.fixture
 def max_api(kinds):
     with kinds.max() as simulator:
         yield simulator
@@ -262,6 +271,8 @@ def relay(request, make_relay, telegram, channel, wordpress, proxy):
         },
         telegram=telegram,
     )
+    if mtproto := asked_for("mtproto"):
+        relay.configure(telegram={"reader": mtproto.settings()})
     yield relay
     # Before the servers that it talks to.
     for process in relay.processes:

@@ -29,6 +29,8 @@ _ALLOW_PASSWORDS = _("Allow application passwords for the account, in the site's
 _RAISE_ROLE = _("The account needs the Author role; for pages, and for author_id, the Editor role")
 _FREE_SPACE = _("Free some space or raise the site's quota, and see that it can write its uploads")
 _CHECK_RIGHTS = _("Check the bot's rights as an administrator")
+_ADD_READER = _("Add the reader's bot to the channel as an administrator")
+_CHECK_READER = _("Post something in the channel, and run `pressrelay doctor` again")
 _USE_WEBHOOK = _(
     "Set the bot's webhook_secret to use the webhook. Or, if nothing else needs it, open "
     "https://api.telegram.org/bot<token>/deleteWebhook"
@@ -79,6 +81,8 @@ class ReasonCode(StrEnum):
     UPLOAD_FAILED = "upload_failed", Fault.PASSING
     """It may be the file's fault, so the message soon goes without it."""
     DATABASE = "database", Fault.PASSING
+    SESSION_LOST = "session_lost", Fault.PASSING
+    """The reader must log in again."""
 
     LOGIN_REFUSED = "login_refused", Fault.SETUP, _CHECK_LOGIN
     PASSWORDS_OFF = "passwords_off", Fault.SETUP, _ALLOW_PASSWORDS
@@ -90,6 +94,8 @@ class ReasonCode(StrEnum):
     TOKEN_REFUSED = "token_refused", Fault.SETUP
     SHUT_OUT = "shut_out", Fault.SETUP, _CHECK_RIGHTS
     NO_SUCH_CHAT = "no_such_chat", Fault.SETUP, _CHECK_RIGHTS
+    READER_SHUT_OUT = "reader_shut_out", Fault.SETUP, _ADD_READER
+    READER_OFF = "reader_off", Fault.SETUP, _CHECK_READER
     RIVAL = "rival", Fault.SETUP, _ONE_BOT_EACH
     WEBHOOK_IS_SET = "webhook_is_set", Fault.SETUP, _USE_WEBHOOK
     UNTRUSTED_ROOT = "untrusted_root", Fault.SETUP, _NAME_ROOT

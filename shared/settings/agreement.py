@@ -34,6 +34,7 @@ def disagreements(settings: "Settings") -> Iterator[str]:
             yield from _route_problems(settings, client.name, table, getattr(client, table))
     yield from _account_problems(settings)
     yield from _alert_problems(settings)
+    yield from _reader_problems(settings)
     if (user := settings.users.get(ADMIN)) and (user.client or settings.http.console_password):
         where = f"{_prefix(settings, user.client)}users.{ADMIN}"
         yield _("{where}: that name is kept for http.console_password; choose another", where=where)
@@ -179,3 +180,23 @@ def _alert_problems(settings: "Settings") -> Iterator[str]:
                 table=table,
                 reason=ALERTS_MIRRORED,
             )
+
+
+def _reader_problems(settings: "Settings") -> Iterator[str]:
+    reader, proxy = settings.telegram.reader, settings.telegram.proxy_url
+    for name, bot in settings.accounts(SERVICE).items():
+        if name and bot.reader:
+            yield _(
+                "{prefix}{table}.reader: one reader serves all accounts; put it in the main "
+                "file's [telegram.reader]",
+                prefix=_prefix(settings, settings.client_of_account(SERVICE, name)),
+                table=account_table(SERVICE, name),
+            )
+        if reader and bot.bot_id == reader.bot_id:
+            yield _(
+                "telegram.reader.token: is the bot of [{table}], which could then miss posts; "
+                "make a second bot for the reader",
+                table=account_table(SERVICE, name),
+            )
+    if reader and proxy and proxy.get_secret_value().startswith("https:"):
+        yield _("telegram.proxy_url: the reader needs an http:// or socks5:// proxy")

@@ -48,7 +48,7 @@ def is_same_login(old: Section | None, new: Section | None) -> bool:
     """Of two versions of a site's or an account's table."""
     if old is None or new is None:
         return False
-    keys = type(new).model_fields.keys() - {"accounts", "alert_chat"}
+    keys = type(new).model_fields.keys() - {"accounts", "alert_chat", "reader"}
     return all(getattr(old, key) == getattr(new, key) for key in keys)
 
 

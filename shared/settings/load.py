@@ -175,7 +175,10 @@ def _misplaced(values: Mapping[str, Any]) -> Iterator[str]:
         if key in _keys(Settings) and key not in Client.model_fields:
             yield _("{key}: is for the whole relay, so it belongs in the main file", key=key)
         elif key in DESTINATIONS and isinstance(table, dict):
-            for inner in sorted(table.keys() - {"accounts", "alert_chat"}):
+            if "reader" in table:
+                whole = f"{key}.reader"
+                yield _("{key}: is for the whole relay, so it belongs in the main file", key=whole)
+            for inner in sorted(table.keys() - {"accounts", "alert_chat", "reader"}):
                 yield (
                     _(
                         "{key}.{inner}: [{key}] is the main file's account; a client's own is "

@@ -11,6 +11,10 @@ TELEGRAM_CONTACT = "telegram.contact"
 """Set whenever Telegram is known to have handed over all that it had."""
 TELEGRAM_PROBLEM = "telegram.failure"
 """Why updates cannot be received, as a reason code and in words, or None."""
+READER_SESSION = "reader.session"
+"""The reader's login, which is a secret."""
+READER_OFF = "reader.off"
+"""With a chat's id: why the reader must not be believed there, or None."""
 
 
 def set_value(database: Database, name: str, value: Any = None) -> None:

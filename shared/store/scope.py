@@ -13,6 +13,7 @@ from sqlalchemy.orm import ORMExecuteState, with_loader_criteria
 
 from shared.store.clock_steps import SteadyDatabase
 from shared.store.database import CLOCK, Session
+from shared.store.key_values import READER_SESSION
 from shared.store.reloads import REPORT
 from shared.store.tables import KeyValue, Table
 
@@ -60,6 +61,7 @@ class ScopedDatabase(SteadyDatabase):
         ]
         # Why settings were refused may quote any client's file.
         self._rules.append(with_loader_criteria(KeyValue, ~KeyValue.name.startswith(REPORT)))
+        self._rules.append(with_loader_criteria(KeyValue, KeyValue.name != READER_SESSION))
 
     @contextmanager
     def _session(self, *, writes: bool) -> Iterator[Session]:

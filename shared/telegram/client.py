@@ -73,7 +73,7 @@ class TelegramClient:
                 yield local
             return
         if ".." in path.replace("\\", "/").split("/"):
-            raise _unobtainable(_("Telegram gave a path that leads out of this bot's files"))
+            raise unobtainable(_("Telegram gave a path that leads out of this bot's files"))
         url = f"{self._api_url}/file/bot{self._token}/{quote(path)}"
         try:
             with TemporaryFile() as copy:
@@ -83,32 +83,30 @@ class TelegramClient:
                 copy.seek(0)
                 yield copy
         except OSError as error:
-            # A full disk counts against this file, so that it cannot cost the post.
-            message = _("cannot keep it in the temporary folder: {cause}", cause=error.strerror)
-            raise RemoteError(message, ReasonCode.REFUSED, service=TELEGRAM) from None
+            raise no_room_for_file(error) from None
 
     def _file_path(self, file_id: str) -> str:
         if self._token is None:
-            raise _unobtainable(_("{table}.token is not set", table=self.table))
+            raise unobtainable(_("{table}.token is not set", table=self.table))
         try:
             path = self.call("getFile", {"file_id": file_id}).get("file_path")
         except RemoteError as error:
             if error.service_code in _FINAL_FILE_ERRORS:
-                raise _unobtainable(
+                raise unobtainable(
                     _("Telegram says: {service_code}", service_code=error.service_code)
                 ) from None
             raise
         if not path:
-            raise _unobtainable(_("Telegram gave no path for it"))
+            raise unobtainable(_("Telegram gave no path for it"))
         return str(path)
 
     def _open_local(self, path: str) -> IO[bytes]:
         if (urlsplit(self._api_url).hostname or "").rstrip(".") == _TELEGRAMS_OWN_HOST:
-            raise _unobtainable(_("only a local Bot API server may name a file on this disk"))
+            raise unobtainable(_("only a local Bot API server may name a file on this disk"))
         try:
             return open_bot_file(path, str(self._token))
         except OSError as error:
-            raise _unobtainable(
+            raise unobtainable(
                 _(
                     "cannot read the local Bot API server's file {without_tokens}: {cause}",
                     without_tokens=without_tokens(path),
@@ -117,8 +115,14 @@ class TelegramClient:
             ) from None
 
 
-def _unobtainable(reason: str) -> RemoteError:
+def unobtainable(reason: str) -> RemoteError:
     return RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM)
+
+
+def no_room_for_file(error: OSError) -> RemoteError:
+    """A full disk counts against this file, so that it cannot cost the post."""
+    message = _("cannot keep it in the temporary folder: {cause}", cause=error.strerror)
+    return RemoteError(message, ReasonCode.REFUSED, service=TELEGRAM)
 
 
 def _result(reply: Reply, table: str) -> Any:

@@ -21,6 +21,11 @@ def bot_api_id(channel_id: int) -> int:
     return -(_CHANNEL_ID_BASE + channel_id)
 
 
+def channel_id_of(chat_id: int) -> int | None:
+    """MTProto's id of a channel or a supergroup. Other chats have none."""
+    return -chat_id - _CHANNEL_ID_BASE if chat_id < -_CHANNEL_ID_BASE else None
+
+
 def profile_url(username: str | None) -> str | None:
     name = (username or "").removeprefix("@")
     return f"https://t.me/{name}" if re.fullmatch(r"\w{1,64}", name, re.ASCII) else None

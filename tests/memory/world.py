@@ -15,6 +15,7 @@ from shared.core.http import _Sockets
 from shared.core.logs import configure_logging
 from shared.store.sqlite import _prepare
 from tests.memory import relay
+from tests.memory.mtproto import MemoryTransport
 from tests.memory.network import InMemory, Network
 from tests.memory.scheduler import Scheduler, scheduler
 from tests.memory.threads import substitutions
@@ -36,6 +37,7 @@ def in_memory(seed=0):
         # It holds an earlier test's times, and each look at them would move this test's clock.
         patch.setattr("shared.core.http._sockets", _Sockets())
         patch.setattr(InMemory, "network", network, raising=False)
+        patch.setattr("shared.telegram.reader.transport.Transport", MemoryTransport)
         patch.setattr(max_simulator, "download", network.download)
         patch.setattr("tests.stand.telegram_files.download", network.download)
         patch.setattr("worker.runtime.roles.run_all", relay.run_all)

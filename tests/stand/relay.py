@@ -91,6 +91,9 @@ class Relay(Part):
     def configure(self, **changes):
         """Merge into the settings and write the file. Lists are replaced; None removes a key."""
         self.settings = merged(self.settings, changes)
+        if reader := self.settings.get("telegram", {}).get("reader"):
+            # Without one, the library would dial Telegram.
+            reader.setdefault("server", f"127.0.0.1:{self.free_port()}")
         self.secrets.update(secrets_in(self.settings))
         self.config_path.write_text(as_toml(self.settings), encoding="utf-8")
 

@@ -32,7 +32,7 @@ def secrets_in(table):
     for key, value in table.items():
         if isinstance(value, dict):
             yield from secrets_in(value)
-        elif isinstance(value, str) and key.endswith(("token", "password", "secret")):
+        elif isinstance(value, str) and key.endswith(("token", "password", "secret", "api_hash")):
             yield value
         elif isinstance(value, str) and key.endswith("url"):
             yield from re.findall(r"^\w+://[^/:]*:([^/]+)@", value)

@@ -1,5 +1,6 @@
 """Spares each test and each forked command the work that is the same for all of them."""
 
+import asyncio
 import importlib
 import pkgutil
 from functools import cache, partial
@@ -34,6 +35,14 @@ def take_shortcuts(replace):
         options = {"compiled_cache": statements}
         replace(f"{module}.create_engine", partial(create_engine, execution_options=options))
     replace("alembic.command.upgrade", _upgrade_by_copy)
+    replace("asyncio.open_connection", _open_on_loopback)
+
+
+async def _open_on_loopback(host=None, *arguments, **options):
+    """The MTProto library dials by this, and has Telegram's own addresses built in."""
+    if host not in (None, "127.0.0.1"):
+        raise RuntimeError(f"a test may not dial {host}")
+    return await asyncio.streams.open_connection(host, *arguments, **options)
 
 
 class _Statements(dict):

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from tests.stand import telegram_send
+from tests.stand.file_names import media_id, name_of
 from tests.stand.telegram_chat import Chat
 from tests.stand.telegram_files import check_request_size, unique_id
 from tests.stand.telegram_updates import UpdateQueue, bad_request, message_of, refusal
@@ -87,7 +88,7 @@ class Telegram(WebServer):
     def new_group_id(self):
         return str(13_000_000_000_000_000 + next(self._numbers))
 
-    def add_file(self, data, folder="documents", suffix="", *, size=None, name=None):
+    def add_file(self, data, folder="documents", suffix="", *, size=None, name=None, smaller_than=None):
         """Store bytes or a copy of a file, and return the fields that name it in a message."""
         number = next(self._numbers)
         path = self._folder / folder / f"file_{number}{suffix}"
@@ -98,7 +99,10 @@ class Telegram(WebServer):
             path.write_bytes(data)
         if size:
             os.truncate(path, size)
-        file_id = f"file-{number}-{secrets.token_hex(4)}"
+        place = number << 32 | int(secrets.token_hex(4), 16), "y" if folder == "photos" else ""
+        if smaller_than:
+            place = media_id(smaller_than["file_unique_id"]), "s"
+        file_id = f"file-{name_of(*place)}"
         self._files[file_id], self._names[file_id] = path, name
         names = {"file_id": file_id, "file_unique_id": unique_id(file_id)}
         return names | {"file_size": path.stat().st_size}

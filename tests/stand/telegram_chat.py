@@ -53,6 +53,7 @@ class Chat:
         self.rate_limited = 0
         self.message_ids = count(1)
         self.authored = {}
+        self.deleted = set()
         self.drop_from_album = set()
         self.views = [self]
         """This chat as each of its bots has it."""
@@ -175,6 +176,14 @@ class Chat:
             fields = dict.fromkeys(["photo", *_KINDS]) | fields
         return self._publish("edited_", message, html, fields, queue)
 
+    def delete(self, message):
+        """A person deletes an update's message, or any by its id. No bot is told."""
+        number = message if isinstance(message, int) else message_of(message)["message_id"]
+        self.authored.pop(number, None)
+        self.deleted.add(number)
+        for sent in (sent for view in self.views for sent in view.received):
+            sent.deleted |= sent.message_id == number
+
     def repeat(self, update):
         """Queue the same content again, under a new update id."""
         return self._telegram.push(update)
@@ -202,7 +211,9 @@ class Chat:
         largest = self._telegram.add_file(data, "photos", ".jpg", size=size)
         picture.thumbnail((min(90, max(width // 2, 1)), 90))
         picture.convert("RGB").save(small := BytesIO(), "JPEG")
-        thumbnail = self._telegram.add_file(small.getvalue(), "photos", ".jpg")
+        thumbnail = self._telegram.add_file(
+            small.getvalue(), "photos", ".jpg", smaller_than=largest
+        )
         return [
             thumbnail | {"width": picture.width, "height": picture.height},
             largest | {"width": width, "height": height},

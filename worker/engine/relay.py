@@ -16,6 +16,7 @@ from shared.wordpress.articles import SiteReader
 from shared.wordpress.client import WordPressClient
 from worker.engine.connections import Connections
 from worker.engine.lanes import Lanes
+from worker.engine.reader import Reader
 
 
 def _no_task_queue(task: str, *arguments: str | int) -> None:
@@ -47,6 +48,10 @@ class Relay:
         self._connections = Connections(settings)
         self._newest = [self._connections]
         """Shared with the snapshots."""
+        self._whole_database = self.database
+        """A view has a narrower one."""
+        self._readers: dict[object, Reader | None] = {}
+        """By the settings that each was made from."""
 
     def use(self, settings: Settings) -> None:
         """Replace the settings. A snapshot keeps those that it was taken with."""
@@ -79,6 +84,14 @@ class Relay:
         """The default account's."""
         client: TelegramClient = self.client(SERVICE)
         return client
+
+    @property
+    def reader(self) -> Reader | None:
+        """The second bot, which reads channels, if one is set."""
+        bot = self.settings.telegram
+        if (key := (bot.reader, bot.proxy_url, self.settings.worker)) not in self._readers:
+            self._readers.setdefault(key, Reader.of(self.settings, self._whole_database))
+        return self._readers[key]
 
     def wordpress(self, site: str) -> WordPressClient:
         return self._connections.wordpress(site)
