@@ -26,11 +26,11 @@ def is_current(database: Database) -> bool:
         return _revision(session, database) == known_revisions()[-1]
 
 
-def require_current(database: Database) -> None:
+def require_current(database: Database, *, may_upgrade: bool = True) -> None:
     """Bring SQLite up to date. A shared database is upgraded only on purpose."""
     if is_current(database):
         return
-    if not database.is_sqlite:
+    if not (database.is_sqlite and may_upgrade):
         raise SchemaError(
             _("the schema of {name} is out of date; run `pressrelay migrate`", name=database.name)
         )

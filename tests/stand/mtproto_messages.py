@@ -22,7 +22,6 @@ _PLAIN_ENTITIES = {
     "phone_number": tl.MessageEntityPhone,
 }
 _DOCUMENTS = ("sticker", "animation", "video", "video_note", "audio", "voice", "document")
-_HAVE_NO_FORM_HERE = ("rich_message", "live_photo", "game", "story", "giveaway")
 
 
 def channel_id(chat_id):
@@ -63,7 +62,7 @@ class Translator:
         }
         if action := self._action(given):
             return tl.MessageService(**envelope, action=action)
-        if given.keys() & _HAVE_NO_FORM_HERE:
+        if "rich_message" in given:
             return tl.Message(**envelope, message="", media=tl.MessageMediaUnsupported())
         poll, preview = given.get("poll", {}), given.get("link_preview_options", {})
         marks = given.get("entities") or given.get("caption_entities")
@@ -74,7 +73,7 @@ class Translator:
             media=self._media(given) or _web_page(given, preview),
             invert_media=given.get("show_caption_above_media") or preview.get("show_above_text"),
             edit_date=given.get("edit_date"),
-            grouped_id=int(given["media_group_id"]) if "media_group_id" in given else None,
+            grouped_id=_group_id(given.get("media_group_id")),
             post_author=given.get("author_signature"),
             noforwards=given.get("has_protected_content"),
             fwd_from=self._origin(given.get("forward_origin")),
@@ -151,6 +150,12 @@ class Translator:
         spoiler = given.get("has_media_spoiler")
         if paid := given.get("paid_media"):
             return tl.MessageMediaPaidMedia(paid.get("star_count", 1), [])
+        if live := given.get("live_photo"):
+            still, clip = (
+                self._photo(given.get("photo") or live["photo"]),
+                self._document("video", live),
+            )
+            return tl.MessageMediaPhoto(spoiler, True, still, video=clip)
         if "photo" in given:
             return tl.MessageMediaPhoto(photo=self._photo(given["photo"]), spoiler=spoiler)
         if kind := next((kind for kind in _DOCUMENTS if kind in given), None):
@@ -223,6 +228,10 @@ class Translator:
         return tl.Document(number, 7, self._reference, 0, mime_type, size, centre, marks, thumbs)
 
 
+def _group_id(name):
+    return name and (int(name) if name.isdecimal() else media_id(name))
+
+
 def _attributes(kind, file):
     length, side = file.get("duration", 0), file.get("length", 0)
     sides = file.get("width", side), file.get("height", side)
@@ -255,6 +264,13 @@ def _card(given):
         return tl.MessageMediaContact(contact["phone_number"], *names, "", 0)
     if dice := given.get("dice"):
         return tl.MessageMediaDice(dice["value"], dice["emoji"])
+    if game := given.get("game"):
+        about = game["title"], game["description"]
+        return tl.MessageMediaGame(tl.Game(1, 1, "game", *about, tl.PhotoEmpty(0)))
+    if "story" in given:
+        return tl.MessageMediaStory(tl.PeerUser(42), 1)
+    if "giveaway" in given:
+        return tl.MessageMediaGiveaway([], 1, given["date"])
     if invoice := given.get("invoice"):
         return tl.MessageMediaInvoice(invoice["title"], invoice["description"], "XTR", 1, "")
     return None

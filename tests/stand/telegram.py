@@ -88,7 +88,9 @@ class Telegram(WebServer):
     def new_group_id(self):
         return str(13_000_000_000_000_000 + next(self._numbers))
 
-    def add_file(self, data, folder="documents", suffix="", *, size=None, name=None, smaller_than=None):
+    def add_file(
+        self, data, folder="documents", suffix="", *, size=None, name=None, smaller_than=None
+    ):
         """Store bytes or a copy of a file, and return the fields that name it in a message."""
         number = next(self._numbers)
         path = self._folder / folder / f"file_{number}{suffix}"

@@ -33,7 +33,8 @@ class Reader:
             return None
         if database.dry_run:
             # The session is kept even then, or each dry run would log in again.
-            require_current(database := Database(settings))
+            is_new = database.file is not None and not database.file.exists()
+            require_current(database := Database(settings), may_upgrade=is_new)
         proxy_url = bot.proxy_url.get_secret_value() if bot.proxy_url else None
         return cls(database, SharedSession(database, bot.reader, proxy_url, settings.worker))
 

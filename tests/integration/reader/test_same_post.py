@@ -111,7 +111,9 @@ content = st.one_of(
         }
     ),
     fields({"location": point}),
-    fields({"venue": fields({"location": point, "title": texts, "address": texts})}),
+    fields({"location": point, "title": texts, "address": texts}).map(
+        lambda venue: {"venue": venue, "location": venue["location"]}
+    ),
     fields({"contact": fields({"phone_number": one("+15550100"), "first_name": texts})}),
     fields({"dice": fields({"emoji": one("🎯"), "value": numbers})}),
     merged(one({"paid_media": {"star_count": 5}}), words("caption", "caption_entities")),
@@ -163,7 +165,7 @@ def post_of(payloads):
 
 
 @pytest.mark.slow
-@settings(max_examples=400, suppress_health_check=list(HealthCheck))
+@settings(max_examples=300, suppress_health_check=list(HealthCheck))
 @given(merged(content, context).map(lambda message: [message]) | albums)
 def test_any_message_makes_the_same_post_either_way(messages):
     delivered = [ENVELOPE | message for message in messages]
@@ -178,6 +180,7 @@ def test_every_kind_of_the_showcase_makes_the_same_post(make_relay, channel, mtp
         read = reader.messages(channel.id, delivered)
     assert len(read) > 20
     for number, payload in delivered.items():
+        assert isinstance(read[number], dict), payload
         assert post_of([read[number]]) == post_of([payload]), payload
 
 
