@@ -10,9 +10,10 @@ import structlog
 from celery.exceptions import Reject
 
 from shared.core.errors import DatabaseError, PressrelayError
+from shared.store.mirror.tables import Publication
+from worker.actions.outbox import outbox_of
 from worker.announce import discovery
 from worker.announce.polling import poll_sites
-from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
 from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
@@ -98,7 +99,7 @@ def mirror_telegram_message(relay: Relay, update: Any) -> None:
         log.warning("task.requeued", reason=str(error))
         time.sleep(_DATABASE_DOWN_SECONDS)
         raise Reject(requeue=True) from None
-    dispatch.await_other_workers(relay, [item.publication for item in stored])
+    dispatch.await_other_workers(relay, [s.row for s in stored if isinstance(s.row, Publication)])
 
 
 @task(FLUSH_TASK)
@@ -121,7 +122,8 @@ def cleanup_orphan_media(
 @task(ANNOUNCE_SWEEP_TASK)
 def sweep_announcements(relay: Relay) -> None:
     # A task of its own, since it stays until its slowest site has answered.
-    relay.enqueue(POLL_SITES_TASK)
+    if relay.settings.announce:
+        relay.enqueue(POLL_SITES_TASK)
     outbox.sweep(relay)
 
 
@@ -134,4 +136,4 @@ def discover(relay: Relay, site: str) -> None:
 
 @task(DELIVER_TASK)
 def deliver(relay: Relay, channel: str) -> None:
-    article_outbox(relay).deliver_next(channel)
+    outbox_of(relay).deliver_next(channel)

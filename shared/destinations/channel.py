@@ -1,13 +1,14 @@
 """The keys of a route that a destination reads."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator
 
 from shared.core.language import _
 from shared.core.settings import Count, Section
 from shared.core.templates import check_template
+from shared.destinations.messages import LONGEST_BUTTON_TEXT
 from shared.document.text import utf16_length
 
 DEFAULT_TEMPLATE = """
@@ -30,13 +31,12 @@ TEMPLATE_SAMPLE = {
     "has_cover": True,
     "has_button": False,
 }
-_LONGEST_BUTTON_TEXT = 128
 _UTM_NAMES = ("source", "medium", "campaign", "term", "content", "id")
 
 
 def _button_text(value: str) -> str:
-    if not 0 < utf16_length(value.strip()) <= _LONGEST_BUTTON_TEXT:
-        raise ValueError(_("must be 1 to {count} characters", count=_LONGEST_BUTTON_TEXT))
+    if not 0 < utf16_length(value.strip()) <= LONGEST_BUTTON_TEXT:
+        raise ValueError(_("must be 1 to {count} characters", count=LONGEST_BUTTON_TEXT))
     return value.strip()
 
 
@@ -57,6 +57,9 @@ MessageTemplate = Annotated[str, AfterValidator(lambda text: check_template(text
 
 
 class ChannelSettings(Section):
+    sends_whole: ClassVar[bool] = False
+    """Its messages are the document itself, and not a template's word of it."""
+
     messenger: str
     chat: int | str
     template: MessageTemplate = DEFAULT_TEMPLATE

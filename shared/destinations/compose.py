@@ -12,7 +12,7 @@ from shared.core.language import _
 from shared.core.templates import render_template
 from shared.destinations.channel import ChannelSettings
 from shared.destinations.markup import MessageText, message_text
-from shared.destinations.messages import Limits, Outgoing
+from shared.destinations.messages import Attachment, Button, Limits, Outgoing
 from shared.document.document import Document
 from shared.document.text import utf16_length
 from shared.wordpress.excerpt import shorten
@@ -23,7 +23,7 @@ class TooLongError(BadInputError):
 
 
 def compose(
-    document: Document, channel: ChannelSettings, limits: Limits, *, has_button: bool
+    document: Document, channel: ChannelSettings, limits: Limits, *, button: str | None
 ) -> Outgoing:
     """Only the description shrinks to make the text fit."""
     link = _with_utm(document.url, channel)
@@ -34,7 +34,7 @@ def compose(
         "link": _readable_link(document.url, link),
         "hashtags": " ".join(dict.fromkeys(filter(None, map(as_hashtag, document.hashtags)))),
         "has_cover": document.cover is not None,
-        "has_button": has_button,
+        "has_button": bool(button),
     }
     limit = limits.caption_length if document.cover else limits.text_length
 
@@ -54,7 +54,13 @@ def compose(
             _("the message is over {limit} characters even without its description", limit=limit)
         )
     text = text_with(length)
-    return Outgoing(html=text.html, plain=text.plain, link=link, cover=document.cover)
+    return Outgoing(
+        html=text.html,
+        plain=text.plain,
+        link=link,
+        attachments=(Attachment(document.cover),) if document.cover else (),
+        buttons=(Button(button, link),) if button else (),
+    )
 
 
 def bare_link(link: str) -> str:

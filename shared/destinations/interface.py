@@ -1,11 +1,11 @@
 """What the outbox needs of a service. A destination has one account, one channel, and no SQL.
 
 A request that fails raises `RemoteError`, whose code says what the service's wording means, and
-whose `service` is the destination's `title`.
+whose `service` is the destination's `title`. If one file is to blame, its `data` is that `FileRef`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -17,10 +17,13 @@ from shared.core.settings import Account
 from shared.destinations.channel import ChannelSettings
 from shared.destinations.compose import bare_link, compose
 from shared.destinations.messages import FoundMessage, Limits, Outgoing, Prepared, Receipt
+from shared.destinations.whole import Layout, split
 from shared.document.document import Document
-from shared.document.files import File
+from shared.document.files import File, FileRef
 
 Client = TypeVar("Client")
+
+MOST_SEARCHED = 5000
 
 
 class Destination(ABC, Generic[Client]):
@@ -66,16 +69,29 @@ class Destination(ABC, Generic[Client]):
         """Whether the account may do in the channel all that the route asks."""
 
     def render(self, document: Document) -> Sequence[Outgoing]:
-        """Pure. Raises `TooLongError` if the document cannot be made to fit."""
-        return [compose(document, self.channel, self.limits, has_button=bool(self.button))]
+        """An announcement. Pure. Raises `TooLongError` if it cannot be made to fit."""
+        return [compose(document, self.channel, self.limits, button=self.button)]
+
+    def render_whole(self, document: Document, layout: Layout) -> Sequence[Outgoing]:
+        """Pure."""
+        return split(document, self.limits, layout)
 
     @abstractmethod
-    def prepare(self, message: Outgoing, cover: File | None, saved: Any) -> Prepared:
-        """Uploads the cover, if the message has it. It can be repeated, and readers see nothing."""
+    def prepare(
+        self, message: Outgoing, files: Mapping[str, File], uploads: dict[str, str]
+    ) -> Prepared:
+        """Uploads the message's files. It can be repeated, and readers see nothing.
+
+        Both go by a file's key. `uploads` has the service's own names for those that it has, and
+        gets each new one. `files` has the others, but for those that an edit keeps.
+        """
 
     @abstractmethod
     def send(self, message: Prepared, *, key: str) -> Sequence[Receipt]:
-        """Exactly one request that readers see. An album has several receipts."""
+        """Exactly one request that readers see.
+
+        An album may have several receipts, and a message that the service shows later has none.
+        """
 
     @classmethod
     def obeys(cls, key: str) -> bool:
@@ -87,6 +103,12 @@ class Destination(ABC, Generic[Client]):
     def settles_by_itself(cls) -> bool:
         """A lost answer may need no person."""
         return cls.limits.dedupe_seconds > 0 or issubclass(cls, Findable)
+
+    @staticmethod
+    def _blaming(error: RemoteError, code: ReasonCode, file: FileRef | None) -> RemoteError:
+        blamed = error.meaning(code)
+        blamed.data = file
+        return blamed
 
     def _unreadable(self) -> RemoteError:
         detail = _("{title} answered with something other than a message", title=self.title)
@@ -104,17 +126,14 @@ class Destination(ABC, Generic[Client]):
 
 
 class Editable(ABC):
-    removes_cover: ClassVar[bool] = True
-    """An edit can leave a message that had a cover without one."""
+    removes_files: ClassVar[bool] = True
+    """An edit can leave a message that had files without any."""
 
     @abstractmethod
     def edit(
-        self, sent: Sequence[Receipt], message: Prepared, *, keeps_cover: bool, keeps_link: bool
+        self, sent: Sequence[Receipt], message: Prepared, *, keeps_files: bool, keeps_buttons: bool
     ) -> None:
-        """Makes what was sent into this message. It can be repeated.
-
-        With `keeps_cover` the message was prepared without a file, and any that it has stays.
-        """
+        """Makes what was sent into this message. It can be repeated."""
 
 
 class Deletable(ABC):
@@ -128,7 +147,7 @@ class Findable(ABC):
     def history(self, *, since: float) -> Iterable[FoundMessage]:
         """Every message in the channel, newest first. It asks for no more than the caller takes."""
 
-    def find(self, link: str, *, since: float, among: int = 5000) -> list[FoundMessage]:
+    def find(self, link: str, *, since: float, among: int = MOST_SEARCHED) -> list[FoundMessage]:
         """Those of the newest messages that announce this link, and that no person sent."""
         newest = islice(self.history(since=since), among)
         return [m for m in newest if m.link and bare_link(m.link) == bare_link(link)]

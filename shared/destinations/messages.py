@@ -1,10 +1,24 @@
 """What passes between the outbox and a destination."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from shared.destinations.formatting import Styles
 from shared.document.files import File, FileRef
+from shared.document.tree import MediaKind
+
+LONGEST_BUTTON_TEXT = 128
+
+
+@dataclass(frozen=True)
+class FileLimits:
+    most_bytes: int
+    album: str | None = None
+    """Files that have the same word here may share a message."""
+    takes_buttons: bool = True
+    most_seconds: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,12 +27,56 @@ class Limits:
     """In UTF-16 units, as is a caption's."""
     caption_length: int
     counts_markup: bool = False
+    markup_bytes: int | None = None
+    """A further limit, on the text with its tags."""
     tags: tuple[str, ...]
     """The HTML tags that a template may use."""
+    styles: Styles = field(default_factory=dict)
+    files: Mapping[MediaKind, FileLimits] = field(default_factory=dict)
+    """A kind that is not here goes as a document, or as a link."""
+    album_size: int = 1
+    album_size_with_buttons: int = 1
+    album_bytes: float = math.inf
+    most_buttons: int = 0
     interval_seconds: float
     """Between two messages in one channel."""
     dedupe_seconds: float = 0
     """For how long the service takes a send with a key that it has seen for the same send."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    chat_id: str
+    message_id: str
+    url: str | None = None
+
+
+class Button(NamedTuple):
+    text: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Attachment:
+    file: FileRef
+    kind: MediaKind = "photo"
+    slot: str = ""
+    """Its place in the document, which a file that replaces it takes over."""
+    is_hidden: bool = False
+    duration: int | None = None
+    sent_at: int = 0
+    """For an edit: which of the message's files it was, when that was sent."""
+    is_kept: bool = False
+    """For an edit: the message has this very file."""
+
+
+class LinkedFile(NamedTuple):
+    """A file for which the text has a link."""
+
+    file: FileRef
+    slot: str
+    why: str | None
+    """For a warning. None if nothing went wrong."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +85,17 @@ class Outgoing:
 
     html: str
     plain: str
-    link: str
-    """The document's address, as the message shows it."""
-    cover: FileRef | None = None
+    link: str = ""
+    """The document's address, as an announcement shows it."""
+    attachments: tuple[Attachment, ...] = ()
+    linked: tuple[LinkedFile, ...] = ()
+    buttons: tuple[Button, ...] = ()
+    reply_to: Receipt | None = None
+    has_preview: bool = True
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.plain or self.attachments)
 
 
 @dataclass(frozen=True)
@@ -37,17 +103,9 @@ class Prepared:
     """A message that lacks only its request."""
 
     body: Mapping[str, Any]
-    """JSON. With `dedupe_seconds` it is stored for a repeat, which has no `files`."""
+    """JSON. With `dedupe_seconds` it is stored for a repeat, which has nothing but this."""
     files: Mapping[str, File] = field(default_factory=dict)
-    saved: Any = None
-    """JSON that `prepare` gets back if the service puts the message off: its uploads."""
-
-
-@dataclass(frozen=True)
-class Receipt:
-    chat_id: str
-    message_id: str
-    url: str | None = None
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,4 +118,5 @@ class FoundMessage:
     link: str | None
     """None unless it has an announcement's form, which no person can give a message."""
     button: str | None
-    has_cover: bool
+    uploads: tuple[str | None, ...] = ()
+    """For each of its files, what `prepare` would have noted of it, if the service tells that."""

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from shared.core.catalogue import Language
 from shared.document.files import FileRef
+from shared.document.text import EMPTY, Text
 from shared.document.tree import Block, Media, walk
 
 
@@ -26,6 +28,11 @@ class Document:
     has_placed_photos: bool = False
     """The author placed the photos, so none leaves the body to be the cover."""
     is_rtl: bool = False
+    language: Language = "en"
+    """Of the few words that a target adds."""
+    footer: Text = EMPTY
+    has_preview: bool = True
+    """A messenger may show a card for its first link."""
 
     @cached_property
     def files(self) -> tuple[FileRef, ...]:

@@ -1,6 +1,8 @@
 """A file that a document shows."""
 
+import os
 from dataclasses import dataclass, field
+from typing import IO
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,17 @@ class File:
     """What a source gives for a `FileRef`."""
 
     name: str
-    data: bytes = field(repr=False)
+    data: bytes | IO[bytes] = field(repr=False)
+    """An open file on disk is streamed."""
     mime_type: str
     public_url: str | None = None
     """Where anyone can get these very bytes."""
 
     @property
-    def as_upload(self) -> tuple[str, bytes, str]:
+    def as_upload(self) -> tuple[str, bytes | IO[bytes], str]:
         return self.name, self.data, self.mime_type
+
+    @property
+    def size(self) -> int:
+        data = self.data
+        return len(data) if isinstance(data, bytes) else os.fstat(data.fileno()).st_size

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
@@ -96,6 +96,9 @@ class Replacement(Search):
 
 
 class DocumentRules(Section):
+    keeps_typed_layout: ClassVar[bool] = False
+    """A messenger shows lines as they were typed, where a page wants paragraphs and lists."""
+
     include_hashtags: tuple[Hashtag, ...] = ()
     exclude_hashtags: tuple[Hashtag, ...] = ()
     include_kinds: tuple[OptionalKind, ...] = ()

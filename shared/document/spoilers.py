@@ -10,7 +10,7 @@ from itertools import groupby
 from shared.document.text import Format, Text
 from shared.document.tree import Block, Media, Paragraph, Spoiler, retext, walk
 
-_MASK = "▒▒▒▒▒"
+MASK = "▒▒▒▒▒"
 
 
 def mask(text: Text, by: str = "…") -> Text:
@@ -42,7 +42,7 @@ def hide_spoilers(blocks: Iterable[Block]) -> Iterator[Block]:
                 if is_secret
             )
             if secrets:
-                yield from retext([block], lambda text: mask(text, _MASK))
+                yield from retext([block], lambda text: mask(text, MASK))
                 yield Spoiler(children=secrets)
             else:
                 yield block

@@ -66,6 +66,8 @@ class Details(Block):
     """The text is the summary."""
 
     is_open: bool = False
+    is_secret: bool = False
+    """It holds a quiz's answer, so where nothing folds it is a spoiler."""
 
 
 class Spoiler(Block):
@@ -117,6 +119,8 @@ class Media(Block):
     post_url: str
     """Where a reader finds the file if the site does not have it."""
     duration: int | None = None
+    part: int = 0
+    """The id of the message that brought it."""
 
 
 class Gallery(Block):

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 
 from shared.core.language import _
 from shared.core.settings import account_table
-from shared.settings.announce import AnnounceRoute
-from shared.settings.mirror import MirrorRoute
-from shared.settings.tables import ROUTE_LISTS
+from shared.settings.crosspost import CrosspostRoute
+from shared.settings.outgoing import OutgoingRoute
+from shared.settings.tables import ROUTE_LISTS, AnyRoute, IncomingRoute
 from shared.settings.users import ADMIN
 from shared.telegram.settings import SERVICE
 
 if TYPE_CHECKING:
     from shared.settings.root import Settings
 
-ALERTS_MIRRORED = _("a route mirrors that chat, and would publish the alerts on its site")
+ALERTS_MIRRORED = _("a route takes that chat's posts, and would publish the alerts")
 
 
-def would_mirror_alerts(routes: Iterable[MirrorRoute], client: str | None) -> bool:
+def would_mirror_alerts(routes: Iterable[IncomingRoute], client: str | None) -> bool:
     """Given the routes of an alert chat. The operator's bot is not sent its own messages."""
-    return any(client or route.account for route in routes)
+    return any(client or route.from_account for route in routes)
 
 
 def disagreements(settings: "Settings") -> Iterator[str]:
@@ -29,9 +29,10 @@ def disagreements(settings: "Settings") -> Iterator[str]:
     for table in ROUTE_LISTS:
         routes = getattr(settings, table)
         own = len(routes) - sum(len(getattr(client, table)) for client in clients)
-        yield from _route_problems(settings, None, table, routes[:own])
-        for client in clients:
-            yield from _route_problems(settings, client.name, table, getattr(client, table))
+        uses = Counter(route.key for route in routes)
+        files = {None: routes[:own]} | {client.name: getattr(client, table) for client in clients}
+        for name, some in files.items():
+            yield from _route_problems(settings, name, table, some, uses)
     yield from _account_problems(settings)
     yield from _alert_problems(settings)
     yield from _reader_problems(settings)
@@ -52,59 +53,70 @@ def _route_problems(
     settings: "Settings",
     client: str | None,
     table: str,
-    routes: Sequence[MirrorRoute | AnnounceRoute],
+    routes: Sequence[AnyRoute],
+    uses: Counter[str],
 ) -> Iterator[str]:
-    prefix, uses = _prefix(settings, client), Counter(route.key for route in routes)
     for number, route in enumerate(routes):
-        where = f"{prefix}{table}[{number}]"
-        if route.site not in settings.sites:
-            known = (settings.clients[client] if client else settings).sites
-            nearest = get_close_matches(route.site, known, n=1, cutoff=0)
-            hint = _("; the nearest is {nearest}", nearest=nearest[0]) if nearest else ""
-            yield _(
-                "{where}.site: there is no [sites.{site}]{what}",
-                where=where,
-                site=route.site,
-                what=hint,
-            )
-        elif (owner := settings.client_of_site(route.site)) != client:
-            # Else one client's users would see, and act on, what is another's.
-            yield (
-                _(
-                    "{where}.site: [sites.{site}] is in {file}, and a route must be in the same "
-                    "file as its site",
-                    where=where,
-                    site=route.site,
-                    file=_file(settings, owner),
-                )
-            )
-        elif table == "mirror" and settings.sites[route.site].username is None:
-            yield _(
-                "{prefix}sites.{site}: mirroring needs username and application_password",
-                prefix=prefix,
-                site=route.site,
-            )
+        where = f"{_prefix(settings, client)}{table}[{number}]"
+        for site in route.sites:
+            yield from _site_problems(settings, client, where, site, is_written=table == "mirror")
         if uses.pop(route.key, 0) > 1:
-            yield _("{where}: this chat and site are joined by more than one route", where=where)
-        service = route.messenger if isinstance(route, AnnounceRoute) else SERVICE
-        account = account_table(service, route.account)
-        if route.account not in settings.accounts(service):
-            yield _(
-                "{prefix}a route has account = {name!r}, but there is no [{account}]",
-                prefix=prefix,
-                name=route.account,
-                account=account,
-            )
-        elif (owner := settings.client_of_account(service, route.account)) not in (None, client):
             yield (
-                _(
-                    "{where}.account: [{account}] is in {file}; an account that others use "
-                    "belongs in the main file",
-                    where=where,
-                    account=account,
-                    file=_file(settings, owner),
-                )
+                _("{where}: this chat and site are joined by more than one route", where=where)
+                if route.sites
+                else _("{where}: these two chats are joined by more than one route", where=where)
             )
+        service = route.messenger if isinstance(route, OutgoingRoute) else SERVICE
+        yield from _use_problems(settings, client, f"{where}.account", service, route.account)
+        if isinstance(route, CrosspostRoute):
+            place = f"{where}.from_account"
+            yield from _use_problems(settings, client, place, SERVICE, route.from_account)
+
+
+def _site_problems(
+    settings: "Settings", client: str | None, where: str, site: str, *, is_written: bool
+) -> Iterator[str]:
+    if site not in settings.sites:
+        known = (settings.clients[client] if client else settings).sites
+        nearest = get_close_matches(site, known, n=1, cutoff=0)
+        hint = _("; the nearest is {nearest}", nearest=nearest[0]) if nearest else ""
+        yield _("{where}.site: there is no [sites.{site}]{what}", where=where, site=site, what=hint)
+    elif (owner := settings.client_of_site(site)) != client:
+        # Else one client's users would see, and act on, what is another's.
+        yield _(
+            "{where}.site: [sites.{site}] is in {file}, and a route must be in the same "
+            "file as its site",
+            where=where,
+            site=site,
+            file=_file(settings, owner),
+        )
+    elif is_written and settings.sites[site].username is None:
+        yield _(
+            "{prefix}sites.{site}: mirroring needs username and application_password",
+            prefix=_prefix(settings, client),
+            site=site,
+        )
+
+
+def _use_problems(
+    settings: "Settings", client: str | None, where: str, service: str, name: str | None
+) -> Iterator[str]:
+    account = account_table(service, name)
+    if name not in settings.accounts(service):
+        yield _(
+            "{prefix}a route has account = {name!r}, but there is no [{account}]",
+            prefix=_prefix(settings, client),
+            name=name,
+            account=account,
+        )
+    elif (owner := settings.client_of_account(service, name)) not in (None, client):
+        yield _(
+            "{where}: [{account}] is in {file}; an account that others use "
+            "belongs in the main file",
+            where=where,
+            account=account,
+            file=_file(settings, owner),
+        )
 
 
 def _account_problems(settings: "Settings") -> Iterator[str]:
@@ -112,9 +124,9 @@ def _account_problems(settings: "Settings") -> Iterator[str]:
         prefix = _prefix(settings, settings.client_of_account(service, name))
         return prefix + account_table(service, name)
 
-    def hint(route: MirrorRoute | AnnounceRoute) -> str:
+    def hint(route: AnyRoute, account: str | None) -> str:
         client = settings.client_of_route(route.key)
-        is_shared = client and not route.account
+        is_shared = client and not account
         return (
             _(", as a route in {file} names no account", file=_file(settings, client))
             if is_shared
@@ -122,14 +134,14 @@ def _account_problems(settings: "Settings") -> Iterator[str]:
         )
 
     names_by_bot: dict[int, str | None] = {}
-    for name, routes in settings.mirror_accounts.items():
+    for name, routes in settings.receiving_accounts.items():
         if (bot := settings.accounts(SERVICE).get(name)) is None:
             continue
         if not (bot.token or bot.webhook_secret):
             yield _(
                 "{place}.token: is required to mirror a chat{what}",
                 place=place(SERVICE, name),
-                what=hint(routes[0]),
+                what=hint(routes[0], name),
             )
         elif bot.token and (first := names_by_bot.setdefault(bot.bot_id, name)) != name:
             yield (
@@ -141,10 +153,12 @@ def _account_problems(settings: "Settings") -> Iterator[str]:
                     elsewhere=_elsewhere(settings, first),
                 )
             )
-    for (service, name), route in {(r.messenger, r.account): r for r in settings.announce}.items():
+    for (service, name), route in {(r.messenger, r.account): r for r in settings.outgoing}.items():
         if (account := settings.accounts(service).get(name)) and not account.is_set:
             where = f"{place(service, name)}.{account.credential}"
-            yield _("{where}: is required to announce there{what}", where=where, what=hint(route))
+            yield _(
+                "{where}: is required to announce there{what}", where=where, what=hint(route, name)
+            )
 
 
 def _elsewhere(settings: "Settings", bot: str | None) -> str:
@@ -173,7 +187,7 @@ def _alert_problems(settings: "Settings") -> Iterator[str]:
                 where=where,
             )
         spelling = (None, chat.removeprefix("@")) if isinstance(chat, str) else (chat, None)
-        if would_mirror_alerts(settings.mirror_routes(*spelling).values(), client):
+        if would_mirror_alerts(settings.incoming_routes(*spelling).values(), client):
             yield _(
                 "{prefix}{table}.alert_chat: {reason}",
                 prefix=prefix,

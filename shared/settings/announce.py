@@ -1,19 +1,17 @@
 """An `[[announce]]` route: one site's articles, announced in one chat."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from shared.core.errors import BadInputError
-from shared.core.language import _, joined
+from shared.core.language import _
 from shared.core.settings import Count, Seconds, SecondsOrZero
 from shared.core.templates import render_template
-from shared.core.wording import AND
-from shared.destinations.channel import TEMPLATE_SAMPLE, ChannelSettings
-from shared.destinations.interface import Destination
+from shared.destinations.channel import TEMPLATE_SAMPLE
 from shared.destinations.markup import message_text
-from shared.destinations.registry import DESTINATIONS
+from shared.settings.outgoing import OutgoingRoute
 
 
 def _term(value: object) -> int | str:
@@ -33,9 +31,8 @@ def _language(value: object) -> str:
 Terms = tuple[Annotated[int | str, PlainValidator(_term)], ...]
 
 
-class AnnounceRoute(ChannelSettings):
+class AnnounceRoute(OutgoingRoute):
     site: str
-    account: str | None = None
     post_types: Annotated[tuple[str, ...], Field(min_length=1)] = ("post",)
     include_categories: Terms = ()
     exclude_categories: Terms = ()
@@ -43,35 +40,17 @@ class AnnounceRoute(ChannelSettings):
     exclude_tags: Terms = ()
     languages: tuple[Annotated[str, PlainValidator(_language)], ...] = ()
     delay_seconds: SecondsOrZero = 0
-    interval_seconds: SecondsOrZero | None = None
+    urgent_categories: Terms = ()
     flood_limit: Count = 20
     flood_seconds: Seconds = 600
     description_length: Annotated[Count, Field(le=4000)] = 300
 
-    @field_validator("messenger")
-    @classmethod
-    def _is_known(cls, name: str) -> str:
-        if name not in DESTINATIONS:
-            raise ValueError(_("must be one of {names}", names=", ".join(map(repr, DESTINATIONS))))
-        return name
-
-    @field_validator("chat", mode="plain")
-    @classmethod
-    def _fits_service(cls, value: object, info: ValidationInfo) -> object:
-        destination = DESTINATIONS.get(info.data.get("messenger", ""))
-        return destination.parse_chat(value) if destination else value
-
     @model_validator(mode="after")
-    def _asks_what_service_has(self) -> Self:
-        destination = self.destination
-        for key in ("topic_id", "silent", "sync_edits", "retract"):
-            if getattr(self, key) and not destination.obeys(key):
-                others = (other.title for other in DESTINATIONS.values() if other.obeys(key))
-                raise ValueError(_("{key} is for {names} only", key=key, names=joined(AND, others)))
+    def _template_fits_service(self) -> Self:
         if "template" in self.model_fields_set:
             try:
                 sample = render_template(self.template, TEMPLATE_SAMPLE, html=True)
-                text = message_text(sample, destination.limits.tags)
+                text = message_text(sample, self.destination.limits.tags)
             except BadInputError as error:
                 raise ValueError(str(error)) from error
             if not text.plain.strip():
@@ -81,13 +60,16 @@ class AnnounceRoute(ChannelSettings):
     @property
     def filters_by_terms(self) -> bool:
         categories = self.include_categories or self.exclude_categories
-        return bool(categories or self.include_tags or self.exclude_tags)
+        return bool(categories or self.include_tags or self.exclude_tags or self.has_urgent_posts)
 
     @property
-    def destination(self) -> type[Destination[Any]]:
-        return DESTINATIONS[self.messenger]
+    def has_urgent_posts(self) -> bool:
+        return bool(self.quiet_hours and (self.urgent_categories or self.urgent_hashtags))
+
+    @property
+    def sites(self) -> tuple[str, ...]:
+        return (self.site,)
 
     @property
     def key(self) -> str:
-        """The route's name in the database and on the command line."""
         return f"announce:{self.site}:{self.channel}"

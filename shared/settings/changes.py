@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from shared.core.errors import UsageError
 from shared.core.language import _
 from shared.core.settings import Section
-from shared.settings.announce import AnnounceRoute
 from shared.settings.load import load_settings
+from shared.settings.outgoing import OutgoingRoute
 from shared.settings.root import Settings
 
 Table = TypeVar("Table", bound=Section)
@@ -30,7 +30,7 @@ def reread(running: Settings) -> tuple[Settings, list[str]]:
     for name, client in settings.clients.items():
         was = running.clients.get(name)
         with suppress(OSError):
-            if was and was.sites and not client.sites and not client.path.stat().st_size:
+            if was and (was.sites or was.routes) and not client.path.stat().st_size:
                 raise UsageError(
                     _(
                         "{path} is empty, as if it were still being saved; to remove the client, "
@@ -59,16 +59,16 @@ def changed_sites(old: Settings, new: Settings) -> set[str]:
     return sites | {route.site for route in new.mirror if route != routes.get(route.key)}
 
 
-def changed_announce_routes(old: Settings, new: Settings) -> list[AnnounceRoute]:
+def changed_outgoing_routes(old: Settings, new: Settings) -> list[OutgoingRoute]:
     """Those that are new, or differ in themselves, their site or their account."""
 
-    def is_same(route: AnnounceRoute) -> bool:
+    def is_same(route: OutgoingRoute) -> bool:
         accounts = (each.accounts(route.messenger).get(route.account) for each in (old, new))
-        is_same_site = old.sites.get(route.site) == new.sites[route.site]
-        is_same_route = old.announce_routes.get(route.key) == route
+        is_same_site = all(old.sites.get(site) == new.sites[site] for site in route.sites)
+        is_same_route = old.outgoing_routes.get(route.key) == route
         return is_same_route and is_same_site and is_same_login(*accounts)
 
-    return [route for route in new.announce if not is_same(route)]
+    return [route for route in new.outgoing if not is_same(route)]
 
 
 def _value(settings: Settings, name: str) -> Any:

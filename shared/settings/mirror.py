@@ -11,6 +11,18 @@ class MirrorRoute(PostRules):
     """The Telegram account whose updates it takes."""
 
     @property
+    def from_chat(self) -> int | str:
+        return self.chat
+
+    @property
+    def from_account(self) -> str | None:
+        return self.account
+
+    @property
+    def sites(self) -> tuple[str, ...]:
+        return (self.site,)
+
+    @property
     def key(self) -> str:
         """The route's name in the database and on the command line."""
         return f"mirror:{self.site}:{self.chat}"

@@ -24,9 +24,11 @@ from shared.core.settings import (
 from shared.destinations.registry import DESTINATIONS
 from shared.settings.agreement import disagreements
 from shared.settings.announce import AnnounceRoute
+from shared.settings.crosspost import CrosspostRoute
 from shared.settings.mirror import MirrorRoute
+from shared.settings.outgoing import OutgoingRoute
 from shared.settings.sections import HttpSettings, WatchSettings, WorkerSettings
-from shared.settings.tables import AlertChat, Client, Tables
+from shared.settings.tables import AlertChat, Client, IncomingRoute, Tables
 from shared.telegram.settings import SERVICE
 
 _SQLITE = "sqlite:///"
@@ -103,18 +105,21 @@ class Settings(Tables):
 
     @cached_property
     def _owners(self) -> dict[tuple[str, str | None], str]:
-        return {
-            (place[0], name): client.name
-            for client in self.clients.values()
-            for place, name, _ in client.named()
+        clients = self.clients.values()
+        owners: dict[tuple[str, str | None], str] = {
+            (place[0], name): client.name for client in clients for place, name, _ in client.named()
         }
+        return owners | {("crosspost", r.key): c.name for c in clients for r in c.crosspost}
 
     def client_of_site(self, name: str) -> str | None:
         return self._owners.get(("sites", name))
 
     def client_of_route(self, key: str) -> str | None:
-        """A route is in its site's file, so this holds for one that has left the settings too."""
-        return self.client_of_site(key.partition(":")[2].partition(":")[0])
+        """A route with a site is in that site's file, even when it has left the settings."""
+        kind, _colon, ends = key.partition(":")
+        if kind == "crosspost":
+            return self._owners.get((kind, key))
+        return self.client_of_site(ends.partition(":")[0])
 
     def client_of_account(self, service: str, name: str | None) -> str | None:
         return self._owners.get((service, name))
@@ -129,25 +134,25 @@ class Settings(Tables):
         return self._accounts[service]
 
     @cached_property
-    def mirror_accounts(self) -> dict[str | None, list[MirrorRoute]]:
+    def receiving_accounts(self) -> dict[str | None, list[IncomingRoute]]:
         """The Telegram accounts that receive, each with its routes."""
-        return _grouped(self.mirror, attrgetter("account"))
+        return _grouped(self.incoming, attrgetter("from_account"))
 
     @cached_property
     def _accounts_by_route(self) -> dict[str, str | None]:
-        return {route.key: route.account for route in self.mirror}
+        return {route.key: route.from_account for route in self.incoming}
 
     def receives_for(self, account: str | None, route_key: str) -> bool:
         """What a route that has left the settings leaves behind is any account's."""
         return self._accounts_by_route.get(route_key, account) == account
 
-    def account_of_bot(self, bot_id: int | None, route: MirrorRoute) -> str | None:
+    def account_of_bot(self, bot_id: int | None, route: IncomingRoute) -> str | None:
         """The Telegram account that can use this bot's file ids, or failing that the route's."""
         if bot_id is None:
-            return None if self.telegram.token else route.account
+            return None if self.telegram.token else route.from_account
         bots = self.accounts(SERVICE)
-        names = (name for name in (route.account, *bots) if bots[name].bot_id == bot_id)
-        return next(names, route.account)
+        names = (name for name in (route.from_account, *bots) if bots[name].bot_id == bot_id)
+        return next(names, route.from_account)
 
     @cached_property
     def _mirrors_by_chat(self) -> dict[int | str, dict[str, MirrorRoute]]:
@@ -155,6 +160,15 @@ class Settings(Tables):
         for route in self.mirror:
             routes.setdefault(route.chat, {})[route.site] = route
         return routes
+
+    @cached_property
+    def _crossposts_by_chat(self) -> dict[int | str, list[CrosspostRoute]]:
+        return _grouped(self.crosspost, attrgetter("from_chat"))
+
+    @cached_property
+    def outgoing_routes(self) -> dict[str, OutgoingRoute]:
+        """By key."""
+        return {route.key: route for route in self.outgoing}
 
     @cached_property
     def announce_routes(self) -> dict[str, AnnounceRoute]:
@@ -170,12 +184,12 @@ class Settings(Tables):
         return _grouped(self.announce, attrgetter("site"))
 
     @cached_property
-    def announce_by_channel(self) -> dict[str, list[AnnounceRoute]]:
-        return _grouped(self.announce, attrgetter("channel"))
+    def outgoing_by_channel(self) -> dict[str, list[OutgoingRoute]]:
+        return _grouped(self.outgoing, attrgetter("channel"))
 
     @cached_property
-    def mirrored_names(self) -> set[str]:
-        return {chat for chat in self._mirrors_by_chat if isinstance(chat, str)}
+    def incoming_names(self) -> set[str]:
+        return {route.from_chat for route in self.incoming if isinstance(route.from_chat, str)}
 
     @cached_property
     def alert_chats(self) -> dict[str | None, AlertChat]:
@@ -188,9 +202,9 @@ class Settings(Tables):
     def chat_names(self) -> dict[str, tuple[str, str | None]]:
         """Each @name in a route or as `alert_chat`, with a service and account to ask about it."""
         users: dict[object, tuple[str, str | None]]
-        users = {route.chat: (SERVICE, route.account) for route in self.mirror}
+        users = {route.from_chat: (SERVICE, route.from_account) for route in self.incoming}
         users |= {chat: (SERVICE, account) for account, chat in self.alert_chats.values()}
-        users |= {route.chat: (route.messenger, route.account) for route in self.announce}
+        users |= {route.chat: (route.messenger, route.account) for route in self.outgoing}
         return {chat: user for chat, user in users.items() if is_chat_name(chat)}
 
     def mirror_routes(self, chat_id: int | None, username: str | None) -> dict[str, MirrorRoute]:
@@ -201,3 +215,12 @@ class Settings(Tables):
         by_name = self._mirrors_by_chat.get(f"@{username.lower()}", {}) if username else {}
         by_id = self._mirrors_by_chat.get(chat_id, {}) if chat_id is not None else {}
         return by_name | by_id
+
+    def incoming_routes(
+        self, chat_id: int | None, username: str | None
+    ) -> dict[str, IncomingRoute]:
+        """The same, and its crossposts by channel."""
+        routes: dict[str, IncomingRoute] = {**self.mirror_routes(chat_id, username)}
+        for chat in (f"@{username or ''}".lower(), chat_id or ""):
+            routes |= {route.channel: route for route in self._crossposts_by_chat.get(chat, ())}
+        return routes

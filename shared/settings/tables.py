@@ -9,12 +9,18 @@ from pydantic import ValidationInfo, create_model, model_validator
 from shared.core.settings import Name, Section
 from shared.destinations.registry import DESTINATIONS
 from shared.settings.announce import AnnounceRoute
+from shared.settings.crosspost import CrosspostRoute
 from shared.settings.mirror import MirrorRoute
+from shared.settings.outgoing import OutgoingRoute
 from shared.settings.users import User, UserName
 from shared.telegram.settings import TelegramSettings
 from shared.wordpress.settings import SiteSettings
 
-ROUTE_LISTS = ("mirror", "announce")
+ROUTE_LISTS = ("mirror", "announce", "crosspost")
+
+IncomingRoute = MirrorRoute | CrosspostRoute
+"""One that takes a Telegram chat's posts."""
+AnyRoute = MirrorRoute | OutgoingRoute
 
 if TYPE_CHECKING:
     _Services = Section
@@ -31,7 +37,20 @@ class Tables(_Services):
     sites: dict[Name, SiteSettings] = {}
     mirror: tuple[MirrorRoute, ...] = ()
     announce: tuple[AnnounceRoute, ...] = ()
+    crosspost: tuple[CrosspostRoute, ...] = ()
     users: dict[UserName, User] = {}
+
+    @property
+    def incoming(self) -> tuple[IncomingRoute, ...]:
+        return *self.mirror, *self.crosspost
+
+    @property
+    def outgoing(self) -> tuple[OutgoingRoute, ...]:
+        return *self.announce, *self.crosspost
+
+    @property
+    def routes(self) -> tuple[AnyRoute, ...]:
+        return *self.mirror, *self.outgoing
 
 
 class AlertChat(NamedTuple):

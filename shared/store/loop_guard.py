@@ -10,9 +10,12 @@ from sqlalchemy import Executable, Select, bindparam, select, union_all
 
 from shared.core.language import _
 from shared.destinations.channel import channel_key
+from shared.settings.crosspost import CrosspostRoute
 from shared.settings.root import Settings
 from shared.store.database import Session, lock_name
+from shared.store.inbox.tables import ChatName
 from shared.store.mirror.tables import Publication
+from shared.store.outbox.crossposts import is_wanted, select_crossposts
 from shared.store.outbox.deliveries import select_known_ids
 from shared.store.outbox.pieces import PastMessage, Piece, PieceState, StoredReceipt
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
@@ -22,11 +25,14 @@ from shared.telegram.messages import Message
 from shared.telegram.settings import SERVICE
 
 CAME_FROM_HERE = _("it was mirrored from this channel")
+_SPAN_SECONDS = 600
+_LONGEST_SEND_SECONDS = 3600
+_GAVE_WAY = (DeliveryState.ARCHIVE, DeliveryState.SKIPPED, DeliveryState.RETRACTED)
 
 
 @dataclass(frozen=True)
 class PostOrigin:
-    """The message that a mirrored post began as."""
+    """The message that a mirrored post, or a crosspost, began as."""
 
     key: str
     """Alike on every site, and for a message and its forwards."""
@@ -35,6 +41,8 @@ class PostOrigin:
     channels: frozenset[str]
     """Those that show the message: its own and its original's, by id and by name."""
     is_archive: bool
+    places: tuple[tuple[int, int], ...] = ()
+    """The chat and id of the message, and of its original."""
 
 
 def announced_message_ids(session: Session, chat_id: int, username: str | None) -> set[int]:
@@ -57,10 +65,10 @@ def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:
     return set(session.scalars(_without_receipt(str(chat_id))))
 
 
-def is_announcement(session: Session, chat_id: int, message_id: int, text: str) -> bool:
+def is_announcement(session: Session, chat_id: int, message_id: int, message: Message) -> bool:
     """Known by its id, or by its text while Telegram's answer is under way or lost."""
     by_text = _without_receipt(str(chat_id))
-    by_text = by_text.where(by_text.selected_columns.text_digest == text_digest(text))
+    by_text = by_text.where(by_text.selected_columns.text_digest.in_(digests_of(message)))
     found = union_all(select_known_ids(SERVICE, str(chat_id), [str(message_id)]), by_text).exists()
     return bool(session.scalar(select(found)))
 
@@ -69,8 +77,10 @@ def is_forwarded_announcement(session: Session, forward: Message) -> bool:
     """An exported forward does not name its original, so it is known by its text."""
     original, text = Original.of(forward), forward.text or forward.caption or ""
     if original.place:
-        return is_announcement(session, *original.place, text)
+        return is_announcement(session, *original.place, forward)
     sent = select(Piece.id).filter_by(messenger=SERVICE, text_digest=text_digest(text))
+    # A crosspost has its original's text.
+    sent = sent.where(Piece.files.is_(None))
     past = select(PastMessage.id).filter_by(messenger=SERVICE, text_digest=text_digest(text))
     return session.scalar(union_all(sent, past).limit(1)) is not None
 
@@ -91,6 +101,21 @@ def _possible_announcement() -> Executable:
 def text_digest(text: str) -> str:
     """Messengers trim and fold white space, so it does not count."""
     return sha256("".join(text.split()).encode(errors="replace")).hexdigest()[:32]
+
+
+def sent_digest(text: str, now: float) -> str:
+    """Files with no words are known by their time instead."""
+    return text_digest(text or f"\0{int(now // _SPAN_SECONDS)}")
+
+
+def digests_of(message: Message) -> list[str]:
+    """Each `sent_digest` that it may have."""
+    text = message.text or message.caption or ""
+    if text or not message.has_files:
+        return [text_digest(text)]
+    date = (message.forward_origin and message.forward_origin.date) or message.date
+    times = range(date - _LONGEST_SEND_SECONDS, date + _SPAN_SECONDS + 1, _SPAN_SECONDS)
+    return [sent_digest("", moment) for moment in times]
 
 
 def mirrored_posts(
@@ -123,6 +148,12 @@ def reason_not_here(
     if came_from(origin, row.channel, resolved):
         return CAME_FROM_HERE
     lock_name(session, f"announce:{resolved}")
+    if (
+        origin
+        and not row.is_crosspost
+        and (whole := _crosspost(session, settings, row, chat_id, origin))
+    ):
+        return _("the post goes to this chat whole, as a{id}", id=whole.id)
     in_chat = select(Delivery).where(
         Delivery.messenger == row.messenger,
         Delivery.id != row.id,
@@ -133,13 +164,31 @@ def reason_not_here(
     )
     # The same article, sent by a route that spells the site or the chat differently.
     same_id = in_chat.filter_by(post_id=row.post_id, is_detached=False)
-    same_id = same_id.where(Delivery.site.in_(names_of_site(session, settings, row.site)))
+    sites = [row.site] if row.is_crosspost else names_of_site(session, settings, row.site)
+    same_id = same_id.where(Delivery.site.in_(sites))
     twins = list(filter(may_be_same, session.scalars(same_id)))
     if origin:
         # The same message, by way of another site, another post or a forward.
         same_origin = in_chat.where(Delivery.origin.in_([origin.key, origin.own_key]))
         twins += session.scalars(same_origin.where(Delivery.state != DeliveryState.RETRACTED))
     return _("it is in this chat already, as a{id}", id=twins[0].id) if twins else None
+
+
+def _crosspost(
+    session: Session, settings: Settings, row: Delivery, chat_id: str, origin: PostOrigin
+) -> Delivery | None:
+    """It wins over an announcement, even while it waits."""
+    chats = [row.chat, chat_id]
+    if chat_id.removeprefix("-").isdecimal():
+        chats += session.scalars(select(ChatName.name).filter_by(chat_id=int(chat_id)))
+    for from_chat_id, message_id in origin.places:
+        query = select_crossposts(from_chat_id, [message_id], row.messenger, chats)
+        for other, _use in session.execute(query.where(Delivery.state.not_in(_GAVE_WAY))):
+            route = settings.outgoing_routes.get(other.route)
+            is_coming = isinstance(route, CrosspostRoute) and is_wanted(session, route, other)
+            if other.may_be_seen or other.standing or is_coming:
+                return other
+    return None
 
 
 def _without_receipt(chat_id: Any) -> Select[str | None]:

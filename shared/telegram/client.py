@@ -39,12 +39,17 @@ class TelegramClient:
         proxy = settings.proxy_url.get_secret_value() if settings.proxy_url else None
         self._http = HttpService(TELEGRAM, timeout=timeout, proxy=proxy)
 
+    @property
+    def is_cloud(self) -> bool:
+        """Otherwise it may be a local Bot API server, which has higher limits."""
+        return (urlsplit(self._api_url).hostname or "").rstrip(".") == _TELEGRAMS_OWN_HOST
+
     def call(
         self,
         method: str,
         params: Mapping[str, Any] | None = None,
         *,
-        files: Mapping[str, tuple[str, bytes, str]] | None = None,
+        files: Mapping[str, tuple[str, bytes | IO[bytes], str]] | None = None,
         timeout: float | None = None,
     ) -> Any:
         """The method's result. A refusal raises `RemoteError`."""
@@ -101,7 +106,7 @@ class TelegramClient:
         return str(path)
 
     def _open_local(self, path: str) -> IO[bytes]:
-        if (urlsplit(self._api_url).hostname or "").rstrip(".") == _TELEGRAMS_OWN_HOST:
+        if self.is_cloud:
             raise unobtainable(_("only a local Bot API server may name a file on this disk"))
         try:
             return open_bot_file(path, str(self._token))

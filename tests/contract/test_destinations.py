@@ -36,8 +36,10 @@ class Stand:
 
     def prepare(self, document=ARTICLE):
         message = self.destination.render(document)[0]
-        cover = File("cover.jpg", media.image(), "image/jpeg") if message.cover else None
-        return self.destination.prepare(message, cover, None)
+        files = {
+            a.file.key: File("a.jpg", media.image(), "image/jpeg") for a in message.attachments
+        }
+        return self.destination.prepare(message, files, {})
 
     def send(self, document=ARTICLE, key="key"):
         time.sleep(3)
@@ -83,7 +85,7 @@ def test_readers_see_nothing_until_one_request_sends_the_text_as_text(stand, doc
 def test_a_long_document_is_kept_within_the_limits(stand, document):
     document, limits = replace(document, excerpt="a & 😀 " * 2000), stand.destination.limits
     for message in stand.destination.render(document):
-        most = limits.caption_length if message.cover else limits.text_length
+        most = limits.caption_length if message.attachments else limits.text_length
         assert utf16_length(message.html if limits.counts_markup else message.plain) <= most
     assert stand.send(document)
 
@@ -141,8 +143,9 @@ def test_an_edit_and_a_delete_can_be_repeated(stand, document):
     for _ in range(2 * isinstance(destination, Editable)):
         time.sleep(3)
         better = destination.render(replace(document, title="Better"))[0]
-        prepared = destination.prepare(better, None, None)
-        destination.edit(receipts, prepared, keeps_cover=True, keeps_link=False)
+        kept = tuple(replace(attachment, is_kept=True) for attachment in better.attachments)
+        prepared = destination.prepare(replace(better, attachments=kept), {}, {})
+        destination.edit(receipts, prepared, keeps_files=True, keeps_buttons=False)
         assert [message.text[:6] for message in stand.chat.visible] == ["Better"]
     for _ in range(2 * isinstance(destination, Deletable)):
         time.sleep(3)

@@ -101,7 +101,7 @@ def why_not(settings: Settings, row: Delivery, resolution: Resolution, now: floa
     is_again = resolution is Resolution.SEND_AGAIN
     if row.state != DeliveryState.SENT and not (is_again and row.state in TAKEN_BACK):
         return f"it is {row.state}"
-    if (route := settings.announce_routes.get(row.route)) is None:
+    if (route := settings.outgoing_routes.get(row.route)) is None:
         return "its route is no longer in the settings"
     if row.is_detached and resolution is not Resolution.DELETE:
         return "its post id is no longer its article's"

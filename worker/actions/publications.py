@@ -150,12 +150,13 @@ def _read_again(relay: Relay, session: Session, row: Publication) -> list[Public
     try:
         stored = store_update(session, relay.settings, row.unread_update, first_route=row.route)
         if not stored:
-            raise BadInputError(_("its chat has no [[mirror]] route"))
+            raise BadInputError(_("no route takes its posts"))
     except BadInputError as error:
         row.set_reason(error)
         return [row]
     drop_publication(session, row)
-    return [item.publication for item in stored]
+    # The sweep finds its crossposts.
+    return [item.row for item in stored if isinstance(item.row, Publication)]
 
 
 def _wake(relay: Relay, rows: Collection[Publication]) -> None:

@@ -102,5 +102,5 @@ def _back_to_archive(row: Delivery, now: float) -> bool:
     if row.state != DeliveryState.FAILED:
         return False
     row.become(DeliveryState.ARCHIVE, now)
-    row.cover_refusal = row.saved = None
+    row.refusals = row.saved = None
     return True

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from shared.core.hashtags import as_hashtag, hashtag_key
 from shared.core.language import _
 from shared.settings.announce import AnnounceRoute
 from shared.wordpress.articles import Article, SiteReader, Term
@@ -36,16 +37,7 @@ class Terms:
         return [term.name for term in terms if term]
 
     def reason_to_skip(self, route: AnnounceRoute, article: Article) -> str | None:
-        self.load_for(route, [article])
-        categories, tags = (
-            {
-                label
-                for taxonomy in self._reader.taxonomies(article.type)
-                if taxonomy.kind == kind
-                for label in self._labels(article, taxonomy)
-            }
-            for kind in KINDS
-        )
+        categories, tags = self._all_labels(route, article)
         if hit := categories.intersection(route.exclude_categories):
             return _("the route excludes its category {min}", min=min(map(str, hit)))
         if hit := tags.intersection(route.exclude_tags):
@@ -54,6 +46,27 @@ class Terms:
         if (route.include_categories or route.include_tags) and not included:
             return _("it has none of the categories and tags that the route includes")
         return None
+
+    def is_urgent(self, route: AnnounceRoute, article: Article) -> bool:
+        """A tag counts as the hashtag that a message would make of it."""
+        categories, tags = self._all_labels(route, article)
+        hashtags = {hashtag_key(as_hashtag(tag) or "") for tag in tags if isinstance(tag, str)}
+        return bool(
+            categories & set(route.urgent_categories) or hashtags & set(route.urgent_hashtags)
+        )
+
+    def _all_labels(self, route: AnnounceRoute, article: Article) -> list[set[int | str]]:
+        """Of its categories, and of its tags."""
+        self.load_for(route, [article])
+        return [
+            {
+                label
+                for taxonomy in self._reader.taxonomies(article.type)
+                if taxonomy.kind == kind
+                for label in self._labels(article, taxonomy)
+            }
+            for kind in KINDS
+        ]
 
     def _labels(self, article: Article, taxonomy: Taxonomy) -> Iterator[int | str]:
         """The id, name and slug of each of its terms, and of their parents."""
@@ -98,8 +111,8 @@ class Languages:
 
 def _filters(route: AnnounceRoute) -> dict[str, tuple[int | str, ...]]:
     return {
-        "categories": route.include_categories + route.exclude_categories,
-        "tags": route.include_tags + route.exclude_tags,
+        "categories": route.include_categories + route.exclude_categories + route.urgent_categories,
+        "tags": route.include_tags + route.exclude_tags + route.urgent_hashtags,
     }
 
 

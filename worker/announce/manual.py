@@ -28,7 +28,7 @@ from worker.engine.runner import POLL_SECONDS
 from worker.mirror.site_identity import require_site
 from worker.outbox.changes import queue
 from worker.outbox.dispatch import is_paused
-from worker.outbox.render import Rendered, render
+from worker.outbox.render import Rendering
 from worker.outbox.source import NOT_PUBLIC
 
 
@@ -91,11 +91,13 @@ def is_unlisted(relay: Relay, route: AnnounceRoute) -> bool:
 
 
 def why_waiting(relay: Relay, row: Delivery) -> str:
-    if row.route not in relay.settings.announce_routes:
+    if (route := relay.settings.outgoing_routes.get(row.route)) is None:
         return "its route is no longer in the settings"
     if is_paused(relay, row.route):
         with relay.database.reading() as session:
             return why_stopped(session, row.site, STOPS_SENDS) or "its route is paused"
+    if row.is_to_send and not row.shown and route.quiet_until(now := time.time()) > now:
+        return f"its route is quiet, {route.quiet_hours} ({route.timezone})"
     with relay.database.reading() as session:
         feed, channel = (
             feed_states(session)[row.route],
@@ -109,8 +111,10 @@ def why_waiting(relay: Relay, row: Delivery) -> str:
     )
 
 
-def preview(relay: Relay, request: Request) -> Rendered:
+def preview(relay: Relay, request: Request) -> Rendering:
     source = ArticleSource(relay, request.route, request.article.type, request.article.id)
     if source.modified_at() is None:
         raise BadInputError(NOT_PUBLIC)
-    return render(source, relay.destination(request.route), None, is_last_try=True)
+    rendering = Rendering(source, relay.destination(request.route), source.read(is_last_try=True))
+    rendering.open(0, is_last_try=True)
+    return rendering

@@ -27,13 +27,6 @@ from worker.outbox.source import NOT_PUBLIC
 
 log = structlog.get_logger()
 
-_STALLED = (
-    DeliveryState.UNCERTAIN,
-    DeliveryState.FAILED,
-    DeliveryState.HELD,
-    DeliveryState.DROPPED,
-)
-
 
 @dataclass
 class Sightings:
@@ -180,9 +173,9 @@ class Recording:
         row.seen_at = max(row.seen_at or 0, seen.noticed.get(row.post_id, 0))
         if article and not row.may_be_seen:
             row.title, row.url, row.published_at = article.title, article.url, article.published_at
+            row.is_routine &= row.modified_at == article.modified_at
             row.modified_at = article.modified_at
-        is_stalled = row.state in _STALLED and not row.is_retraction_held
-        if not article and route.retract and row.standing and is_stalled:
+        if not article and route.retract and row.standing and row.is_stalled:
             row.cut_short(now, NOT_PUBLIC, may_go_on=row.state != DeliveryState.DROPPED)
             return True
         if row.state != DeliveryState.SENT or row.sent_at is None:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import Self
 
 from shared.core.errors import RemoteError
+from shared.core.language import _
+from shared.destinations.messages import Receipt
 from shared.document.document import Document
 from shared.document.files import File, FileRef
 from shared.settings.announce import AnnounceRoute
@@ -25,7 +27,7 @@ from worker.mirror.site_identity import check_site, not_ready, ready_site
 from worker.mirror.unknown_posts import check_for_unknown_posts
 from worker.outbox.attempt import TRIES_IN_ORDER
 from worker.outbox.dispatch import Outbox
-from worker.outbox.source import Absence, version_of
+from worker.outbox.source import NOT_PUBLIC, Absence, version_of
 
 
 def article_outbox(relay: Relay) -> Outbox:
@@ -35,6 +37,10 @@ def article_outbox(relay: Relay) -> Outbox:
 class ArticleSource:
     _article: Article
     _view: ArticleView
+    reply_to: Receipt | None = None
+    tries = TRIES_IN_ORDER
+    why_hidden = NOT_PUBLIC
+    gone = _("its article is no longer public")
 
     def __init__(
         self,
@@ -51,12 +57,14 @@ class ArticleSource:
         self._terms = Terms(self._reader)
         self._is_read = False
         self._is_in_doubt = False
+        self.settle_seconds = relay.settings.worker.article_wait_seconds
         self.terms: str | None = None
         self.warning: str | None = None
 
     @classmethod
     def of_claim(cls, relay: Relay, claim: DeliveryClaim) -> Self:
         row = claim.row
+        assert isinstance(claim.route, AnnounceRoute)
         return cls(relay, claim.route, row.post_type, row.post_id, claim.lease.check, row)
 
     def modified_at(self) -> float | None:
@@ -97,6 +105,9 @@ class ArticleSource:
         reason = self._terms.reason_to_skip(self._route, self._article)
         return reason or Languages(self._route).reason_to_skip(self._view)
 
+    def is_urgent(self) -> bool:
+        return self._terms.is_urgent(self._route, self._article)
+
     def read(self, *, is_last_try: bool) -> Document:
         if self._row:
             # Whoever made posts that we do not know may have announced this too.
@@ -118,6 +129,12 @@ class ArticleSource:
         if isinstance(description.trouble, RemoteError) and may_wait:
             raise description.trouble
         return document
+
+    def uploads(self) -> dict[str, str]:
+        return {}
+
+    def close(self) -> None:
+        """A cover is held in memory."""
 
     def open(self, file: FileRef) -> File:
         self._check_lease()

@@ -38,7 +38,8 @@ def announce_article(reporter: Reporter, routes: Sequence[AnnounceRoute], post_i
             say(f"skipped in {channel}: {request.reason_to_skip}")
         elif relay.database.dry_run:
             rendered = preview(relay, request)
-            cover = "with its cover" if rendered.cover else rendered.warning or "without a cover"
+            has_cover = rendered.messages[0].attachments
+            cover = "with its cover" if has_cover else rendered.warning or "without a cover"
             text = "\n\n".join(message.html for message in rendered.messages)
             say(f"would send to {channel}, {cover}:\n{indent(text, '  ')}")
         elif row and row.state == DeliveryState.RETRACTED:

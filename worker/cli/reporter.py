@@ -15,8 +15,8 @@ from shared.store.mirror.post_links import linkers_of
 from shared.store.mirror.publications import site_states
 from shared.store.mirror.tables import Publication, PublicationState, SiteState
 from shared.store.outbox.tables import Delivery, DeliveryState
+from worker.actions.outbox import outbox_of
 from worker.announce.manual import why_waiting
-from worker.announce.source import article_outbox
 from worker.cli.common import complain, open_relay, say, stoppable
 from worker.engine.relay import Relay
 from worker.mirror.cleanup import CleanupResult
@@ -56,7 +56,7 @@ class Reporter:
 
     def deliver(self, rows: Collection[Delivery]) -> None:
         with stoppable("A running relay sends the rest."):
-            article_outbox(self.relay).deliver_now(rows, self.delivery)
+            outbox_of(self.relay).deliver_now(rows, self.delivery)
 
     def _publication(self, row: Publication, site: SiteState | None) -> None:
         if row.state == PublicationState.FAILED:

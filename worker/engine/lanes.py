@@ -8,7 +8,6 @@ import threading
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 
 from shared.settings.root import Settings
 
@@ -45,12 +44,14 @@ class Lanes:
 
 def hosts_of(settings: Settings, channel: str) -> frozenset[str]:
     """A delivery may hang on its messenger, or on a site that it reads."""
-    routes = settings.announce_by_channel[channel]
+    routes = settings.outgoing_by_channel[channel]
     # An account may have a proxy of its own.
-    hosts = ((f"site:{route.site}", f"{route.messenger}:{route.account}") for route in routes)
-    return frozenset(chain.from_iterable(hosts))
+    hosts = {f"{route.messenger}:{route.account}" for route in routes}
+    # A crosspost's files can take minutes, for which no other channel should wait.
+    sources = (f"site:{s}" for route in routes for s in route.sites or [route.key])
+    return frozenset([*hosts, *sources])
 
 
 def count_lanes(settings: Settings) -> int:
-    deliveries = {hosts_of(settings, channel) for channel in settings.announce_by_channel}
+    deliveries = {hosts_of(settings, channel) for channel in settings.outgoing_by_channel}
     return len(settings.sites) + len(settings.announce_by_site) + len(deliveries) + _TICKS

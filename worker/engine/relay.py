@@ -7,7 +7,7 @@ from copy import copy
 from typing import Any
 
 from shared.destinations.interface import Destination
-from shared.settings.announce import AnnounceRoute
+from shared.settings.outgoing import OutgoingRoute
 from shared.settings.root import Settings
 from shared.store.clock_steps import SteadyDatabase
 from shared.telegram.client import TelegramClient
@@ -96,7 +96,7 @@ class Relay:
     def wordpress(self, site: str) -> WordPressClient:
         return self._connections.wordpress(site)
 
-    def destination(self, route: AnnounceRoute) -> Destination[Any]:
+    def destination(self, route: OutgoingRoute) -> Destination[Any]:
         return route.destination(self.client(route.messenger, route.account), route)
 
     def site_reader(self, site: str) -> SiteReader:

@@ -9,18 +9,19 @@ from shared.core.errors import UsageError
 from shared.core.language import _, joined
 from shared.destinations.channel import channel_key
 from shared.destinations.registry import DESTINATIONS
-from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
+from shared.settings.tables import AnyRoute
 from shared.store.health.snapshot import set_paused
 from shared.store.health.titles import Titles
+from shared.store.mirror.tables import Publication
+from shared.store.outbox.tables import Delivery
 from shared.telegram.settings import SERVICE
 from worker.engine.relay import Relay
 from worker.engine.task_names import DELIVER_TASK, PUBLISH_TASK
 
 log = structlog.get_logger()
 
-AnyRoute = MirrorRoute | AnnounceRoute
 Route = TypeVar("Route", bound=AnyRoute)
 
 _MOST_NAMED = 20
@@ -28,13 +29,25 @@ _MOST_NAMED = 20
 
 def all_routes(settings: Settings) -> dict[str, AnyRoute]:
     """By key."""
-    routes: list[AnyRoute] = [*settings.mirror, *settings.announce]
-    return {route.key: route for route in routes}
+    return {route.key: route for route in settings.routes}
+
+
+def item_id(row: Publication | Delivery) -> str:
+    return f"{'p' if isinstance(row, Publication) else 'a'}{row.id}"
+
+
+def wake_for(relay: Relay, rows: Collection[Publication | Delivery]) -> None:
+    tasks = (
+        (PUBLISH_TASK, row.site) if isinstance(row, Publication) else (DELIVER_TASK, row.channel)
+        for row in rows
+    )
+    for task in dict.fromkeys(tasks):
+        relay.enqueue(*task)
 
 
 def item_kind(key: str) -> str:
     """What the route's items are called in `list`, the console and the metrics."""
-    return "announcement" if key.startswith("announce:") else "publication"
+    return "announcement" if key.startswith(("announce:", "crosspost:")) else "publication"
 
 
 def chat_key(route: AnyRoute) -> str:
@@ -48,6 +61,9 @@ def route_label(key: str, titles: Titles) -> str:
             return joined(" → ", (channel_label(channel_key(SERVICE, chat), titles), site))
         case ["announce", site, messenger, chat]:
             return joined(" → ", (site, channel_label(channel_key(messenger, chat), titles)))
+        case ["crosspost", from_chat, messenger, chat]:
+            ends = channel_key(SERVICE, from_chat), channel_key(messenger, chat)
+            return joined(" → ", (channel_label(end, titles) for end in ends))
     return _("an unknown route")
 
 
@@ -71,12 +87,14 @@ def match_routes(
 ) -> list[Route]:
     """The routes that have one of the first names, if any is given, and each of the second.
 
-    A name is a route's key, or its client, direction, site, messenger, chat or `messenger:chat`.
+    A name is a route's key, or its name, client, kind, site, messenger, chat or `messenger:chat`.
     """
 
     def has(route: Route, name: str) -> bool:
         parts = route.key.lower().split(":")
         names = [route.key.lower(), ":".join(parts[2:]), *parts]
+        if not isinstance(route, MirrorRoute) and route.name:
+            names.append(route.name.lower())
         if client := settings.client_of_route(route.key):
             names.append(client.lower())
         return name.strip().lower() in names

@@ -11,11 +11,12 @@ from typing import Any, TypeVar, cast
 from shared.core.settings import Section
 from shared.destinations.registry import DESTINATIONS
 from shared.settings.root import Settings
+from shared.settings.tables import AnyRoute
 from shared.store.scope import Scope, ScopedDatabase
 from shared.store.site_changes import inherited_routes
 from shared.telegram.settings import SERVICE
 from worker.engine.relay import Relay
-from worker.engine.routes import AnyRoute, all_routes, chat_key
+from worker.engine.routes import all_routes, chat_key
 
 Table = TypeVar("Table", bound=Section)
 
@@ -33,7 +34,10 @@ def client_view(relay: Relay, name: str) -> Relay:
 
 
 def routes_view(relay: Relay, routes: Sequence[AnyRoute]) -> Relay:
-    keys, sites = [route.key for route in routes], sorted({route.site for route in routes})
+    keys, sites = (
+        [route.key for route in routes],
+        sorted({s for route in routes for s in route.sites}),
+    )
     settings = _narrowed(relay.settings, set(keys), sites, None)
     channels = [route.channel for route in settings.announce]
     return _view(relay, settings, Scope(sites, keys, channels))

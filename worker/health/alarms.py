@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
+from shared.settings.tables import AnyRoute
 from shared.store.alarms import STOPS_MIRROR, STOPS_SENDS
 from shared.store.health.snapshot import HealthSnapshot
-from worker.engine.routes import AnyRoute
 from worker.health.problem import Level, Problem
 
 
@@ -25,7 +25,7 @@ def alarm_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Pro
                 cause=f"site:{alarm.site}:{alarm.reason_code}",
                 all_clear=_("Site {site} and the database agree again.", site=alarm.site),
                 since=alarm.raised_at,
-                holds_up=tuple(route.key for route in routes if route.site == alarm.site),
+                holds_up=tuple(route.key for route in routes if alarm.site in route.sites),
             )
 
 

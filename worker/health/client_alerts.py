@@ -48,7 +48,7 @@ def _client_of(settings: Settings, problem: Problem) -> str | None:
         case ["channel", messenger, chat, *_]:
             # A shared channel's last failure may be that of another client's bot or message.
             routes = tuple(
-                r.key for r in settings.announce_by_channel.get(f"{messenger}:{chat}", ())
+                r.key for r in settings.outgoing_by_channel.get(f"{messenger}:{chat}", ())
             )
         case [kind, *_] if kind not in _OF_ROUTES:
             return None

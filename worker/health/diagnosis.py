@@ -6,13 +6,14 @@ from urllib.parse import urlencode
 
 from shared.core.language import _
 from shared.core.wording import sentences
+from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.store.health.snapshot import Group, HealthSnapshot
 from shared.store.mirror.tables import CONFLICT
 from shared.store.outbox.feeds import unlisted_types
 from shared.store.tables import Failing
-from worker.engine.routes import AnyRoute, all_routes, channel_label, item_kind, route_label
+from worker.engine.routes import all_routes, channel_label, item_kind, route_label
 from worker.health.alarms import alarm_problems
 from worker.health.problem import Level, Problem
 from worker.health.processes import process_problems
@@ -46,7 +47,7 @@ def diagnose(
 def _sites(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
     """One for a site, however many routes it holds up."""
     for name in settings.sites:
-        routes: list[AnyRoute] = [
+        routes: list[MirrorRoute | AnnounceRoute] = [
             *settings.mirror_by_site.get(name, ()),
             *settings.announce_by_site.get(name, ()),
         ]
@@ -67,7 +68,7 @@ def _sites(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
             yield _outage_or_refusal(outage, row, _("Site {name}", name=name), snapshot)
 
 
-def _site_failure(route: AnyRoute, snapshot: HealthSnapshot) -> Failing | None:
+def _site_failure(route: MirrorRoute | AnnounceRoute, snapshot: HealthSnapshot) -> Failing | None:
     """A stored failure is current only while there is work that would clear it."""
     has_work = route.key in snapshot.waiting
     if isinstance(route, MirrorRoute):
@@ -80,7 +81,7 @@ def _site_failure(route: AnyRoute, snapshot: HealthSnapshot) -> Failing | None:
 
 def _channels(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
     for key, channel in snapshot.channels.items():
-        routes = [route.key for route in settings.announce_by_channel.get(key, ())]
+        routes = [route.key for route in settings.outgoing_by_channel.get(key, ())]
         if channel.reason and (routes := [route for route in routes if route in snapshot.waiting]):
             name = channel_label(key, snapshot.titles)
             outage = Problem(

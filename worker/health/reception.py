@@ -21,7 +21,7 @@ _SHORTEST_SILENCE = 600
 
 
 def reception_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
-    for account in settings.mirror_accounts:
+    for account in settings.receiving_accounts:
         yield from _held_up_albums(settings, snapshot, account)
     for account in receiving_bots(settings):
         yield from _account_problems(settings, snapshot, account)
@@ -30,7 +30,7 @@ def reception_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator
 def _account_problems(
     settings: Settings, snapshot: HealthSnapshot, account: str | None
 ) -> Iterator[Problem]:
-    mirrors, of_account = settings.mirror_accounts[account], for_account(account)
+    mirrors, of_account = settings.receiving_accounts[account], for_account(account)
     if failure := reception_failure(settings, snapshot, account):
         code, reason = failure
         yield Problem(
@@ -43,7 +43,7 @@ def _account_problems(
             routes=tuple(route.key for route in mirrors),
         )
     for chat in snapshot.value(account_key(REMOVED_FROM, account)) or ():
-        if routes := tuple(route.key for route in mirrors if route.chat == chat):
+        if routes := tuple(route.key for route in mirrors if route.from_chat == chat):
             label = channel_label(channel_key(SERVICE, chat), snapshot.titles)
             yield Problem(
                 Level.URGENT,

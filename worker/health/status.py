@@ -70,7 +70,7 @@ def item_of(row: Publication | Delivery, waits: Waits | None = None) -> Item:
     item = _publication_fields(row) if isinstance(row, Publication) else _delivery_fields(row)
     return item | {
         "state": row.state,
-        "site": row.site,
+        "site": row.site or None,
         "route": row.route,
         "title": row.title,
         "post_id": row.post_id,
@@ -136,4 +136,4 @@ def _pending_announcements(relay: Relay) -> int:
         # Notices first: one that is gone by now has left its announcements.
         notices = count_notices(session, {route.site for route in relay.settings.announce})
         by_route = pending_by_route(session)
-    return notices + sum(by_route.get(key, 0) for key in relay.settings.announce_routes)
+    return notices + sum(by_route.get(key, 0) for key in relay.settings.outgoing_routes)

@@ -35,7 +35,7 @@ _RECENT_ERROR_SECONDS = 3600
 def receiving_bots(settings: Settings) -> dict[str | None, TelegramSettings]:
     """By account. For one without a token another program does the receiving."""
     bots = settings.accounts(SERVICE)
-    return {name: bots[name] for name in settings.mirror_accounts if bots[name].token}
+    return {name: bots[name] for name in settings.receiving_accounts if bots[name].token}
 
 
 def probe_telegram(relay: Relay) -> None:
@@ -92,7 +92,7 @@ def _probe_membership(relay: Relay, account: str | None, last: Stored) -> None:
     key, settings = account_key(REMOVED_FROM, account), relay.settings
     bot_id, removed_from = settings.accounts(SERVICE)[account].bot_id, last.value or []
     if last.set_at:
-        chats = dict.fromkeys(route.chat for route in settings.mirror_accounts[account])
+        chats = dict.fromkeys(route.from_chat for route in settings.receiving_accounts[account])
         # Trouble with Telegram as a whole is told elsewhere.
         with suppress(RemoteError):
             removed_from = [chat for chat in chats if _is_removed(relay, chat, account, bot_id)]

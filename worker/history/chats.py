@@ -7,6 +7,7 @@ from typing import Any
 from shared.core.errors import RemoteError, UsageError
 from shared.core.reasons import ReasonCode
 from shared.settings.mirror import MirrorRoute
+from shared.settings.tables import IncomingRoute
 from shared.store.inbox.chat_names import accept_routed, note_owner, read_owners, routes_of
 from shared.store.mirror.imports import known_usernames
 from shared.telegram.client import TelegramClient
@@ -36,7 +37,7 @@ def routed_chats(relay: Relay, export: Export, warn: Callable[[str], None]) -> l
     """Raises `UsageError`, with the lines to add, if no chat has a route."""
     settings, names = relay.settings, _Names(relay)
     accept_routed(relay.database, settings)
-    for name in settings.mirrored_names:
+    for name in settings.incoming_names:
         if not names.learn_owner(name):
             warn(
                 f"Cannot tell which chat {name} is ({names.problem}); a route by id needs no help."
@@ -45,7 +46,11 @@ def routed_chats(relay: Relay, export: Export, warn: Callable[[str], None]) -> l
     for chat in export.chats:
         if (chat_id := chat.chat_id) is None:
             continue
-        routes = routes_of(settings, names.owners, chat_id, None)
+        routes = [
+            r
+            for r in routes_of(settings, names.owners, chat_id, None)
+            if isinstance(r, MirrorRoute)
+        ]
         for name in names.taken_by(chat_id) if not routes else ():
             warn(
                 f"{chat.name} ({chat_id}) is left out: it has the name {name} now, "
@@ -88,7 +93,7 @@ class _Names:
 
     def learn_owner(self, name: str) -> bool:
         """Whether the chat that first had this name is known now."""
-        found = self._ask(name, next(r for r in self._settings.mirror if r.chat == name))
+        found = self._ask(name, next(r for r in self._settings.incoming if r.from_chat == name))
         seen = [found["id"]] if found else [i for i in self.by_id if self._is_named(i, name)]
         if name not in self.owners and len(seen) == 1:
             with self._database.transaction() as session:
@@ -114,17 +119,19 @@ class _Names:
     def _is_named(self, chat_id: int, name: str) -> bool:
         return f"@{self.by_id.get(chat_id, '')}".lower() == name.lower()
 
-    def _ask(self, chat: int | str, route: MirrorRoute) -> Any:
-        bot = self._settings.accounts(SERVICE)[route.account]
-        if not bot.token or route.account in self._unreachable:
-            self.problem = self._unreachable.get(route.account, f"{bot.table}.token is not set")
+    def _ask(self, chat: int | str, route: IncomingRoute) -> Any:
+        bot = self._settings.accounts(SERVICE)[route.from_account]
+        if not bot.token or route.from_account in self._unreachable:
+            self.problem = self._unreachable.get(
+                route.from_account, f"{bot.table}.token is not set"
+            )
             return None
         try:
             found = TelegramClient(bot, timeout=_ASK_SECONDS).call("getChat", {"chat_id": chat})
         except RemoteError as error:
             found, self.problem = None, str(error)
             if error.status is None:
-                self._unreachable[route.account] = self.problem
+                self._unreachable[route.from_account] = self.problem
             elif error.code is ReasonCode.NO_SUCH_CHAT:
                 self._holders[chat] = None
         if found:

@@ -8,7 +8,7 @@ from typing import Any
 
 from shared.core.errors import BadInputError
 from shared.store.database import Database
-from shared.store.loop_guard import announced_message_ids, text_digest, unanswered_announcements
+from shared.store.loop_guard import announced_message_ids, digests_of, unanswered_announcements
 from shared.store.mirror.imports import begin_import
 from shared.telegram.export.messages import Converted, Converter
 from shared.telegram.export.reader import Export
@@ -131,9 +131,7 @@ def _announcement_test(database: Database, chat: RoutedChat) -> Callable[[Messag
     with database.reading() as session:
         ids = announced_message_ids(session, chat.id, chat.username)
         digests = unanswered_announcements(session, chat.id)
-    return lambda message: (
-        message.message_id in ids or text_digest(message.text or message.caption or "") in digests
-    )
+    return lambda message: message.message_id in ids or not digests.isdisjoint(digests_of(message))
 
 
 class _RouteBuffer:

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime, timezone, tzinfo
-from zoneinfo import ZoneInfo
 
 from shared.core.errors import UsageError
+from shared.core.quiet_hours import parse_zone
 from shared.store.database import Database
 from shared.store.key_values import get_value, set_value
 from shared.store.mirror.imports import assumed_dates
@@ -13,13 +13,10 @@ from worker.history.chats import RoutedChat
 
 
 def zone_named(name: str) -> tzinfo:
-    if name.upper() == "UTC":
-        return UTC
-    with suppress(ValueError):
-        return datetime.strptime(name.removeprefix("UTC"), "%z").tzinfo or UTC
-    with suppress(ValueError, LookupError, OSError):
-        return ZoneInfo(name)
-    raise UsageError(f"--timezone: {name!r} is no time zone, such as Europe/Moscow or +03:00")
+    try:
+        return parse_zone(name)
+    except ValueError as error:
+        raise UsageError(f"--timezone: {error}") from None
 
 
 def export_zone(

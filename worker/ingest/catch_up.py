@@ -17,7 +17,7 @@ from shared.store.inbox.album_waits import (
 )
 from shared.store.key_values import account_key, get_value, set_value
 from worker.engine.relay import Relay
-from worker.engine.task_names import PUBLISH_TASK
+from worker.engine.routes import wake_for
 
 _LATE_SECONDS = 15
 _RETRIES_PER_REDELIVERY = 24
@@ -78,8 +78,7 @@ class CatchUp:
             self.is_behind = False
         if (quiet_in := self.first_quiet_in()) is not None and quiet_in <= 0:
             ago = time.monotonic() - at
-            for site in release_albums(relay.database, self._is_ours, seconds_ago=ago):
-                relay.enqueue(PUBLISH_TASK, site)
+            wake_for(relay, release_albums(relay.database, self._is_ours, seconds_ago=ago))
 
     def first_quiet_in(self) -> float | None:
         """Of the account's waiting albums, if there are any."""

@@ -43,7 +43,7 @@ class TelegramLink:
 
     def prepare(self) -> None:
         """Call this before the process's own workers start."""
-        if self._relay.settings.mirror:
+        if self._relay.settings.incoming:
             hold_staged_albums(self._relay)
 
     def run(self) -> None:
@@ -65,7 +65,7 @@ class TelegramLink:
             polling.thread.join()
 
     def _follow(self, settings: Settings) -> None:
-        setups = {account: _setup(settings, account) for account in settings.mirror_accounts}
+        setups = {account: _setup(settings, account) for account in settings.receiving_accounts}
         for account in [name for name, old in self._setups.items() if setups.get(name) != old]:
             self._stop(account)
         for account in setups:
@@ -125,7 +125,7 @@ class TelegramLink:
 
     def _learn_other_names(self, settings: Settings) -> None:
         """Those of announcements and alerts. Each receiver learns its own."""
-        names = sorted(settings.chat_names.keys() - settings.mirrored_names)
+        names = sorted(settings.chat_names.keys() - settings.incoming_names)
         base = min(1, settings.worker.retry_base_seconds)
         for failures in count(1):
             if self._settings is not settings or learn_names(self._relay, names):

@@ -84,7 +84,7 @@ class Poller(Receiver):
         # The first poll does not wait, so that a problem is known to be over at once.
         wait_seconds = 0
         while True:
-            if self._account not in self._relay.settings.mirror_accounts:
+            if self._account not in self._relay.settings.receiving_accounts:
                 # No route took the last updates. Unconfirmed, they stay for the bot's new name.
                 self._stopped.wait(_STOP_CHECK_SECONDS)
                 return

@@ -34,8 +34,8 @@ class Receiver:
         self._known_chats: list[int | str] = []
 
     def _learn_names(self) -> None:
-        routes = self._relay.settings.mirror_accounts.get(self._account, ())
-        chats = [route.chat for route in routes]
+        routes = self._relay.settings.receiving_accounts.get(self._account, ())
+        chats = [route.from_chat for route in routes]
         if chats != self._known_chats and learn_names(self._relay, chats):
             self._known_chats = chats
 

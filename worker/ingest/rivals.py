@@ -119,7 +119,7 @@ def _is_failing(info: Mapping[str, Any]) -> bool:
 
 def _stop_sites(relay: Relay, account: str | None, error: PressrelayError, seconds: float) -> None:
     settings = relay.settings
-    sites = {route.site for route in settings.mirror_accounts.get(account, ())}
+    sites = {site for route in settings.receiving_accounts.get(account, ()) for site in route.sites}
     sites |= {r.site for r in settings.announce if (r.messenger, r.account) == (SERVICE, account)}
     # Without the database no work is done anyway.
     with suppress(DatabaseError):

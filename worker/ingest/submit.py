@@ -7,6 +7,8 @@ from shared.core.errors import BadInputError
 from shared.store.database import Session
 from shared.store.inbox.parts import Stored
 from shared.store.mirror.claims import Snapshot, snapshots
+from shared.store.mirror.tables import Publication
+from shared.store.outbox.tables import Delivery
 from worker.engine.relay import Relay
 from worker.ingest.update_files import Entry
 from worker.ingest.updates import store_update
@@ -15,6 +17,8 @@ from worker.ingest.updates import store_update
 @dataclass
 class Submission:
     ids: set[int] = field(default_factory=set)
+    crossposts: dict[int, Delivery] = field(default_factory=dict)
+    """Those that it has changed, by id."""
     errors: list[str] = field(default_factory=list)
     ignored: int = 0
     would_change: list[Snapshot] = field(default_factory=list)
@@ -28,7 +32,8 @@ def submit_entries(relay: Relay, entries: Iterable[Entry]) -> Submission:
         # One transaction, so that an edit sees its original before both are rolled back.
         with database.transaction() as session:
             stored = list(_store(relay, session, entries, submission))
-            changed = list(dict.fromkeys(item.publication for item in stored if item.changed))
+            rows = dict.fromkeys(item.row for item in stored if item.changed)
+            changed = [row for row in rows if isinstance(row, Publication)]
             submission.would_change = snapshots(session, changed)
         return submission
     # One at a time: a transaction that locked several chats or rows could deadlock with a worker.
@@ -48,7 +53,10 @@ def _store(
             stored = store_update(session, relay.settings, update)
             submission.ignored += not stored
             for item in stored:
-                submission.ids.add(item.publication.id)
+                if isinstance(item.row, Publication):
+                    submission.ids.add(item.row.id)
+                elif item.changed:
+                    submission.crossposts[item.row.id] = item.row
                 yield item
         except BadInputError as error:
             submission.errors.append(f"{place}: {error}")

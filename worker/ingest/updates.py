@@ -15,6 +15,7 @@ from shared.core.reasons import ReasonCode
 from shared.core.wording import name_bug
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
+from shared.settings.tables import IncomingRoute
 from shared.store.database import Session
 from shared.store.inbox.bulk_insert import RoutedArrival, store_first_arrivals
 from shared.store.inbox.chat_names import (
@@ -26,6 +27,7 @@ from shared.store.inbox.chat_names import (
     routes_of,
 )
 from shared.store.inbox.contact import KEPT_SECONDS
+from shared.store.inbox.crossposts import crosspost_part, has_crosspost
 from shared.store.inbox.parts import (
     AlbumTimes,
     Stored,
@@ -34,10 +36,12 @@ from shared.store.inbox.parts import (
     store_part,
     store_unread,
 )
-from shared.store.mirror.tables import PublicationState
+from shared.store.inbox.tables import Part
+from shared.store.mirror.tables import Publication, PublicationState
 from shared.telegram.settings import SERVICE
 from shared.telegram.updates import Arrival, chat_of, is_ephemeral, message_in, read_arrival
 from worker.engine.relay import Relay
+from worker.engine.routes import item_id, wake_for
 from worker.engine.task_names import PUBLISH_TASK
 from worker.ingest.catch_up import is_late, redelivery_seconds
 
@@ -75,11 +79,11 @@ def receive(
     except Exception as error:  # Whatever it is, one update must never block the next.
         return [_keep_unread(relay, update, origin, error)]
     for item in stored:
-        row = item.publication
+        row = item.row
         if item.changed and row.state == PublicationState.HELD:
-            log.warning("telegram.held", item=f"p{row.id}", reason=row.reason)
-        elif item.changed and not row.is_album:
-            relay.enqueue(PUBLISH_TASK, row.site)
+            log.warning("telegram.held", item=item_id(row), reason=row.reason)
+        elif item.changed and not (isinstance(row, Publication) and row.is_album):
+            wake_for(relay, [row])
     return stored
 
 
@@ -89,15 +93,18 @@ def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]], origin: Rece
     The others still need `receive`.
     """
     arrivals: dict[int, RoutedArrival] = {}
-    owners = read_owners(relay.database) if relay.settings.mirrored_names else {}
+    owners = read_owners(relay.database) if relay.settings.incoming_names else {}
     for position, update in enumerate(updates):
         if is_ephemeral(payload := message_in(update)):
             continue
         chat_id, username = chat_of(payload)
         routes = _open_to(origin, routes_of(relay.settings, owners, chat_id, username))
-        if routes and all(is_own_route(route, owners, chat_id) for route in routes):
+        plain = [
+            r for r in routes if isinstance(r, MirrorRoute) and is_own_route(r, owners, chat_id)
+        ]
+        if routes and len(plain) == len(routes):
             with suppress(BadInputError):
-                arrivals[position] = read_arrival(update, _bot_of(relay.settings, routes)), routes
+                arrivals[position] = read_arrival(update, _bot_of(relay.settings, routes)), plain
     if not arrivals:
         return set()
     with relay.database.transaction() as session:
@@ -119,7 +126,7 @@ def store_update(
     if _is_ignored(settings, update):
         return []
     chat_id, username = chat_of(message_in(update))
-    owners = owners_of_names(session) if settings.mirrored_names else {}
+    owners = owners_of_names(session) if settings.incoming_names else {}
     all_routes = routes_of(settings, owners, chat_id, username)
     if chat_id is not None and not all_routes:
         _mention_ignored(chat_id, username)
@@ -129,29 +136,38 @@ def store_update(
         return []
     arrival = read_arrival(update, _bot_of(settings, routes))
     chat_id, name = arrival.message.chat.id, f"@{username or ''}".lower()
-    if name in settings.mirrored_names and name not in owners:
+    if name in settings.incoming_names and name not in owners:
         owners[name] = note_owner(session, name, chat_id)
-    part, times = store_part(session, arrival), _album_times(settings, arrival, origin)
+    part, was_known = store_part(session, arrival)
+    times = _album_times(settings, arrival, origin)
     # Another bot may have told of this edit already, and lost a tie with an earlier one.
-    routes += [
-        r
-        for r in all_routes
-        if r not in routes and is_used(session, r.site, chat_id, part.message_id)
-    ]
-    return [
-        mirror_part(session, route, arrival, part, times, reason_to_hold(route, owners, chat_id))
-        for route in routes
+    routes += [r for r in all_routes if r not in routes and _has_part(session, r, part)]
+    mirrors = [route for route in routes if isinstance(route, MirrorRoute)]
+    crossposts = [route for route in routes if not isinstance(route, MirrorRoute)]
+    held_for = {route.key: reason_to_hold(route, owners, chat_id) for route in routes}
+    # Publications are locked before feeds, and feeds in the order of their keys.
+    return [mirror_part(session, r, arrival, part, times, held_for[r.key]) for r in mirrors] + [
+        crosspost_part(session, r, arrival, part, times, held_for[r.key], was_known=was_known)
+        for r in sorted(crossposts, key=lambda route: route.key)
     ]
 
 
-def _open_to(origin: Origin, routes: Iterable[MirrorRoute]) -> list[MirrorRoute]:
+def _has_part(session: Session, route: IncomingRoute, part: Part) -> bool:
+    if isinstance(route, MirrorRoute):
+        return is_used(session, route.site, part.chat_id, part.message_id)
+    return has_crosspost(session, route, part)
+
+
+def _open_to(origin: Origin, routes: Iterable[IncomingRoute]) -> list[IncomingRoute]:
     """A route takes only its own account's new posts, whatever other bots are in its chat."""
-    return [r for r in routes if not isinstance(origin, ReceivedBy) or r.account == origin.account]
+    return [
+        r for r in routes if not isinstance(origin, ReceivedBy) or r.from_account == origin.account
+    ]
 
 
-def _bot_of(settings: Settings, routes: Sequence[MirrorRoute]) -> int | None:
+def _bot_of(settings: Settings, routes: Sequence[IncomingRoute]) -> int | None:
     """An update that came by another way is taken for one of its first route's bot."""
-    return settings.accounts(SERVICE)[routes[0].account].bot_id if routes else None
+    return settings.accounts(SERVICE)[routes[0].from_account].bot_id if routes else None
 
 
 def _is_ignored(settings: Settings, update: Mapping[str, Any]) -> bool:
@@ -161,7 +177,7 @@ def _is_ignored(settings: Settings, update: Mapping[str, Any]) -> bool:
         return True
     chat_id, username = chat_of(payload)
     # Any chat may be the one that first had a route's name.
-    if chat_id is None or settings.mirrored_names or settings.mirror_routes(chat_id, None):
+    if chat_id is None or settings.incoming_names or settings.incoming_routes(chat_id, None):
         return False
     _mention_ignored(chat_id, username)
     return True
@@ -182,7 +198,7 @@ def _album_times(settings: Settings, arrival: Arrival, origin: Origin) -> AlbumT
 def _mention_ignored(chat_id: int, username: str | None) -> None:
     """Once for each chat. It shows a mistyped route, and a private channel's id."""
     name = {"name": f"@{username[:64]}"} if username else {}
-    log.info("telegram.chat_ignored", chat=chat_id, **name, reason=_("it has no [[mirror]] route"))
+    log.info("telegram.chat_ignored", chat=chat_id, **name, reason=_("no route takes its posts"))
 
 
 def _keep_unread(
@@ -191,8 +207,8 @@ def _keep_unread(
     if not isinstance(error, BadInputError):
         log.exception("unexpected error")
         error = PressrelayError(name_bug(error), ReasonCode.BUG)
-    routes = relay.settings.mirror_routes(*chat_of(message_in(update))).values()
+    routes = relay.settings.incoming_routes(*chat_of(message_in(update))).values()
     with relay.database.transaction() as session:
         stored = store_unread(session, update, next(iter(_open_to(origin, routes)), None), error)
-    log.warning("telegram.not_understood", item=f"p{stored.publication.id}", reason=str(error))
+    log.warning("telegram.not_understood", item=item_id(stored.row), reason=str(error))
     return stored

@@ -47,7 +47,7 @@ def skip_forward_of_forgotten(attempt: Attempt, job: Job) -> None:
         routes = routes_of(
             attempt.settings, owners_of_names(session), place[0], origin.chat.username
         )
-        if job.row.site not in {route.site for route in routes} or is_used(
+        if job.row.site not in {site for route in routes for site in route.sites} or is_used(
             session, job.row.site, *place
         ):
             return

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -18,10 +18,10 @@ from shared.store.mirror.ledger import drop_upload, save_upload
 from shared.store.mirror.ledger_tables import FOUND_FILE, Upload, UploadState
 from shared.store.mirror.tables import MissingFile
 from shared.telegram.client import TELEGRAM
-from shared.telegram.settings import SERVICE
 from shared.wordpress.blocks.inline import escape
 from shared.wordpress.blocks.markup import Attachment
 from shared.wordpress.client import Resource
+from worker.engine.telegram_files import open_part_file
 from worker.mirror.attempt import Attempt, note_in_flight, note_settled
 from worker.mirror.job import Job
 from worker.mirror.slugs import upload_slug
@@ -38,7 +38,6 @@ _TRIES_AT_TELEGRAM = 3
 _TRIES_AT_SITE = 8
 # With the backoff between them, they last a day.
 _LATER_TRIES = 104
-_UNKNOWN_SIZE = 20 * 2**20
 
 
 def needed_files(job: Job) -> Iterator[FileRef]:
@@ -173,17 +172,8 @@ def _upload(attempt: Attempt, job: Job, file: FileRef) -> None:
 
 @contextmanager
 def _opened(attempt: Attempt, job: Job, file: FileRef) -> Iterator[IO[bytes]]:
-    if file.file_id:
-        attempt.lease.check(transfer_seconds(file.size or _UNKNOWN_SIZE))
-        # A file id is good only for the bot that was given it.
-        own_bot = attempt.settings.accounts(SERVICE)[job.plan.rules.account].bot_id
-        ways = (part.way_to_file(file.file_id, own_bot) for part in job.item.parts)
-        bot_id, file_id = next(filter(None, ways), (None, file.file_id))
-        account = attempt.settings.account_of_bot(bot_id, job.plan.rules)
-        with attempt.relay.client(SERVICE, account).open_file(file_id) as content:
-            yield content
-        return
-    with _open_exported(file.export_path) as content:
+    relay, parts = attempt.relay, job.item.parts
+    with open_part_file(relay, job.plan.rules, parts, file, attempt.lease.check) as content:
         if file.longest_side is None:
             yield content
             return
@@ -206,16 +196,6 @@ def _shrink(source: IO[bytes], into: IO[bytes], side: int) -> None:
     except Exception:  # Each decoder has its own errors for a broken file.
         reason = _("the site refuses it, and it is no picture that can be made smaller")
         raise RemoteError(reason, ReasonCode.FILE_REFUSED, service=TELEGRAM) from None
-
-
-def _open_exported(path: str | None) -> IO[bytes]:
-    try:
-        if path is not None:
-            return Path(path).open("rb")
-        reason = _("it was left out of the export")
-    except OSError as error:
-        reason = _("cannot read {path}: {cause}", path=path, cause=error.strerror)
-    raise RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM)
 
 
 def _goes_on_after(attempt: Attempt, job: Job, file: FileRef, error: RemoteError) -> bool:

@@ -1,7 +1,7 @@
 """The work under one lease on a channel: one delivery, and at most one request that readers see."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,11 +10,15 @@ from typing import Any
 import structlog
 
 from shared.core.errors import PressrelayError, RemoteError, as_failure
+from shared.core.http import transfer_seconds
 from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.core.retry import backoff_seconds, rest_seconds
 from shared.core.settings import is_chat_name
 from shared.destinations.interface import Destination
+from shared.destinations.messages import Outgoing, Prepared
+from shared.document.document import Document
+from shared.document.files import File
 from shared.store.database import Session, clock
 from shared.store.health.history import record_attempts, record_success
 from shared.store.leases import Lease
@@ -25,6 +29,7 @@ from shared.store.tables import AttemptRecord
 from worker.engine.chat_names import chat_id_of
 from worker.engine.relay import Relay
 from worker.outbox.decide import Step, decide
+from worker.outbox.render import Rendering
 from worker.outbox.source import Source
 
 log = structlog.get_logger()
@@ -47,7 +52,9 @@ class Outcome(StrEnum):
     TOO_FRESH = "too_fresh"
     SKIPPED = "skipped"
     HELD = "held"
+    QUIET = "quiet"
     COVER_REFUSED = "cover_refused"
+    """Or another file, a reply or a button: the next attempt asks for less."""
     RATE_LIMITED = "rate_limited"
     WILL_RETRY = "will_retry"
     UNCERTAIN = "uncertain"
@@ -55,7 +62,7 @@ class Outcome(StrEnum):
 
 
 _SUCCESSES = (Outcome.SENT, Outcome.EDITED, Outcome.RETRACTED, Outcome.DELETED)
-_UNREMARKABLE = (Outcome.UNCHANGED, Outcome.TOO_FRESH)
+_UNREMARKABLE = (Outcome.UNCHANGED, Outcome.TOO_FRESH, Outcome.QUIET)
 _TROUBLES = (Outcome.WILL_RETRY, Outcome.UNCERTAIN, Outcome.FAILED, Outcome.OUTDATED, Outcome.HELD)
 
 
@@ -72,7 +79,8 @@ class DeliveryAttempt:
     def __init__(self, relay: Relay, claim: DeliveryClaim, source: Source) -> None:
         self.relay, self.settings, self.source = relay, relay.settings, source
         self.lease, self.route, self.claimed = claim.lease, claim.route, claim.row
-        self.claimed_at = claim.claimed_at
+        self.claimed_at, self._is_overtaking = claim.claimed_at, claim.is_overtaking
+        self.is_last_try = claim.row.failures + 1 >= source.tries
         self.destination: Destination[Any] = relay.destination(claim.route)
         self.login: str = self.settings.accounts(self.route.messenger)[self.route.account].login
         self.outcome = Outcome.UNCHANGED
@@ -110,7 +118,7 @@ class DeliveryAttempt:
 
         The delivery then waits alone, and the others pass it.
         """
-        wait = self.settings.worker.article_wait_seconds
+        wait = self.source.settle_seconds
         if not wait:
             return False
         with self.saving() as locked:
@@ -127,6 +135,30 @@ class DeliveryAttempt:
             if self.is_untouched(row) and row.state != DeliveryState.SENT:
                 row.reason, row.failing_since = _JUST_SAVED, None
         return True
+
+    def end_unless_its_turn(self) -> bool:
+        """In quiet hours, and past what has waited them out, only an urgent document goes."""
+        route, now = self.route, self.claimed_at
+        if self.claimed.shown or not (self._is_overtaking or route.quiet_until(now) > now):
+            return False
+        if route.has_urgent_posts and self.source.is_urgent():
+            return False
+        with self.ending() as locked:
+            locked.row.is_routine, self.outcome = self.is_untouched(locked.row), Outcome.QUIET
+        return True
+
+    def rendering(self, document: Document) -> Rendering:
+        return Rendering(self.source, self.destination, document, self.claimed, self.login)
+
+    def prepare(
+        self, message: Outgoing, files: Mapping[str, File], uploads: dict[str, str]
+    ) -> Prepared:
+        self.allow_for(files)
+        return self.destination.prepare(message, files, uploads)
+
+    def allow_for(self, files: Mapping[str, File]) -> None:
+        """Checks the lease before a step that moves these."""
+        self.lease.check(transfer_seconds(sum(file.size for file in files.values())))
 
     def keep_pace(self) -> None:
         time.sleep(max(0, self._allowed_at - time.monotonic()))
@@ -233,6 +265,7 @@ class DeliveryAttempt:
         for piece in self.claimed.pieces:
             if piece.is_to_update:
                 row.piece(piece.id).is_to_update = False
+        row.shown_revision = self.claimed.revision
         # A change that was noticed during this attempt leaves it due.
         due_at = None if row.due_at == self.claimed.due_at else row.due_at
         row.become(DeliveryState.SENT, row.updated_at, reason, due_at=due_at)
@@ -252,7 +285,7 @@ class DeliveryAttempt:
                 self.back_off(locked, error)
                 if not row.is_to_send:
                     return
-                if row.failures < TRIES_IN_ORDER:
+                if row.failures < self.source.tries:
                     row.due_at, feed.retry_at = due_at, row.due_at or 0
                 elif row.failures >= self.settings.worker.announce_max_attempts:
                     self.fail(locked, error)

@@ -16,7 +16,11 @@ from worker.engine.task_names import DELIVER_TASK
 def queue(row: Delivery, now: float) -> None:
     """A person asks for it, so it waits for no delay and no flood holds it."""
     row.become(DeliveryState.PENDING, now, due_at=now)
-    row.new_at = row.cover_refusal = row.saved = row.warning = None
+    row.new_at = row.saved = None
+    row.is_routine = False
+    # What is sent of a crosspost was laid out around these.
+    if not row.shown:
+        row.refusals = row.warning = None
 
 
 def change_each(

@@ -1,5 +1,6 @@
 """What a delivery needs next. Pure functions of its row, its route and its document."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 from shared.core.language import _
 from shared.destinations.compose import bare_link
 from shared.document.document import Document
-from shared.settings.announce import AnnounceRoute
+from shared.settings.outgoing import OutgoingRoute
 from shared.store.outbox.pieces import Piece
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.outbox.source import cover_key, version_of
@@ -29,19 +30,20 @@ class Change(Flag):
     NONE = 0
     TEXT = auto()
     ADDRESS = auto()
-    COVER = auto()
+    """Or a crosspost's buttons."""
+    FILES = auto()
 
 
 _WHY_OUTDATED = {
     Change.TEXT: _("outdated: its title or description has changed"),
     Change.ADDRESS: _("outdated: its address has changed"),
-    Change.COVER: _("outdated: its cover has changed"),
+    Change.FILES: _("outdated: its cover has changed"),
     Change.TEXT | Change.ADDRESS: _(
         "outdated: its title or description and its address have changed"
     ),
-    Change.TEXT | Change.COVER: _("outdated: its title or description and its cover have changed"),
-    Change.ADDRESS | Change.COVER: _("outdated: its address and its cover have changed"),
-    Change.TEXT | Change.ADDRESS | Change.COVER: _(
+    Change.TEXT | Change.FILES: _("outdated: its title or description and its cover have changed"),
+    Change.ADDRESS | Change.FILES: _("outdated: its address and its cover have changed"),
+    Change.TEXT | Change.ADDRESS | Change.FILES: _(
         "outdated: its title or description, its address and its cover have changed"
     ),
 }
@@ -60,6 +62,10 @@ class Edition:
         return cls(version_of(document.title, document.excerpt), document.url, cover_key(document))
 
 
+Editions = Mapping[int, Edition]
+"""By the ids of the pieces that readers have."""
+
+
 @dataclass(frozen=True)
 class Correction:
     piece: Piece
@@ -68,7 +74,7 @@ class Correction:
     changes: Change
 
 
-def decide(row: Delivery, route: AnnounceRoute, *, login: str, lands_by: float) -> Step:
+def decide(row: Delivery, route: OutgoingRoute, *, login: str, lands_by: float) -> Step:
     """`lands_by` is the latest time at which a request made now could reach the service."""
     if row.state == DeliveryState.SENT:
         is_going = row.is_to_delete or (row.is_retracting and route.retract)
@@ -82,33 +88,34 @@ def decide(row: Delivery, route: AnnounceRoute, *, login: str, lands_by: float) 
     return Step.FIND
 
 
-def may_edit(row: Delivery, route: AnnounceRoute) -> bool:
+def may_edit(row: Delivery, route: OutgoingRoute) -> bool:
     return route.sync_edits or row.is_to_update
 
 
-def next_correction(row: Delivery, route: AnnounceRoute, edition: Edition) -> Correction | None:
-    """A cover alone comes last, so that one which cannot be changed holds up no words."""
+def next_correction(row: Delivery, route: OutgoingRoute, editions: Editions) -> Correction | None:
+    """Files alone come last, so that one which cannot be changed holds up no words."""
     wanted = []
     for place, piece in enumerate(row.shown):
+        edition = editions[piece.id]
         changes = _changes(row, piece, edition)
         if piece.is_to_update:
             # What no comparison shows may have changed too: the template, or the image's file.
             changes |= Change.TEXT | Change.ADDRESS
-            changes |= Change.COVER if place == 0 and edition.cover else Change.NONE
+            changes |= Change.FILES if place == 0 and edition.cover else Change.NONE
         if changes and (route.sync_edits or piece.is_to_update):
             wanted.append(Correction(piece, place, changes))
-    return min(wanted, key=lambda correction: correction.changes is Change.COVER, default=None)
+    return min(wanted, key=lambda correction: correction.changes is Change.FILES, default=None)
 
 
-def changes_in(row: Delivery, edition: Edition) -> Change:
+def changes_in(row: Delivery, editions: Editions) -> Change:
     changes = Change.NONE
     for piece in row.shown:
-        changes |= _changes(row, piece, edition)
+        changes |= _changes(row, piece, editions[piece.id])
     return changes
 
 
-def why_outdated(changes: Change) -> str:
-    return _WHY_OUTDATED[changes]
+def why_outdated(row: Delivery, changes: Change) -> str:
+    return _("outdated: the post has changed") if row.is_crosspost else _WHY_OUTDATED[changes]
 
 
 def piece_to_delete(row: Delivery) -> Piece:
@@ -121,7 +128,8 @@ def _changes(row: Delivery, piece: Piece, edition: Edition) -> Change:
     changes = Change.NONE if piece.version == edition.version else Change.TEXT
     if bare_link(row.url if piece.url is None else piece.url) != bare_link(edition.url):
         changes |= Change.ADDRESS
-    is_other = piece is row.shown[0] and piece.cover not in (None, edition.cover)
+    has_files = row.is_crosspost or piece is row.shown[0]
+    is_other = has_files and piece.cover not in (None, edition.cover)
     if is_other and (edition.cover or piece.has_cover):
-        changes |= Change.COVER
+        changes |= Change.FILES
     return changes

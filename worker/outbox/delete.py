@@ -9,7 +9,6 @@ from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome
 from worker.outbox.decide import piece_to_delete
 
 NO_MESSAGE_ID = _("its message's id is not known")
-_GONE = _("its article is no longer public")
 
 
 def delete(attempt: DeliveryAttempt) -> None:
@@ -20,6 +19,8 @@ def delete(attempt: DeliveryAttempt) -> None:
     with attempt.saving() as locked:
         is_overtaken = attempt.is_overtaken(locked.row)
         # If the answer is lost and the article comes back, the work must still be finished.
+        if not locked.row.is_retracting:
+            locked.row.shown_revision = claimed.revision
         locked.row.is_retracting |= not (is_overtaken or claimed.is_to_delete)
     if is_overtaken:
         with attempt.ending():
@@ -59,9 +60,11 @@ def _note_deleted(attempt: DeliveryAttempt, locked: Locked, piece: Piece) -> Non
         row.gone_at, attempt.outcome = None, Outcome.DELETED
     else:
         row.retractions += 1
-        row.become(DeliveryState.RETRACTED, locked.now, _GONE)
+        row.become(DeliveryState.RETRACTED, locked.now, attempt.source.gone)
         attempt.outcome = Outcome.RETRACTED
     row.is_retracting = row.is_to_delete = row.is_outdated = row.is_stranded = False
+    if row.may_return and row.revision != row.shown_revision:
+        row.come_back(locked.now)
 
 
 def _give_up(attempt: DeliveryAttempt, locked: Locked, error: PressrelayError) -> None:
@@ -75,7 +78,10 @@ def _give_up(attempt: DeliveryAttempt, locked: Locked, error: PressrelayError) -
         )
     else:
         reason = _(
-            "{reason}; delete {what} by hand: {error}", reason=_GONE, what=which, error=error.detail
+            "{reason}; delete {what} by hand: {error}",
+            reason=attempt.source.gone,
+            what=which,
+            error=error.detail,
         )
         row.is_stranded, row.modified_at = True, None
     row.is_retracting = row.is_to_delete = False

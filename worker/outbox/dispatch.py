@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from threading import Event
@@ -38,7 +39,7 @@ _MOST_WAITS = 4
 _PATIENCE_SECONDS = 30
 # A running worker wakes on time, so new articles overtake a command's backlog.
 _COURTESY_SECONDS = 0.1
-_GOES_ON = (Outcome.COVER_REFUSED, Outcome.RATE_LIMITED)
+_GOES_ON = (Outcome.COVER_REFUSED, Outcome.RATE_LIMITED, Outcome.QUIET)
 _STEPS = {Step.REPEAT: repeat, Step.FIND: find, Step.SYNC: sync, Step.DELETE: delete}
 
 
@@ -63,13 +64,13 @@ class Outbox:
                 return Claimed(partial(self.deliver, found))
             return Later(found.seconds) if found and not found.is_busy else None
 
-        if channel in settings.announce_by_channel:
+        if channel in settings.outgoing_by_channel:
             run_next(relay, DELIVER_TASK, channel, claim, shared_lane=hosts_of(settings, channel))
 
     def deliver(self, claim: DeliveryClaim) -> Outcome:
         attempt = DeliveryAttempt(self.relay, claim, self.open_source(self.relay, claim))
         try:
-            with claim.lease.kept_alive():
+            with claim.lease.kept_alive(), closing(attempt.source):
                 _take_step(attempt)
         except LeaseLostError as error:
             log.warning("announce.lease_lost", item=f"a{claim.row.id}", reason=str(error))
@@ -113,7 +114,7 @@ class Outbox:
         relay, deadline = self.relay, time.monotonic() + patience
         outcome = None
         while True:
-            route = relay.settings.announce_routes.get(row.route)
+            route = relay.settings.outgoing_routes.get(row.route)
             is_uncertain = row.state == DeliveryState.UNCERTAIN
             if route and (not is_uncertain or route.destination.settles_by_itself()):
                 outcome = run_when_free(partial(self._claim_one, row), stop, deadline)
@@ -155,7 +156,7 @@ def _take_step(attempt: DeliveryAttempt) -> None:
 
 def is_paused(relay: Relay, route: str) -> bool:
     with relay.database.reading() as session:
-        return bool(paused_routes(session, [r for r in relay.settings.announce if r.key == route]))
+        return bool(paused_routes(session, [r for r in relay.settings.outgoing if r.key == route]))
 
 
 def _reread(relay: Relay, row: Delivery) -> Delivery:

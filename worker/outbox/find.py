@@ -1,16 +1,21 @@
 """Settles an uncertain send: by a repeat that the service recognises, or by finding its message."""
 
+from itertools import islice
+
 from shared.core.errors import PressrelayError, RemoteError
 from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
-from shared.destinations.interface import Findable
-from shared.destinations.messages import Prepared, Receipt
+from shared.destinations.interface import MOST_SEARCHED, Findable
+from shared.destinations.messages import FoundMessage, Prepared, Receipt
+from shared.store.loop_guard import text_digest
 from shared.store.outbox.deliveries import unknown_messages
+from shared.store.outbox.pieces import Piece
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.outbox.attempt import DeliveryAttempt, Locked
 from worker.outbox.decide import Step
 
 _CLOCK_SKEW_SECONDS = 600
+_SMALL_SKEW_SECONDS = 60
 _SEARCH_SECONDS = 3600
 
 
@@ -84,14 +89,28 @@ def find(attempt: DeliveryAttempt) -> None:
 
 def find_in_channel(attempt: DeliveryAttempt) -> Receipt | None:
     row, piece = attempt.claimed, attempt.claimed.unanswered
-    if not (piece and piece.link and row.sent_at):
+    if not (piece and (piece.link or row.is_crosspost) and row.sent_at):
         return None
     attempt.resolve_chat()
     if not isinstance(attempt.destination, Findable):
         return None
-    found = attempt.destination.find(piece.link, since=row.sent_at - _CLOCK_SKEW_SECONDS)
+    if piece.link:
+        found = attempt.destination.find(piece.link, since=row.sent_at - _CLOCK_SKEW_SECONDS)
+    else:
+        # A person may have posted the same words, so only what came after the send counts.
+        newest = attempt.destination.history(since=row.sent_at - _SMALL_SKEW_SECONDS)
+        found = [message for message in islice(newest, MOST_SEARCHED) if _shows(message, piece)]
     with attempt.relay.database.reading() as session:
         return next((m.receipt for m in unknown_messages(session, piece.messenger, found)), None)
+
+
+def _shows(message: FoundMessage, piece: Piece) -> bool:
+    uploads = tuple(file.upload for file in piece.sent_files if file.kind)
+    if message.text.strip():
+        return text_digest(message.text) == piece.text_digest and len(message.uploads) == len(
+            uploads
+        )
+    return bool(uploads) and None not in uploads and message.uploads == uploads
 
 
 def _after_cause(row: Delivery, news: str, error: RemoteError | None = None) -> PressrelayError:

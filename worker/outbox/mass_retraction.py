@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from shared.core.language import _
+from shared.settings.announce import AnnounceRoute
 from shared.store.alarms import restored_at
 from shared.store.database import Session, clock
 from shared.store.outbox.floods import gone_together, newest_standing
@@ -17,6 +18,9 @@ _FEW = 3
 def end_if_held(attempt: DeliveryAttempt, absence: Absence) -> bool:
     """The claimed document is surely not public. It may ask the source about others."""
     claimed, route = attempt.claimed, attempt.route
+    # A post is withdrawn by its author's own edit.
+    if not isinstance(route, AnnounceRoute):
+        return False
     if claimed.is_cleared_to_retract or claimed.is_retracting or claimed.is_stranded:
         return False
     with attempt.relay.database.reading() as session:

@@ -23,6 +23,8 @@ def end_if_sent_by_another(
     attempt: DeliveryAttempt, document: Document, message: Outgoing, origin: PostOrigin | None
 ) -> bool:
     """If so, that message becomes this delivery's, and the site's other sends wait."""
+    if not message.link:
+        return False
     found = None
     # A channel that cannot be read must still get its announcements.
     with suppress(RemoteError):
@@ -35,7 +37,7 @@ def end_if_sent_by_another(
         title=document.title,
     )
     error = PressrelayError(detail, ReasonCode.UNKNOWN_WORK)
-    raise_alarm(attempt.relay.database, attempt.route.site, error)
+    raise_alarm(attempt.relay.database, attempt.claimed.site, error)
     with attempt.ending() as locked:
         row = locked.row
         if attempt.is_untouched(row):

@@ -3,22 +3,21 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import astuple, dataclass
 
-from shared.core.errors import DatabaseUnavailableError, LeaseLostError, RemoteError
+from shared.core.errors import BadInputError, DatabaseUnavailableError, LeaseLostError, RemoteError
 from shared.core.language import _, ngettext
 from shared.core.reasons import Fault, ReasonCode
 from shared.destinations.messages import Outgoing, Prepared, Receipt
-from shared.store.loop_guard import reason_not_here, text_digest
+from shared.store.loop_guard import reason_not_here, sent_digest
 from shared.store.outbox.claims import make_uncertain, paused_routes
 from shared.store.outbox.pieces import PieceState
-from shared.store.outbox.tables import CoverRefusal, DeliveryState
-from worker.outbox.attempt import TRIES_IN_ORDER, DeliveryAttempt, Locked, Outcome, logged_failure
+from shared.store.outbox.tables import DeliveryState
+from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome, logged_failure
+from worker.outbox.decide import changes_in
 from worker.outbox.find import find_in_channel
-from worker.outbox.render import Rendered, render, without_cover
+from worker.outbox.render import Rendering
 from worker.outbox.rival import end_if_sent_by_another
-from worker.outbox.source import NOT_PUBLIC, version_of
 
 _LONGEST_OUTAGE_SECONDS = 24 * 3600
 _DATABASE_PAUSE_SECONDS = 0.5
@@ -33,7 +32,8 @@ class _Request:
 class Send:
     def __init__(self, attempt: DeliveryAttempt) -> None:
         self.attempt, self.route, self.claimed = attempt, attempt.route, attempt.claimed
-        self._saved: Any = None
+        self._rendering: Rendering | None = None
+        self._message: Outgoing | None = None
 
     def run(self) -> None:
         try:
@@ -47,7 +47,7 @@ class Send:
             return
         answer: Sequence[Receipt] | Exception
         try:
-            self.attempt.lease.check()
+            self.attempt.allow_for(request.message.files)
             answer = self.attempt.destination.send(request.message, key=request.key)
         except Exception as error:  # Whatever it is, the row must leave `sending`.
             answer = error
@@ -61,26 +61,25 @@ class Send:
         if reason := source.reason_to_skip():
             self._end_skipped(reason)
             return None
-        is_last_try = claimed.failures + 1 >= TRIES_IN_ORDER
-        rendered = render(
-            source, attempt.destination, claimed.cover_refusal, is_last_try=is_last_try
-        )
-        if len(rendered.messages) <= len(claimed.shown):
+        if attempt.end_unless_its_turn():
+            return None
+        place, is_last_try = len(claimed.shown), attempt.is_last_try
+        self._rendering = rendering = attempt.rendering(source.read(is_last_try=is_last_try))
+        files = rendering.open(place, is_last_try=is_last_try)
+        if len(rendering.messages) <= place:
             self._end_skipped(_("it has become shorter"))
             return None
-        message = rendered.messages[len(claimed.shown)]
+        self._message = message = rendering.messages[place]
         attempt.lease.check()
         chat_id = attempt.resolve_chat()
-        cover = rendered.cover if message.cover else None
-        prepared = attempt.destination.prepare(message, cover, claimed.saved)
-        self._saved = prepared.saved
+        prepared = attempt.prepare(message, files, rendering.uploads)
         attempt.lease.check()
         # A cover can take minutes, in which an editor may have thought better of it.
-        if rendered.sought_cover and not self._is_public_and_still():
+        if rendering.document.cover and not self._is_public_and_still():
             return None
         origin = source.origin()
         attempt.keep_pace()
-        if end_if_sent_by_another(attempt, rendered.document, message, origin):
+        if end_if_sent_by_another(attempt, rendering.document, message, origin):
             return None
         with attempt.saving() as locked:
             session, row = locked.session, locked.row
@@ -91,7 +90,9 @@ class Send:
                 )
             if may_send and reason is None:
                 row.origin = origin.key if origin else None
-                return _Request(prepared, self._begin(locked, rendered, message, prepared, chat_id))
+                key = self._begin(locked, rendering, message, prepared, chat_id)
+                return _Request(prepared, key)
+            row.saved = rendering.saved
         self._end_skipped(reason)
         return None
 
@@ -99,7 +100,7 @@ class Send:
         """If not, the attempt is ended."""
         modified_at = self.attempt.ask_source()
         if modified_at is None:
-            self._end_skipped(NOT_PUBLIC)
+            self._end_skipped(self.attempt.source.why_hidden, may_go_on=True)
         return modified_at is not None and not self.attempt.end_if_too_fresh(modified_at)
 
     def _landed_after_all(self) -> bool:
@@ -114,23 +115,30 @@ class Send:
         return receipt is not None
 
     def _begin(
-        self, locked: Locked, rendered: Rendered, message: Outgoing, sent: Prepared, chat_id: str
+        self, locked: Locked, rendering: Rendering, message: Outgoing, sent: Prepared, chat_id: str
     ) -> str:
         """Gives the key, which is stored before the request is made."""
-        attempt, row, document = self.attempt, locked.row, rendered.document
+        attempt, row, document = self.attempt, locked.row, rendering.document
         row.state, row.due_at, row.updated_at = DeliveryState.SENDING, None, locked.now
         row.send_token, row.sent_at = attempt.lease.token, locked.now
         row.title, row.url, row.modified_at = document.title, document.url, attempt.modified_at
         row.is_outdated = row.is_stranded = False
-        if row.cover_refusal != CoverRefusal.IMAGE:
-            row.warning = rendered.warning
+        row.warning, place = rendering.warning, len(row.shown)
+        if not place:
+            row.shown_revision = self.claimed.revision
+        elif rendering.is_whole and changes_in(row, rendering.editions):
+            # A file that proved to be missing can move words, or buttons, between messages.
+            row.shown_revision = -1
         is_resend = row.unanswered is not None
         piece = row.unanswered or row.add_piece()
         piece.account, piece.messenger, piece.chat_id = attempt.login, row.messenger, chat_id
-        piece.link, piece.text_digest = message.link, text_digest(message.plain)
-        piece.version = version_of(document.title, document.excerpt)
-        piece.url, piece.cover = document.url, rendered.cover_key
-        piece.has_cover, piece.is_last = bool(message.cover), message is rendered.messages[-1]
+        piece.link, piece.text_digest = message.link or None, sent_digest(message.plain, locked.now)
+        piece.version, piece.url, piece.cover = astuple(rendering.edition(place))
+        piece.files = rendering.files_of(message, is_new=True)
+        piece.has_cover, piece.is_last = (
+            bool(message.attachments),
+            not rendering.messages[place + 1 :],
+        )
         # A resend keeps the first send's key, whose life may be nearly over, so it has no repeat.
         window = 0 if is_resend else attempt.destination.limits.dedupe_seconds
         piece.body, row.repeat_until = (sent.body, locked.now + window) if window else (None, None)
@@ -138,7 +146,7 @@ class Send:
         attempt.note_request(locked, ends_document=piece.is_last)
         return piece.key
 
-    def _end_skipped(self, reason: str | None) -> None:
+    def _end_skipped(self, reason: str | None, *, may_go_on: bool = False) -> None:
         with self.attempt.ending() as locked:
             row, now = locked.row, locked.now
             # A version that was found meanwhile may not be found again, so it gets another try.
@@ -150,7 +158,7 @@ class Send:
             # Skipped, a person's "send again" would go out whenever the article came back.
             is_asked_again = row.generation > 0 and not row.retractions
             if row.standing or is_asked_again:
-                row.cut_short(now, reason, may_go_on=reason is NOT_PUBLIC)
+                row.cut_short(now, reason, may_go_on=may_go_on)
                 if {piece.state for piece in row.pieces} == {PieceState.DELETED}:
                     row.is_outdated = False
                     row.become(DeliveryState.DELETED, now, row.reason)
@@ -230,14 +238,22 @@ class Send:
     def _not_sent(self, locked: Locked, error: RemoteError) -> None:
         attempt, row, channel = self.attempt, locked.row, locked.channel
         row.set_reason(error)
-        row.failures += error.code is ReasonCode.UPLOAD_FAILED
-        if error.fault is Fault.FILE or (
-            error.code is ReasonCode.UPLOAD_FAILED and row.failures >= TRIES_IN_ORDER
-        ):
-            self._leave_cover(locked, error)
+        rendering, is_upload = self._rendering, error.code is ReasonCode.UPLOAD_FAILED
+        row.saved = rendering.saved if rendering else row.saved
+        # Each of an album's files has its own tries.
+        if is_upload and rendering:
+            row.failures = 1 if rendering.has_progressed else row.failures + 1
+        is_final = error.fault in (Fault.FILE, Fault.ITEM) or (
+            is_upload and row.failures >= attempt.source.tries
+        )
+        if is_final and rendering and self._message and rendering.give_way(self._message, error):
+            row.refusals, row.saved, row.failures = rendering.refusals, rendering.saved, 0
+            attempt.outcome = Outcome.COVER_REFUSED
+            with suppress(BadInputError):
+                row.warning = rendering.warning
         elif error.code is ReasonCode.RATE_LIMITED:
             attempt.rest_channel(locked, error)
-            row.rate_limits, row.saved = row.rate_limits + 1, self._saved
+            row.rate_limits += 1
             if row.rate_limits >= attempt.settings.worker.announce_max_attempts:
                 detail = ngettext(
                     "{error} ({count} time)",
@@ -257,16 +273,7 @@ class Send:
                 attempt.fail(locked, error.saying(_("{error} (for a day)", error=error.detail)))
         else:
             channel.clear_failures()
-            if row.cover_refusal == CoverRefusal.IMAGE:
-                # It is refused without the cover too, so that had no part in it.
-                row.cover_refusal = row.warning = None
+            if row.refusals and not row.shown:
+                # It is refused without its files too, so they had no part in it.
+                row.refusals = row.warning = None
             attempt.fail(locked, error)
-
-    def _leave_cover(self, locked: Locked, error: RemoteError) -> None:
-        row = locked.row
-        row.saved, row.failures = None, 0
-        if error.code is ReasonCode.ADDRESS_REFUSED:
-            row.cover_refusal = CoverRefusal.ADDRESS
-        else:
-            row.cover_refusal, row.warning = CoverRefusal.IMAGE, without_cover(error)
-        self.attempt.outcome = Outcome.COVER_REFUSED

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Protocol, TypeAlias
 
 from shared.core.language import _
+from shared.destinations.messages import Receipt
 from shared.document.document import Document
 from shared.document.files import File, FileRef
 from shared.store.loop_guard import PostOrigin, text_digest
@@ -32,6 +33,18 @@ class Source(Protocol):
     """What the filters judge it by. Skipped, it gets another chance when that changes."""
     warning: str | None
     """What `read` had to leave out."""
+    reply_to: Receipt | None
+    """After `read`: what its next message answers."""
+    settle_seconds: float
+    """How long a change must lie still."""
+    tries: int
+    """How often its own trouble may hold up the documents after it."""
+    gone: str
+    """Why its messages are retracted."""
+
+    @property
+    def why_hidden(self) -> str:
+        """Why it is not sent, when `modified_at` gives None."""
 
     def modified_at(self) -> float | None:
         """None if it is not public. The first answer fixes the version that the rest describe."""
@@ -50,17 +63,26 @@ class Source(Protocol):
 
     def reason_to_skip(self) -> str | None: ...
 
+    def is_urgent(self) -> bool:
+        """Whether its route names one of its categories or hashtags as urgent."""
+
     def read(self, *, is_last_try: bool) -> Document:
         """On the last try it leaves out what it cannot get."""
 
     def read_for_edit(self, sent: Delivery) -> Document:
         """With the sent words where it cannot check others."""
 
+    def uploads(self) -> dict[str, str]:
+        """By their keys, the files that the route's account has at its service already."""
+
     def open(self, file: FileRef) -> File:
         """`BadInputError` means that it cannot be had, and `RemoteError` that it may be later."""
 
     def is_up(self) -> bool:
         """After a failure: whether it was this document's alone."""
+
+    def close(self) -> None:
+        """Lets go of the files that it has opened."""
 
 
 OpenSource: TypeAlias = Callable[[Relay, DeliveryClaim], Source]

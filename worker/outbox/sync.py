@@ -2,13 +2,11 @@
 
 from shared.core.errors import BadInputError, PressrelayError, RemoteError
 from shared.core.language import _
-from shared.document.document import Document
-from shared.store.outbox.tables import DeliveryState
+from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome
 from worker.outbox.decide import (
     Change,
     Correction,
-    Edition,
     changes_in,
     may_edit,
     next_correction,
@@ -17,6 +15,7 @@ from worker.outbox.decide import (
 from worker.outbox.delete import delete
 from worker.outbox.edit import Edit, HiddenMeanwhileError
 from worker.outbox.mass_retraction import end_if_held
+from worker.outbox.render import Rendering
 
 _NOTHING_TO_SHOW = _("it could not be updated, as its article is not public")
 
@@ -44,12 +43,17 @@ def sync(attempt: DeliveryAttempt) -> None:
         delete(attempt)
     elif document is None:
         _leave_as_it_is(attempt)
-    elif correction := next_correction(claimed, route, Edition.of(document)):
-        _correct(attempt, correction, document)
     else:
-        with attempt.ending() as locked:
-            if not attempt.is_overtaken(locked.row):
-                _conclude(attempt, locked, document)
+        _compare(attempt, attempt.rendering(document))
+
+
+def _compare(attempt: DeliveryAttempt, rendering: Rendering) -> None:
+    if correction := next_correction(attempt.claimed, attempt.route, rendering.editions):
+        _correct(attempt, correction, rendering)
+        return
+    with attempt.ending() as locked:
+        if not attempt.is_overtaken(locked.row):
+            _conclude(attempt, locked, rendering)
 
 
 def _leave_as_it_is(attempt: DeliveryAttempt) -> None:
@@ -58,14 +62,17 @@ def _leave_as_it_is(attempt: DeliveryAttempt) -> None:
         if attempt.is_overtaken(row):
             return
         reason = row.failure or row.reason
-        if attempt.claimed.is_to_update:
+        if row.is_crosspost and row.standing and attempt.source.why_hidden:
+            reason = _("outdated: {reason}", reason=attempt.source.gone)
+            row.is_outdated, attempt.outcome = True, Outcome.OUTDATED
+        elif attempt.claimed.is_to_update:
             row.is_outdated, row.modified_at = True, None
             reason, attempt.outcome = _NOTHING_TO_SHOW, Outcome.OUTDATED
         attempt.leave_sent(locked, reason)
 
 
-def _correct(attempt: DeliveryAttempt, correction: Correction, document: Document) -> None:
-    edit = Edit(attempt, correction, document)
+def _correct(attempt: DeliveryAttempt, correction: Correction, rendering: Rendering) -> None:
+    edit = Edit(attempt, correction, rendering)
     error: PressrelayError | None = None
     try:
         edit.run()
@@ -90,51 +97,62 @@ def _correct(attempt: DeliveryAttempt, correction: Correction, document: Documen
         if error is None:
             edit.note_done(row)
         if edit.made:
-            following = next_correction(row, attempt.route, Edition.of(document))
-            is_hopeless = following and following.changes is Change.COVER and edit.cover_trouble
+            following = next_correction(row, attempt.route, rendering.editions)
+            is_hopeless = following and following.changes is Change.FILES and edit.file_trouble
             if following and not is_hopeless:
                 attempt.outcome = Outcome.PIECE_DONE
                 return
             attempt.outcome = Outcome.EDITED
-        _conclude(attempt, locked, document, error or edit.cover_trouble)
+        _conclude(attempt, locked, rendering, error or edit.file_trouble)
 
 
 def _conclude(
     attempt: DeliveryAttempt,
     locked: Locked,
-    document: Document,
+    rendering: Rendering,
     trouble: PressrelayError | None = None,
 ) -> None:
     """No more can be edited, so the row says how its messages stand."""
-    row, now, edition = locked.row, locked.now, Edition.of(document)
+    row, now, document, editions = locked.row, locked.now, rendering.document, rendering.editions
     for piece in row.shown:
         # What was never recorded of a piece is compared from here on.
         piece.url = row.url if piece.url is None else piece.url
-        piece.cover = edition.cover if piece.cover is None else piece.cover
-    changes = changes_in(row, edition)
+        piece.cover = editions[piece.id].cover if piece.cover is None else piece.cover
+    changes = changes_in(row, editions)
     row.is_outdated, row.is_stranded = bool(changes or trouble), False
     row.note_public(now)
     row.url, row.modified_at = document.url, attempt.modified_at
     row.title = row.title if Change.TEXT in changes else document.title
-    if not (row.shown[-1].is_last or row.is_to_delete):
-        due_at = now + attempt.settings.worker.retry_base_seconds
+    has_more = not (row.shown and row.shown[-1].is_last)
+    if rendering.is_whole:
+        more = rendering.messages[len(editions) :]
+        is_allowed = may_edit(attempt.claimed, attempt.route) or any(m.attachments for m in more)
+        # After words that were not edited, the rest of a text would repeat or lose some.
+        has_more = bool(more) and is_allowed and Change.TEXT not in changes
+        if more and not has_more:
+            changes, row.is_outdated = changes | Change.TEXT, True
+    if has_more and not row.is_to_delete:
+        row.shown_revision = attempt.claimed.revision
+        due_at = now if rendering.is_whole else now + attempt.settings.worker.retry_base_seconds
         row.become(DeliveryState.PENDING, now, due_at=due_at)
         row.new_at = None
         return
     before = row.reason
-    attempt.leave_sent(locked, _reason(changes, trouble))
+    attempt.leave_sent(locked, _reason(row, changes, trouble))
     if row.is_outdated and row.reason != before:
         attempt.outcome = Outcome.OUTDATED
 
 
-def _reason(changes: Change, trouble: PressrelayError | None) -> PressrelayError | str | None:
+def _reason(
+    row: Delivery, changes: Change, trouble: PressrelayError | None
+) -> PressrelayError | str | None:
     if trouble is None:
-        return why_outdated(changes) if changes else None
+        return why_outdated(row, changes) if changes else None
     if changes:
         return trouble.saying(
             _(
                 "{reason}, and it could not be edited: {error}",
-                reason=why_outdated(changes),
+                reason=why_outdated(row, changes),
                 error=trouble.detail,
             )
         )

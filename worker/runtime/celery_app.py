@@ -38,7 +38,7 @@ def beat_schedule(settings: Settings) -> dict[str, Any]:
         ),
         MONITOR_TASK: check_interval(settings),
     }
-    if settings.announce:
+    if settings.outgoing:
         periods[ANNOUNCE_SWEEP_TASK] = min(sweep, worker.poll_site_seconds)
     return {task: {"task": task, "schedule": seconds} for task, seconds in periods.items()}
 

@@ -16,9 +16,9 @@ from shared.store.outbox.claims import channels_with_work
 from shared.store.outbox.feeds import make_polls_due
 from shared.store.schema import require_current
 from shared.telegram.settings import SERVICE
+from worker.actions.outbox import outbox_of
 from worker.announce import discovery
 from worker.announce.polling import poll_sites
-from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
 from worker.engine.task_names import (
     CHECK_SITES_TASK,
@@ -63,7 +63,7 @@ def run_once(relay: Relay) -> bool:
 
 
 def _require_polling(relay: Relay) -> None:
-    for account in relay.settings.mirror_accounts:
+    for account in relay.settings.receiving_accounts:
         if (bot := relay.settings.accounts(SERVICE)[account]).webhook_secret:
             raise UsageError(
                 f"`run --once` serves no webhook: remove {bot.table}.webhook_secret, and it polls"
@@ -81,7 +81,7 @@ class _Run:
         self._flows: dict[str, Callable[..., None]] = {
             PUBLISH_TASK: partial(mirror.publish_next, relay),
             DISCOVER_TASK: partial(discovery.discover, relay),
-            DELIVER_TASK: article_outbox(relay).deliver_next,
+            DELIVER_TASK: outbox_of(relay).deliver_next,
             CHECK_SITES_TASK: partial(check_sites, relay),
             LEARN_TITLES_TASK: partial(learn_titles, relay),
         }
@@ -89,7 +89,7 @@ class _Run:
 
     def do_all(self) -> None:
         relay = self._relay
-        for account in relay.settings.mirror_accounts:
+        for account in relay.settings.receiving_accounts:
             bot = relay.settings.accounts(SERVICE)[account]
             self._start(Poller(relay, account, bot, self._stopped).fetch)
         relay.enqueue(CHECK_SITES_TASK)
@@ -98,6 +98,7 @@ class _Run:
             # After the mirror, so that its posts are announced in the same run.
             make_polls_due(relay.database)
             self._start(partial(poll_sites, relay, _PATIENCE_SECONDS))
+        if relay.settings.outgoing:
             self._sweep_until_idle(partial(outbox.sweep, relay), self._has_announcements_within)
         self.wait()
         for flow in (clean_up_and_log, run_monitor):

@@ -15,7 +15,7 @@ from celery.concurrency import get_implementation
 
 from shared.core.errors import DatabaseError, UsageError
 from shared.core.logs import configure_logging
-from shared.settings.changes import changed_announce_routes, changed_sites
+from shared.settings.changes import changed_outgoing_routes, changed_sites
 from shared.settings.load import load_settings
 from shared.settings.root import Settings
 from shared.store.key_values import presence_key, set_value
@@ -138,13 +138,13 @@ def take_up_changes(relay: Relay, old: Settings) -> None:
     """What `begin_work` does for all, for what a reload has changed: it may be a fix."""
     follow_names(relay := relay.snapshot())
     stop_resting(relay.database, changed_sites(old, relay.settings))
-    start_afresh(relay.database, changed_announce_routes(old, relay.settings))
+    start_afresh(relay.database, changed_outgoing_routes(old, relay.settings))
     _sweep(relay)
 
 
 def _sweep(relay: Relay) -> None:
     relay.enqueue(MIRROR_SWEEP_TASK)
-    if relay.settings.announce:
+    if relay.settings.outgoing:
         relay.enqueue(ANNOUNCE_SWEEP_TASK)
 
 
@@ -181,7 +181,7 @@ def begin_work(relay: Relay, app: Celery) -> None:
         set_value(relay.database, LAST_CHECK)
         # A restart usually follows a fix, such as a new password.
         stop_resting(relay.database, relay.settings.sites)
-        start_afresh(relay.database, relay.settings.announce)
+        start_afresh(relay.database, relay.settings.outgoing)
     _sweep(relay)
     log.info("worker.ready", concurrency=relay.settings.worker.concurrency)
 

@@ -107,7 +107,7 @@ def _examine_account(
 def _receives(settings: Settings, service: str, name: str | None) -> bool:
     """Besides being a destination, Telegram is the mirror's source and takes the alerts."""
     sends_alerts = any(chat.account == name for chat in settings.alert_chats.values())
-    return service == SERVICE and (name in settings.mirror_accounts or sends_alerts)
+    return service == SERVICE and (name in settings.receiving_accounts or sends_alerts)
 
 
 def _check_route(client: object, route: AnnounceRoute, chat: int | str) -> CheckResult:
@@ -117,13 +117,15 @@ def _check_route(client: object, route: AnnounceRoute, chat: int | str) -> Check
 def _examine_receiver(
     settings: Settings, name: str | None, bot: Bot, report: Report, is_running: bool
 ) -> None:
-    chats = [(route.chat, Purpose.MIRROR) for route in settings.mirror_accounts.get(name, ())]
+    chats = [
+        (route.from_chat, Purpose.MIRROR) for route in settings.receiving_accounts.get(name, ())
+    ]
     chats += [(chat, Purpose.ALERT) for by, chat in settings.alert_chats.values() if by == name]
     look_up = partial(telegram_checks.look_up, bot.client)
     for chat, purpose in dict.fromkeys(chats):
         with report.checking():
             report.add(check_chat(settings, chat, look_up, partial(bot.check, purpose)))
-    if name in settings.mirror_accounts:
+    if name in settings.receiving_accounts:
         report.add(_check_delivery(bot, settings, name, is_running))
 
 

@@ -43,7 +43,7 @@ def check_relay(settings: Settings, report: Report) -> bool:
                 status = CheckStatus.FAILED if problem.level is Level.URGENT else CheckStatus.NOTE
                 report.add(CheckResult(status, problem.headline, (problem.reason or "",)))
             is_running = _check_processes(settings, snapshot, report)
-            for account in settings.mirror_accounts if is_running else ():
+            for account in settings.receiving_accounts if is_running else ():
                 with report.checking():
                     _check_updates(settings, snapshot, account)
         elif database.file and not database.file.exists():

@@ -33,7 +33,7 @@ async def telegram_webhook(request: Request) -> Response:
     account = request.path_params.get("account")
     # An unknown account is answered as a wrong secret is, so that no stranger learns the names.
     bot = relay.settings.accounts(SERVICE).get(account)
-    had_routes = account in relay.settings.mirror_accounts
+    had_routes = account in relay.settings.receiving_accounts
     secret = bot.webhook_secret if bot else None
     given = request.headers.get("x-telegram-bot-api-secret-token", "")
     if secret is None or not hmac.compare_digest(
@@ -43,7 +43,7 @@ async def telegram_webhook(request: Request) -> Response:
         raise HTTPException(403, f"the secret token is wrong, or {setting} is not set")
     update = json_object(await read_body(request, MOST_UPDATE_BYTES))
     await using_database(_group_commit(relay, account).store(update))
-    if had_routes and account not in relay.settings.mirror_accounts:
+    if had_routes and account not in relay.settings.receiving_accounts:
         # No route may have taken it, though the bot may only have got another name.
         raise HTTPException(503, "the account has just left the settings")
     return JSONResponse({"ok": True})

@@ -11,6 +11,7 @@ from shared.core.http import HttpService, Reply
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.destinations.max.settings import MaxSettings
+from shared.document.files import File
 
 MAX = "MAX"
 # MAX may answer with either name of a right.
@@ -34,24 +35,31 @@ class MaxClient:
         headers = {"Authorization": self._token}
         return self._send(method, self._api_url + path, params=query, json=body, headers=headers)
 
-    def upload_address(self) -> str:
-        """Good for one image."""
-        return str(self.call("POST", "/uploads", {"type": "image"}).get("url"))
+    def upload_place(self, kind: str) -> dict[str, Any]:
+        """Good for one file. That for a video or a sound comes with the file's token."""
+        return self.call("POST", "/uploads", {"type": kind})
 
-    def upload_image(self, address: str, file: tuple[str, bytes, str]) -> dict[str, Any]:
-        """The payload of an image attachment."""
-        # Another host takes the file, so the token does not go with it.
-        answer = self._send("POST", address, files={"data": file})
-        for key in ("photos", "token"):
-            if answer.get(key):
-                return {key: answer[key]}
+    def upload(self, place: Mapping[str, Any], file: File) -> str:
+        """The file's token."""
+        # Another host takes the file, so the bot's token does not go with it.
+        url, files = str(place.get("url")), {"data": file.as_upload}
+        answer = self._send("POST", url, files=files, may_be_xml="token" in place)
+        photos = answer.get("photos")
+        holders = (answer, *(photos.values() if isinstance(photos, dict) else ()), place)
+        for holder in holders:
+            if isinstance(holder, dict) and holder.get("token"):
+                return str(holder["token"])
         raise RemoteError(
-            _("MAX did not take the image"), ReasonCode.FILE_REFUSED, service=MAX, status=200
+            _("MAX did not take the file"), ReasonCode.FILE_REFUSED, service=MAX, status=200
         )
 
-    def _send(self, method: str, url: str, **request: Any) -> dict[str, Any]:
+    def _send(
+        self, method: str, url: str, *, may_be_xml: bool = False, **request: Any
+    ) -> dict[str, Any]:
         try:
-            return _result(self._http.send(method, url, **request), self.table)
+            reply = self._http.send(method, url, **request)
+            is_taken = may_be_xml and reply.status == 200 and b"<retval>1<" in reply.body
+            return {} if is_taken else _result(reply, self.table)
         except RemoteError as error:
             if error.code is ReasonCode.BAD_CERTIFICATE:
                 raise RemoteError(error.detail, ReasonCode.UNTRUSTED_ROOT, service=MAX) from None

@@ -1,6 +1,6 @@
 """Sends, edits, deletes and finds a message in MAX."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -11,15 +11,35 @@ from shared.core.errors import RemoteError
 from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.core.settings import parse_chat
+from shared.destinations.formatting import COMMON_STYLES
 from shared.destinations.interface import Deletable, Destination, Editable, Findable
 from shared.destinations.markup import COMMON_TAGS
 from shared.destinations.max import checks
 from shared.destinations.max.client import MAX, MaxClient, rights_of
 from shared.destinations.max.settings import MaxSettings
-from shared.destinations.messages import FoundMessage, Limits, Outgoing, Prepared, Receipt
+from shared.destinations.messages import (
+    Attachment,
+    FileLimits,
+    FoundMessage,
+    Limits,
+    Outgoing,
+    Prepared,
+    Receipt,
+)
 from shared.document.files import File
 
 _PAGE_SIZE = 100
+_NO_PREVIEW = "disable_link_preview"
+_MB = 10**6
+_SOUND = FileLimits(256 * _MB, takes_buttons=False, most_seconds=3600)
+_TYPES = {
+    "photo": "image",
+    "video": "video",
+    "animation": "video",
+    "audio": "audio",
+    "voice": "audio",
+    "document": "file",
+}
 
 
 class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
@@ -30,6 +50,18 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
         caption_length=4000,
         counts_markup=True,
         tags=(*COMMON_TAGS, "mark", "h1", "h2", "h3", "h4", "h5", "h6"),
+        styles=COMMON_STYLES | {"marked": "mark"},
+        files={
+            "photo": FileLimits(50 * _MB, "pictures"),
+            "video": FileLimits(250 * _MB, "pictures"),
+            "animation": FileLimits(250 * _MB, "pictures"),
+            "audio": _SOUND,
+            "voice": _SOUND,
+            "document": FileLimits(4000 * _MB),
+        },
+        album_size=12,
+        album_size_with_buttons=11,
+        most_buttons=30,
         interval_seconds=0.5,
     )
     default_button = "Читать на сайте"
@@ -60,42 +92,55 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
         rights = {"edits": channel.sync_edits, "deletes": channel.retract}
         return checks.chat_result(checks.check_chat(bot, int(channel.chat), **rights))
 
-    def prepare(self, message: Outgoing, cover: File | None, saved: Any) -> Prepared:
-        uploaded = None
-        attachments = []
-        if cover:
-            uploaded = None if cover.public_url else saved or self._upload(cover)
-            attachments.append({"type": "image", "payload": uploaded or {"url": cover.public_url}})
-        button = {"type": "link", "text": self.button, "url": message.link}
-        attachments.append({"type": "inline_keyboard", "payload": {"buttons": [[button]]}})
-        body = {"text": message.html, "format": "html", "attachments": attachments}
-        return Prepared(body, saved=uploaded)
+    def prepare(
+        self, message: Outgoing, files: Mapping[str, File], uploads: dict[str, str]
+    ) -> Prepared:
+        attachments: list[dict[str, Any]] = []
+        for attachment in message.attachments:
+            key, kind = attachment.file.key, _type_of(attachment)
+            if key in files and files[key].public_url:
+                attachments.append({"type": kind, "payload": {"url": files[key].public_url}})
+                continue
+            if key in files and key not in uploads:
+                uploads[key] = self._upload(attachment, files[key])
+            if key in uploads:
+                attachments.append({"type": kind, "payload": {"token": uploads[key]}})
+        if rows := [[{"type": "link", **button._asdict()}] for button in message.buttons]:
+            attachments.append({"type": "inline_keyboard", "payload": {"buttons": rows}})
+        body: dict[str, Any] = {"text": message.html, "format": "html", "attachments": attachments}
+        if message.reply_to:
+            body["link"] = {"type": "reply", "mid": message.reply_to.message_id}
+        # It belongs in the query.
+        body |= {} if message.has_preview else {_NO_PREVIEW: True}
+        return Prepared(body, attachments=message.attachments)
 
     def send(self, message: Prepared, *, key: str) -> Sequence[Receipt]:
-        with _blaming_image(message):
-            answer = self.client.call(
-                "POST", "/messages", {"chat_id": self.channel.chat}, message.body
-            )
+        body, query = dict(message.body), {"chat_id": self.channel.chat}
+        query |= {_NO_PREVIEW: "true"} if body.pop(_NO_PREVIEW, False) else {}
+        body["text"] = body["text"] or None
+        with _blaming_files(message):
+            answer = self.client.call("POST", "/messages", query, body)
         try:
             return [self._receipt(answer["message"])]
         except (KeyError, TypeError):
             raise self._unreadable() from None
 
     def edit(
-        self, sent: Sequence[Receipt], message: Prepared, *, keeps_cover: bool, keeps_link: bool
+        self, sent: Sequence[Receipt], message: Prepared, *, keeps_files: bool, keeps_buttons: bool
     ) -> None:
         message_id = sent[0].message_id
 
         def put() -> None:
-            # `attachments` replaces both the cover and the button. Without it, both stay.
-            body = dict(message.body)
-            if keeps_cover and keeps_link:
+            # `attachments` replaces both the files and the buttons. Without it, both stay.
+            body = {name: message.body[name] for name in ("text", "format", "attachments")}
+            if keeps_files and keeps_buttons:
                 del body["attachments"]
-            elif keeps_cover:
-                body["attachments"] = [*self._images_of(message_id), *body["attachments"]]
+            elif keeps_files and len(_files_in(body)) < len(message.attachments):
+                keyboards = body["attachments"][len(_files_in(body)) :]
+                body["attachments"] = [*self._files_of(message_id), *keyboards]
             self.client.call("PUT", "/messages", {"message_id": message_id}, body)
 
-        with _blaming_image(message):
+        with _blaming_files(message):
             is_there = self._change(put, "edit", message_id)
         if not is_there:
             reason = _("the message is no longer in the channel")
@@ -139,30 +184,29 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
             text=message["body"].get("text") or "",
             link=only.get("url"),
             button=only.get("text"),
-            has_cover=any(a.get("type") == "image" for a in attachments),
+            uploads=tuple(file["payload"].get("token") for file in _files_in(message["body"])),
         )
 
-    def _upload(self, cover: File) -> dict[str, Any]:
-        address = None
+    def _upload(self, attachment: Attachment, file: File) -> str:
+        place = None
         try:
-            address = self.client.upload_address()
-            return self.client.upload_image(address, cover.as_upload)
+            place = self.client.upload_place(_type_of(attachment))
+            return self.client.upload(place, file)
         except RemoteError as error:
-            # Before there is an address a failure is MAX's as a whole; then it may be the image's.
-            if error.code is ReasonCode.RATE_LIMITED or not (address or _may_blame_image(error)):
+            # Before there is an address a failure is MAX's as a whole; then it may be the file's.
+            if error.code is ReasonCode.RATE_LIMITED or not (place or _may_blame_file(error)):
                 raise
             may_pass = error.fault is Fault.PASSING
             code = ReasonCode.UPLOAD_FAILED if may_pass else ReasonCode.FILE_REFUSED
-            raise error.meaning(code) from None
+            raise self._blaming(error, code, attachment.file) from None
 
-    def _images_of(self, message_id: str) -> list[dict[str, Any]]:
+    def _files_of(self, message_id: str) -> list[dict[str, Any]]:
         """As attachments that keep them."""
         try:
-            attachments = self._read(message_id)["body"].get("attachments") or ()
-            tokens = [a["payload"]["token"] for a in attachments if a.get("type") == "image"]
+            files = _files_in(self._read(message_id)["body"])
+            return [{"type": f["type"], "payload": {"token": f["payload"]["token"]}} for f in files]
         except (KeyError, TypeError, AttributeError):
             raise self._unreadable() from None
-        return [{"type": "image", "payload": {"token": token}} for token in tokens]
 
     def _read(self, message_id: str) -> dict[str, Any]:
         return self.client.call("GET", f"/messages/{quote(message_id, safe='')}")
@@ -215,18 +259,29 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
         return Receipt(str(self.channel.chat), str(message["body"]["mid"]), message.get("url"))
 
 
+def _type_of(attachment: Attachment) -> str:
+    is_gif = attachment.kind == "animation" and attachment.file.mime_type == "image/gif"
+    return "image" if is_gif else _TYPES[attachment.kind]
+
+
+def _files_in(body: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [one for one in body.get("attachments") or () if one.get("type") in _TYPES.values()]
+
+
 @contextmanager
-def _blaming_image(message: Prepared) -> Iterator[None]:
+def _blaming_files(message: Prepared) -> Iterator[None]:
     try:
         yield
     except RemoteError as error:
-        if message.body["attachments"][0]["type"] != "image" or not _may_blame_image(error):
+        is_new = any(not attachment.is_kept for attachment in message.attachments)
+        if not (is_new and _may_blame_file(error)):
             raise
-        code = ReasonCode.FILE_REFUSED if message.saved else ReasonCode.ADDRESS_REFUSED
+        by_address = any("url" in file["payload"] for file in _files_in(message.body))
+        code = ReasonCode.ADDRESS_REFUSED if by_address else ReasonCode.FILE_REFUSED
         raise error.meaning(code) from None
 
 
-def _may_blame_image(error: RemoteError) -> bool:
-    """MAX does not document how it refuses an image."""
+def _may_blame_file(error: RemoteError) -> bool:
+    """MAX does not document how it refuses a file."""
     is_about_message = error.fault not in (Fault.PASSING, Fault.SETUP)
     return is_about_message and error.status in (400, 413, 415, 422)

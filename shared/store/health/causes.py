@@ -61,7 +61,7 @@ def end_idle_failures(database: Database, settings: Settings) -> None:
         *((Feed, (Feed.route == key) & is_idle(Delivery, Delivery.route == key)) for key in feeds),
     ]
     for key in keys:
-        routes = [route.key for route in settings.announce_by_channel.get(key, ())]
+        routes = [route.key for route in settings.outgoing_by_channel.get(key, ())]
         endings.append(
             (Channel, (Channel.key == key) & is_idle(Delivery, Delivery.route.in_(routes)))
         )

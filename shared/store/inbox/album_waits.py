@@ -4,15 +4,17 @@ Such an album's due time is the longest that it may wait, and ingest brings that
 worker can get ahead of an ingest that is stopped, starting or without its database.
 """
 
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, select, union_all
 
 from shared.store.database import Database, Session, change_found, clock
 from shared.store.inbox.tables import AlbumWait
 from shared.store.key_values import account_key
 from shared.store.mirror.tables import Publication, PublicationState
+from shared.store.outbox.feeds import lock_feeds
+from shared.store.outbox.tables import Delivery, DeliveryState
 from shared.store.tables import KeyValue
 
 TELEGRAM_BEHIND = "telegram.behind"
@@ -20,6 +22,9 @@ TELEGRAM_BEHIND = "telegram.behind"
 
 # Not by its state: a part may come during an attempt, which then moves the album on.
 _IS_DUE = Publication.due_at.is_not(None)
+_CROSSPOSTS = select(Delivery).where(
+    Delivery.album_quiet_until.is_not(None), Delivery.state == DeliveryState.PENDING
+)
 
 
 RouteTest = Callable[[str], bool]
@@ -64,21 +69,28 @@ def restart_quiet_times(database: Database, seconds: float, is_ours: RouteTest) 
     with database.transaction() as session:
         for _, wait in _locked_waits(session, is_ours):
             wait.quiet_until = max(wait.quiet_until, clock(session) + seconds)
+        for row in _locked_crossposts(session, is_ours):
+            row.album_quiet_until = max(row.album_quiet_until or 0, clock(session) + seconds)
 
 
 def release_albums(
     database: Database, is_ours: RouteTest = bool, *, seconds_ago: float = 0
-) -> set[str]:
-    """Nothing was held up that long ago. Returns the sites of the albums that are due now."""
-    sites = set()
+) -> list[Publication | Delivery]:
+    """Nothing was held up that long ago. Returns the albums that are due now."""
+    released: list[Publication | Delivery] = []
     with database.transaction() as session:
         now = clock(session)
-        for row, wait in _locked_waits(session, is_ours):
+        for publication, wait in _locked_waits(session, is_ours):
             if wait.quiet_until <= now - seconds_ago:
                 session.delete(wait)
-                row.due_at = min(now, row.due_at or now)
-                sites.add(row.site)
-    return sites
+                released.append(publication)
+        for crosspost in _locked_crossposts(session, is_ours):
+            if (crosspost.album_quiet_until or 0) <= now - seconds_ago:
+                crosspost.album_quiet_until = None
+                released.append(crosspost)
+        for row in released:
+            row.due_at = min(now, row.due_at or now)
+    return released
 
 
 def forget_waits(session: Session, publication_ids: Collection[int]) -> None:
@@ -88,7 +100,8 @@ def forget_waits(session: Session, publication_ids: Collection[int]) -> None:
 def waiting_albums(database: Database) -> list[WaitingAlbum]:
     waits = select(Publication.route, AlbumWait.quiet_until).join_from(AlbumWait, Publication)
     with database.reading() as session:
-        rows = session.execute(waits.where(_IS_DUE)).all()
+        crossposts = _CROSSPOSTS.with_only_columns(Delivery.route, Delivery.album_quiet_until)
+        rows: Sequence[Any] = session.execute(union_all(waits.where(_IS_DUE), crossposts)).all()
         now = clock(session) if rows else 0
         return [WaitingAlbum(route, quiet_until - now) for route, quiet_until in rows]
 
@@ -96,6 +109,12 @@ def waiting_albums(database: Database) -> list[WaitingAlbum]:
 def waits_only_for_ingest(now: float) -> ColumnElement[bool]:
     quiet = select(AlbumWait.publication_id).where(AlbumWait.quiet_until <= now)
     return _IS_DUE & Publication.id.in_(quiet)
+
+
+def _locked_crossposts(session: Session, is_ours: RouteTest) -> Sequence[Delivery]:
+    routes = set(filter(is_ours, session.scalars(_CROSSPOSTS.with_only_columns(Delivery.route))))
+    lock_feeds(session, routes)
+    return session.scalars(_CROSSPOSTS.where(Delivery.route.in_(routes))).all() if routes else ()
 
 
 def _locked_waits(session: Session, is_ours: RouteTest) -> list[tuple[Publication, AlbumWait]]:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import select, tuple_
 
 from shared.core.language import _
-from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
+from shared.settings.tables import IncomingRoute
 from shared.store.database import Database, Session, change_found, lock_name
 from shared.store.inbox.tables import ChatName
 from shared.store.mirror.tables import Publication, PublicationState
@@ -41,28 +41,37 @@ def note_owner(session: Session, name: str, chat_id: int) -> int:
 
 def routes_of(
     settings: Settings, owners: Owners, chat_id: int | None, username: str | None
-) -> list[MirrorRoute]:
-    """One for each site: by the chat's id, else by a name that it owns, else by its name today."""
-    routes = settings.mirror_routes(None, username)
+) -> list[IncomingRoute]:
+    """One for each site or channel: by the chat's id, a name that it owns, or its name today."""
+    routes = settings.incoming_routes(None, username)
     for name in sorted(name for name, owner in owners.items() if owner == chat_id):
-        routes |= settings.mirror_routes(None, name.removeprefix("@"))
-    return [*(routes | settings.mirror_routes(chat_id, None)).values()]
+        routes |= settings.incoming_routes(None, name.removeprefix("@"))
+    return [*(routes | settings.incoming_routes(chat_id, None)).values()]
 
 
-def is_own_route(route: MirrorRoute, owners: Owners, chat_id: int | None) -> bool:
-    return isinstance(route.chat, int) or owners.get(route.chat) == chat_id
+def is_own_route(route: IncomingRoute, owners: Owners, chat_id: int | None) -> bool:
+    return isinstance(route.from_chat, int) or owners.get(route.from_chat) == chat_id
 
 
-def reason_to_hold(route: MirrorRoute, owners: Owners, chat_id: int) -> str | None:
+def reason_to_hold(route: IncomingRoute, owners: Owners, chat_id: int) -> str | None:
     if is_own_route(route, owners, chat_id):
         return None
+    if not route.sites:
+        return _(
+            "it comes from chat {chat_id}, but {chat} first belonged to chat {owners}. If the new "
+            "chat is yours, put from_chat = {chat_id} in the route; `resolve` with --resend sends "
+            "this one post, and with --drop drops it",
+            chat_id=chat_id,
+            chat=route.from_chat,
+            owners=owners[str(route.from_chat)],
+        )
     return _(
         "it comes from chat {chat_id}, but {chat} first belonged to chat {owners}. If the new "
         "chat is yours, put chat = {chat_id} in the route; or `retry` accepts this one post, and "
         "`retire` drops it",
         chat_id=chat_id,
-        chat=route.chat,
-        owners=owners[str(route.chat)],
+        chat=route.from_chat,
+        owners=owners[str(route.from_chat)],
     )
 
 

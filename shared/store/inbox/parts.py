@@ -12,6 +12,7 @@ from sqlalchemy import select
 from shared.core.errors import PressrelayError
 from shared.core.language import _
 from shared.settings.mirror import MirrorRoute
+from shared.settings.tables import IncomingRoute
 from shared.store.database import Session, clock, lock_name
 from shared.store.inbox.album_waits import is_behind, is_waiting, wait_for_ingest
 from shared.store.inbox.chat_names import accept, hold
@@ -24,20 +25,21 @@ from shared.store.mirror.tables import (
     PublicationState,
     RequestedAction,
 )
+from shared.store.outbox.tables import Delivery
 from shared.telegram.export.copies import keep_from_export
 from shared.telegram.forwards import content_digest, forward_key, forwarded_place
 from shared.telegram.messages import Message
 from shared.telegram.objects import Chat
 from shared.telegram.updates import Arrival
 
-_ARCHIVE_AGE_SECONDS = 24 * 3600
+ARCHIVE_AGE_SECONDS = 24 * 3600
 _CAPTIONLESS_WAITS = 5
 PHOTO_WEIGHT = 6
 
 
 @dataclass(frozen=True)
 class Stored:
-    publication: Publication
+    row: Publication | Delivery
     changed: bool
     """False for a repeat, a reaction or an older version."""
 
@@ -52,21 +54,28 @@ class AlbumTimes:
     only_if_behind: bool
     """Nothing about this part calls for that wait."""
 
+    def quiet_until(self, now: float, *, has_words: bool) -> float:
+        """The caption may be on a part that is still to come, and may carry a filter."""
+        return now + self.quiet * (1 if has_words else _CAPTIONLESS_WAITS)
+
+    def waits_for_ingest(self, session: Session, account: str | None) -> bool:
+        return not self.only_if_behind or is_behind(session, account)
+
 
 def lock_chat(session: Session, chat_id: int) -> None:
     """Whoever adds parts or publications of a chat takes this first."""
     lock_name(session, f"chat:{chat_id}")
 
 
-def store_part(session: Session, arrival: Arrival) -> Part:
-    """Keep a live message, unless a newer version of it is stored."""
+def store_part(session: Session, arrival: Arrival) -> tuple[Part, bool]:
+    """Keep a live message, unless a newer version of it is stored. True: it was known."""
     message = arrival.message
     lock_chat(session, message.chat.id)
     part = session.get(Part, (message.chat.id, message.message_id))
     if part is None:
         session.add(part := Part(**part_values(arrival)))
         session.flush()
-        return part
+        return part, False
     if arrival.bot_id != part.bot_id:
         part.note_file_ids(part.bot_id, part.payload)
         part.note_file_ids(arrival.bot_id, arrival.payload)
@@ -75,7 +84,7 @@ def store_part(session: Session, arrival: Arrival) -> Part:
         # A reaction comes as an edit too.
         part.revision += _content(part.payload) != _content(arrival.payload)
         fill_part(part, arrival)
-    return part
+    return part, True
 
 
 def is_used(session: Session, site: str, chat_id: int, message_id: int) -> bool:
@@ -102,19 +111,19 @@ def mirror_part(
         publication.is_unseen_edit = publication.is_archive and arrival.is_edit
         session.add(publication)
         session.flush()
-        if is_ours := _is_announcement(session, arrival):
+        if is_our_own := is_ours(session, arrival):
             # With this request, neither an edit nor a retry gives it a post.
             publication.state, publication.requested = (
                 PublicationState.SKIPPED,
                 RequestedAction.RETIRE,
             )
-            publication.reason = _("it is an announcement of an article")
+            publication.reason = _("it is an announcement or a crosspost of ours")
         elif held_for:
             hold(publication, held_for)
         else:
             _schedule(session, route, publication, now, times, has_words=part.has_words)
         session.add(PartUse(**use_values(publication, part)))
-        return Stored(publication, changed=not is_ours)
+        return Stored(publication, changed=not is_our_own)
 
     # The message itself may come after its edit, as in a file for `submit`.
     if is_seen_at_last := publication.is_unseen_edit and not arrival.is_edit:
@@ -146,10 +155,10 @@ def mirror_part(
 
 
 def store_unread(
-    session: Session, update: Mapping[str, Any], route: MirrorRoute | None, error: PressrelayError
+    session: Session, update: Mapping[str, Any], route: IncomingRoute | None, error: PressrelayError
 ) -> Stored:
     """Keep an update that cannot be understood, for a later release or a person."""
-    site = route.site if route else ""
+    site = route.site if isinstance(route, MirrorRoute) else ""
     key = f"tg-update:{sha256(json.dumps(update, sort_keys=True).encode()).hexdigest()[:16]}"
     lock_name(session, key)
     if known := session.scalar(select(Publication).filter_by(site=site, key=key)):
@@ -194,14 +203,19 @@ def publication_values(route: MirrorRoute, message: Message, now: float) -> dict
         "chat_username": _username(route, chat),
         "message_id": message.message_id,
         "is_album": bool(album),
-        "is_archive": message.date < now - _ARCHIVE_AGE_SECONDS,
+        "is_archive": message.date < now - ARCHIVE_AGE_SECONDS,
         "created_at": now,
         "updated_at": now,
         "state": PublicationState.PENDING,
-        "title": (message.text or message.caption or "").strip().partition("\n")[0][:100],
+        "title": first_line(message),
         "revision": 0,
         "weight": weight_of(message),
     }
+
+
+def first_line(message: Message) -> str:
+    """A title, until the worker has made a better one."""
+    return (message.text or message.caption or "").strip().partition("\n")[0][:100]
 
 
 def use_values(publication: Publication, part: Part) -> dict[str, Any]:
@@ -255,12 +269,12 @@ def _username(route: MirrorRoute, chat: Chat) -> str | None:
     return chat.username
 
 
-def _is_announcement(session: Session, arrival: Arrival) -> bool:
+def is_ours(session: Session, arrival: Arrival) -> bool:
     """Also its copy, which Telegram forwards to the channel's discussion group by itself."""
     message = arrival.message
     origin = forwarded_place(message) if arrival.payload.get("is_automatic_forward") else None
     chat_id, message_id = origin or (message.chat.id, message.message_id)
-    return is_announcement(session, chat_id, message_id, message.text or message.caption or "")
+    return is_announcement(session, chat_id, message_id, message)
 
 
 def _album_of(session: Session, site: str, message: Message) -> int | None:
@@ -289,12 +303,10 @@ def _schedule(
     elif publication.post_id is not None:
         publication.make_due(now + times.quiet)
     else:
-        # The caption may be on a part that is still to come, and may carry a filter.
-        quiet_until = now + times.quiet * (1 if has_words else _CAPTIONLESS_WAITS)
+        quiet_until = times.quiet_until(now, has_words=has_words)
         publication.make_due(quiet_until)
         publication.state = PublicationState.STAGED
-        waits = not times.only_if_behind or is_behind(session, route.account)
-        if waits or is_waiting(session, publication):
+        if times.waits_for_ingest(session, route.account) or is_waiting(session, publication):
             wait_for_ingest(session, publication, quiet_until, times.for_ingest)
     if publication.state == PublicationState.SKIPPED:
         publication.state = PublicationState.PENDING

@@ -1,5 +1,8 @@
 """The message that a mirrored post began as, however it came to its site."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from sqlalchemy import select
 
 from shared.destinations.channel import channel_key
@@ -11,22 +14,36 @@ from shared.store.mirror.tables import PartUse, Publication
 from shared.store.sites import Site
 from shared.telegram.forwards import forwarded_place
 from shared.telegram.messages import parse_message
+from shared.telegram.objects import Chat
 from shared.telegram.settings import SERVICE
 
 
 def origin_of(session: Session, row: Publication) -> PostOrigin:
-    key, channels = row.key, _spellings(row.chat_id, row.chat_username)
+    channels, places = _spellings(row.chat_id, row.chat_username), ((row.chat_id, row.message_id),)
+    own = PostOrigin(row.key, row.key, channels, row.is_archive, places)
     forwards = select(Part).join(PartUse).filter_by(publication_id=row.id)
     forwards = forwards.where(Part.forward_key.is_not(None)).order_by(Part.message_id)
-    part = session.scalar(forwards.limit(1))
-    if part and (source := (message := parse_message(part.payload)).forward_origin):
-        if place := forwarded_place(message):
-            key = _key_at(session, *place)
-        elif source.date:
-            key = f"tg-forward:{source.date}:{part.forward_key}"
-        if source.chat:
-            channels |= _spellings(source.chat.id, source.chat.username)
-    return PostOrigin(key, row.key, channels, row.is_archive)
+    return _through(session, own, session.scalar(forwards.limit(1)))
+
+
+def origin_of_post(session: Session, parts: Sequence[Part], chat: Chat) -> PostOrigin:
+    """The same for a crosspost, whether or not its messages are mirrored."""
+    place = chat.id, parts[0].message_id
+    key = _key_at(session, *place)
+    own = PostOrigin(key, key, _spellings(chat.id, chat.username), False, (place,))
+    return _through(session, own, next((part for part in parts if part.forward_key), None))
+
+
+def _through(session: Session, own: PostOrigin, forward: Part | None) -> PostOrigin:
+    if not (forward and (source := (message := parse_message(forward.payload)).forward_origin)):
+        return own
+    if place := forwarded_place(message):
+        own = replace(own, key=_key_at(session, *place), places=(*own.places, place))
+    elif source.date:
+        own = replace(own, key=f"tg-forward:{source.date}:{forward.forward_key}")
+    if source.chat:
+        own = replace(own, channels=own.channels | _spellings(source.chat.id, source.chat.username))
+    return own
 
 
 def _key_at(session: Session, chat_id: int, message_id: int) -> str:

@@ -3,19 +3,20 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Select, select, union_all
+from sqlalchemy import select, union_all
 
 from shared.core.errors import PressrelayError
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.destinations.registry import DESTINATIONS
-from shared.settings.announce import AnnounceRoute
+from shared.settings.outgoing import OutgoingRoute
 from shared.settings.root import Settings
 from shared.store.alarms import STOPS_SENDS, stopped_sites
 from shared.store.database import Database, Session, clock, lock_name
 from shared.store.leases import Lease
 from shared.store.outbox.feeds import feed_states, lock_feeds, unlisted_types
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState
+from shared.store.outbox.turns import Turn, next_turn
 from shared.store.tables import RouteState
 
 MOMENT_SECONDS = 0.25
@@ -29,9 +30,10 @@ _ABANDONED = _("its worker stopped before the messenger's answer came")
 class DeliveryClaim:
     lease: Lease[Channel]
     channel: Channel
-    route: AnnounceRoute
+    route: OutgoingRoute
     row: Delivery
     claimed_at: float
+    is_overtaking: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,35 +61,36 @@ def channel_states(session: Session, keys: Collection[str] | None = None) -> dic
     return {channel.key: channel for channel in session.scalars(query)}
 
 
-def paused_routes(session: Session, routes: Collection[AnnounceRoute]) -> set[str]:
+def paused_routes(session: Session, routes: Collection[OutgoingRoute]) -> set[str]:
     """The keys of those that a person has paused, or an alarm has stopped."""
     names = union_all(select(RouteState.key).where(RouteState.paused), stopped_sites(STOPS_SENDS))
     paused = set(session.scalars(names))
-    return {route.key for route in routes if route.key in paused or route.site in paused}
+    return {route.key for route in routes if not paused.isdisjoint([route.key, *route.sites])}
 
 
 def claim_next(database: Database, settings: Settings, key: str) -> DeliveryClaim | Wait | None:
-    """The oldest article that is due, else one that is uncertain or sent."""
+    """A crosspost that is sent or uncertain, then the oldest new document, then the other work."""
     with database.transaction() as session:
         channel = locked_channel(session, key)
         now = clock(session)
         if channel.lease_until > now:
             return Wait(channel.lease_until - now, is_busy=True)
         _release_abandoned(session, channel, settings, now)
-        routes = settings.announce_by_channel.get(key, ())
+        routes = settings.outgoing_by_channel.get(key, ())
         opens_at = _opening_times(session, routes)
-        ready = [route for route, moment in opens_at.items() if moment <= now]
         sends_at = channel.interval_until - MOMENT_SECONDS
-        if row := _next_due(session, ready, now, may_send=sends_at <= now):
-            return _claim(database, settings, channel, row, now)
-        later = (
-            max(moment, due_at, sends_at if is_send else 0)
-            for route, moment in opens_at.items()
-            for is_send in (True, False)
-            if (due_at := session.scalar(_soonest(route, is_send=is_send))) is not None
-        )
-        soonest = min(later, default=None)
-        return None if soonest is None else Wait(soonest - now)
+        work: list[tuple[int, Turn]] = []
+        for route in (route for route in routes if route.key in opens_at):
+            if turn := next_turn(session, route, now):
+                work.append((1, turn._replace(at=max(turn.at, opens_at[route.key], sends_at))))
+            if turn := _next_other(session, route):
+                rank = 0 if route.sends_whole else 2
+                work.append((rank, turn._replace(at=max(turn.at, opens_at[route.key]))))
+        if due := [(rank, turn) for rank, turn in work if turn.at <= now]:
+            turn = min(due)[1]
+            row = session.get_one(Delivery, turn.delivery_id)
+            return _claim(database, settings, channel, row, now, is_overtaking=turn.is_overtaking)
+        return Wait(min(turn.at for _, turn in work) - now) if work else None
 
 
 def claim_one(
@@ -103,6 +106,11 @@ def claim_one(
         row = session.get_one(Delivery, row.id)
         if row.state not in states:
             return None
+        route = settings.outgoing_routes[row.route]
+        may_be_urgent = route.has_urgent_posts and not row.is_routine
+        is_new = row.is_to_send and not row.shown
+        if is_new and not may_be_urgent and (quiet := route.quiet_until(now) - now):
+            return Wait(quiet)
         channel.retry_at = 0
         return _claim(database, settings, channel, row, now)
 
@@ -116,13 +124,14 @@ def channels_with_work(database: Database, settings: Settings, ahead: float) -> 
         if not (due := session.execute(query).all()):
             return set()
         routes = [
-            settings.announce_routes[key] for key, _ in due if key in settings.announce_routes
+            settings.outgoing_routes[key] for key, _ in due if key in settings.outgoing_routes
         ]
         opens_at = _opening_times(session, routes)
         work = {
-            (settings.announce_routes[route].channel, is_send)
+            (settings.outgoing_routes[route].channel, is_send)
             for route, is_send in due
             if opens_at.get(route, soon) < soon
+            and not (is_send and _waits_past(session, settings.outgoing_routes[route], now, soon))
         }
         closed = {
             (key, is_send)
@@ -157,7 +166,13 @@ def make_uncertain(row: Delivery, settings: Settings, now: float, error: Pressre
 
 
 def _claim(
-    database: Database, settings: Settings, channel: Channel, row: Delivery, now: float
+    database: Database,
+    settings: Settings,
+    channel: Channel,
+    row: Delivery,
+    now: float,
+    *,
+    is_overtaking: bool = False,
 ) -> DeliveryClaim | Wait:
     free_at = channel.free_at(for_new_message=row.is_to_send)
     wait = max(free_at - MOMENT_SECONDS, channel.retry_at) - now
@@ -165,7 +180,8 @@ def _claim(
         return Wait(wait)
     lease = Lease(database, Channel, settings.worker)
     lease.take([channel], now)
-    return DeliveryClaim(lease, channel, settings.announce_routes[row.route], row, now)
+    route = settings.outgoing_routes[row.route]
+    return DeliveryClaim(lease, channel, route, row, now, is_overtaking)
 
 
 def _release_abandoned(session: Session, channel: Channel, settings: Settings, now: float) -> None:
@@ -180,25 +196,27 @@ def _release_abandoned(session: Session, channel: Channel, settings: Settings, n
     Lease.release(channel)
 
 
-def _opening_times(session: Session, routes: Sequence[AnnounceRoute]) -> dict[str, float]:
+def _opening_times(session: Session, routes: Sequence[OutgoingRoute]) -> dict[str, float]:
     """From when each route may be worked on. Paused and unlisted ones are left out."""
     feeds, paused = feed_states(session, routes), paused_routes(session, routes)
     return {
-        route.key: feeds[route.key].retry_at
+        route.key: feeds[route.key].retry_at if route.key in feeds else 0
         for route in routes
         if route.key not in paused and not unlisted_types(route, feeds.get(route.key))
     }
 
 
-def _next_due(
-    session: Session, routes: Collection[str], now: float, *, may_send: bool
-) -> Delivery | None:
-    due = select(Delivery).where(Delivery.route.in_(routes), Delivery.due_at <= now)
-    sends = due.where(_IS_SEND).order_by("published_at", "post_id")
-    send = session.scalar(sends.limit(1)) if may_send else None
-    return send or session.scalar(due.where(~_IS_SEND).order_by("due_at").limit(1))
+def _next_other(session: Session, route: OutgoingRoute) -> Turn | None:
+    """Of those that are sent or uncertain."""
+    due = select(Delivery.id, Delivery.due_at).filter_by(route=route.key)
+    due = due.where(Delivery.due_at.is_not(None), ~_IS_SEND).order_by(Delivery.due_at)
+    row = session.execute(due.limit(1)).first()
+    return Turn((row.due_at,), row.id, row.due_at, False) if row else None
 
 
-def _soonest(route: str, *, is_send: bool) -> Select[float | None]:
-    due = select(Delivery.due_at).filter_by(route=route).where(Delivery.due_at.is_not(None))
-    return due.where(_IS_SEND if is_send else ~_IS_SEND).order_by(Delivery.due_at).limit(1)
+def _waits_past(session: Session, route: OutgoingRoute, now: float, moment: float) -> bool:
+    """Though one of its documents is due by then."""
+    if not (route.sends_whole or route.quiet_hours):
+        return False
+    turn = next_turn(session, route, now)
+    return turn is None or turn.at > moment

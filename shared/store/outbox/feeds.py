@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, delete, false, func, insert, select, update
 
 from shared.core.reasons import ReasonCode
 from shared.settings.announce import AnnounceRoute
+from shared.settings.outgoing import OutgoingRoute
 from shared.settings.root import Settings
 from shared.store.alarms import stopped_sites
 from shared.store.database import Database, Session, clock, locked_row
@@ -37,7 +38,7 @@ def lock_feeds(session: Session, routes: Iterable[str]) -> dict[str, Feed]:
     return {key: locked_row(session, Feed, route=key) for key in sorted(set(routes))}
 
 
-def feed_states(session: Session, routes: Iterable[AnnounceRoute] | None = None) -> dict[str, Feed]:
+def feed_states(session: Session, routes: Iterable[OutgoingRoute] | None = None) -> dict[str, Feed]:
     query = select(Feed)
     if routes is not None:
         query = query.where(Feed.route.in_([route.key for route in routes]))
@@ -52,9 +53,10 @@ def poll_state(session: Session, site: str) -> SitePoll | None:
     return session.get(SitePoll, site)
 
 
-def unlisted_types(route: AnnounceRoute, feed: Feed | None) -> list[str]:
+def unlisted_types(route: OutgoingRoute, feed: Feed | None) -> list[str]:
     """The post types at which the route has yet to take its first scan."""
-    return [name for name in route.post_types if feed is None or name not in feed.listed_types]
+    types = route.post_types if isinstance(route, AnnounceRoute) else ()
+    return [name for name in types if feed is None or name not in feed.listed_types]
 
 
 class DuePoll(NamedTuple):
@@ -114,11 +116,16 @@ def is_poll_due(poll: SitePoll | None, settings: Settings, now: float) -> bool:
     return not is_resting(poll, now) and poll.polled_at + settings.worker.poll_site_seconds <= now
 
 
-def start_afresh(database: Database, routes: Collection[AnnounceRoute]) -> None:
+def start_afresh(database: Database, routes: Collection[OutgoingRoute]) -> None:
     """Poll now, and end the backoffs: a restart or a reload usually follows a fix."""
-    sites, keys = {route.site for route in routes}, {route.key for route in routes}
+    sites, keys = (
+        {site for route in routes for site in route.sites},
+        {route.key for route in routes},
+    )
     channels = {route.channel for route in routes}
+    waiting = (Delivery.state == DeliveryState.PENDING) & Delivery.route.in_(keys)
     for ending in (
+        update(Delivery).where(waiting, Delivery.is_routine).values(is_routine=False),
         update(SitePoll).where(SitePoll.site.in_(sites)).values(polled_at=0, retry_at=0),
         update(Feed).where(Feed.route.in_(keys), Feed.retry_at > 0).values(retry_at=0),
         update(Channel).where(Channel.key.in_(channels), Channel.retry_at > 0).values(retry_at=0),

@@ -7,6 +7,7 @@ from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from shared.destinations.messages import Receipt
+from shared.destinations.whole import SentFile
 from shared.store.tables import Json, RowId, Stateful, Table, Words
 
 UNSURE = "?"
@@ -14,7 +15,7 @@ UNSURE = "?"
 
 _TRACES = (
     *("account", "chat_id", "link", "text_digest", "is_last"),
-    *("version", "url", "cover", "has_cover"),
+    *("version", "url", "cover", "has_cover", "files"),
 )
 
 
@@ -90,6 +91,9 @@ class Piece(Stateful):
     cover: Mapped[str | None] = mapped_column(Words)
     """The same for the key of the document's cover, even if it was left out. Empty: it had none."""
     has_cover: Mapped[bool]
+    """It shows a file."""
+    files: Mapped[Any] = mapped_column(Json, nullable=True)
+    """A crosspost's `SentFile`s. Its `url` stands for its buttons, and its `cover` for these."""
     is_to_update: Mapped[bool] = mapped_column(default=False)
     """A person has asked for it to be written anew."""
     is_last: Mapped[bool]
@@ -104,6 +108,10 @@ class Piece(Stateful):
     @property
     def remote_messages(self) -> list[Receipt]:
         return [Receipt(self.chat_id, row.message_id, row.url) for row in self.receipts]
+
+    @property
+    def sent_files(self) -> list[SentFile]:
+        return [SentFile(**file) for file in self.files or ()]
 
     def restore(self, earlier: "Piece") -> None:
         """Describe it as it was before a request that provably changed nothing."""

@@ -54,9 +54,9 @@ class DeliveryState(StrEnum):
 
 # An answer counts however late it comes, so nearly every state may become `sent`.
 _TRANSITIONS = {
-    "archive": "pending held sending sent failed dropped",
+    "archive": "pending held sending sent failed skipped dropped",
     "pending": "archive held sending sent failed skipped dropped",
-    "held": "pending sent dropped",
+    "held": "pending sent skipped dropped",
     "sending": "archive pending sent uncertain",
     "sent": "pending held retracted deleted",
     "uncertain": "archive pending sent dropped",
@@ -76,13 +76,28 @@ MAYBE_SEEN = (
 )
 """Readers may have seen an announcement in these states."""
 TAKEN_BACK = (DeliveryState.RETRACTED, DeliveryState.DELETED)
+_STALLED = (
+    DeliveryState.UNCERTAIN,
+    DeliveryState.FAILED,
+    DeliveryState.HELD,
+    DeliveryState.DROPPED,
+)
 
 
-class CoverRefusal(StrEnum):
-    """What the messenger has refused of the cover so far."""
+NO_SITE = ""
+"""A crosspost's `site`."""
 
-    ADDRESS = "address"
-    IMAGE = "image"
+
+class Refusal(StrEnum):
+    """How a file goes that the messenger has refused, and what else it may have refused."""
+
+    AS_UPLOAD = "as_upload"
+    AS_DOCUMENT = "as_document"
+    LEFT_OUT = "left_out"
+    REPLY = ":reply"
+    SEQUEL = ":sequel"
+    """A late piece, as a reply to the one before it."""
+    BUTTONS = ":buttons"
 
 
 class Delivery(Stateful, Failing):
@@ -92,7 +107,7 @@ class Delivery(Stateful, Failing):
     __table_args__ = (
         partial_index(
             "announcements_attached",
-            *("site", "post_id", "messenger", "chat"),
+            *("site", "post_id", "messenger", "chat", "from_chat_id"),
             where="NOT is_detached",
             unique=True,
         ),
@@ -103,13 +118,19 @@ class Delivery(Stateful, Failing):
         partial_index("announcements_new", "route", "new_at", where="new_at IS NOT NULL"),
         partial_index("announcements_gone", "route", "gone_at", where="gone_at IS NOT NULL"),
         partial_index("announcements_by_origin", "origin", where="origin IS NOT NULL"),
+        partial_index(
+            "announcements_albums", "album_quiet_until", where="album_quiet_until IS NOT NULL"
+        ),
         partial_index("announcements_by_sent_at", "sent_at", where="sent_at IS NOT NULL"),
     )
     transitions: ClassVar = {state: after.split() for state, after in _TRANSITIONS.items()}
 
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
     site: Mapped[str] = site_column()
+    from_chat_id: Mapped[int] = mapped_column(default=0)
+    """A crosspost's Telegram chat."""
     post_id: Mapped[int]
+    """The article's, or that of the crosspost's first message."""
     messenger: Mapped[str]
     chat: Mapped[str]
     """As its route spells it: an id or a @name."""
@@ -127,7 +148,7 @@ class Delivery(Stateful, Failing):
     title: Mapped[str] = mapped_column(Words)
     url: Mapped[str] = mapped_column(Words)
     warning: Mapped[str | None] = mapped_column(Words)
-    """Why it has no cover."""
+    """Why it lacks a file."""
     published_at: Mapped[float]
     modified_at: Mapped[float | None]
     """Of the article as it was last read, or None if it may have changed within that second."""
@@ -147,9 +168,18 @@ class Delivery(Stateful, Failing):
     """When to send it, to sync one that is sent, or to settle one that is uncertain."""
     rate_limits: Mapped[int] = mapped_column(default=0)
     """How often the messenger has put it off."""
-    cover_refusal: Mapped[str | None]
+    is_routine: Mapped[bool] = mapped_column(default=False)
+    """It proved not to be urgent, so it waits out the quiet hours, and then for its turn."""
+    album_quiet_until: Mapped[float | None]
+    """Set while a crosspost's album waits for ingest, as an `AlbumWait` is for a post."""
+    revision: Mapped[int] = mapped_column(default=0)
+    """Rises with each change of a crosspost's parts."""
+    shown_revision: Mapped[int] = mapped_column(default=0)
+    """The one that its messages were last made from, or compared with."""
+    refusals: Mapped[Any] = mapped_column(Json, nullable=True)
+    """As `Rendering` keeps them."""
     saved: Mapped[Any] = mapped_column(Json, nullable=True)
-    """What the destination had uploaded when the service put the message off."""
+    """What the destination has uploaded for a message that is still to go, by the files' keys."""
 
     generation: Mapped[int] = mapped_column(default=0)
     """How often it has begun anew: after a retraction, or because a person has asked."""
@@ -182,6 +212,10 @@ class Delivery(Stateful, Failing):
     @property
     def channel(self) -> str:
         return channel_key(self.messenger, self.chat)
+
+    @property
+    def is_crosspost(self) -> bool:
+        return bool(self.from_chat_id)
 
     def match(self, article: Article) -> Match:
         """Whether this is the article that the row stands for."""
@@ -234,8 +268,8 @@ class Delivery(Stateful, Failing):
         return next((p for p in self._generation if p.state == PieceState.UNANSWERED), None)
 
     @property
-    def progress(self) -> list[str]:
-        return [self.state, *(piece.state for piece in self.pieces)]
+    def progress(self) -> list[object]:
+        return [self.state, self.revision, *(piece.state for piece in self.pieces)]
 
     @property
     def message_id(self) -> str | None:
@@ -257,6 +291,11 @@ class Delivery(Stateful, Failing):
     @property
     def is_retraction_held(self) -> bool:
         return self.state == DeliveryState.HELD and self.reason_code == ReasonCode.RETRACTION_HELD
+
+    @property
+    def is_stalled(self) -> bool:
+        """It goes no further without a person."""
+        return self.state in _STALLED and not self.is_retraction_held
 
     @property
     def may_be_seen(self) -> bool:
@@ -298,7 +337,8 @@ class Delivery(Stateful, Failing):
             self.become(DeliveryState.PENDING, now, reason, due_at=now)
         else:
             # The document may have changed between two pieces.
-            is_mixed = len({piece.version for piece in self.shown}) > 1
+            versions = {piece.version for piece in self.shown}
+            is_mixed = len(versions) > 1 and not self.is_crosspost
             self.become(DeliveryState.SENT, now, reason, due_at=now if is_mixed else None)
 
     def note_found(self, now: float, message: FoundMessage) -> Piece:
@@ -307,7 +347,7 @@ class Delivery(Stateful, Failing):
             self.start_generation()
         piece = next((p for p in self._generation if not p.receipts), None) or self.add_piece()
         piece.messenger, piece.chat_id = self.messenger, message.receipt.chat_id
-        piece.link, piece.has_cover = message.link, message.has_cover
+        piece.link, piece.has_cover = message.link, bool(message.uploads)
         piece.version, piece.is_last = piece.version or "", True
         self.note_sent(now, [message.receipt], _("it was found in the channel"))
         self.sent_at = message.sent_at
@@ -363,7 +403,12 @@ class Delivery(Stateful, Failing):
         """Make room for new messages."""
         self.generation += 1
         self.sent_at = self.sent_at if self.standing else None
-        self.send_token = self.cover_refusal = self.warning = None
+        self.send_token = self.refusals = self.warning = None
+
+    def come_back(self, now: float) -> None:
+        """After a retraction."""
+        self.start_generation()
+        self.become(DeliveryState.PENDING, now, due_at=now)
 
     def become(
         self,
@@ -374,8 +419,10 @@ class Delivery(Stateful, Failing):
         due_at: float | None = None,
     ) -> None:
         self.clear_failures()
-        if state == DeliveryState.SENT and due_at is None and self.is_requested:
+        is_behind = self.is_requested or (self.standing and self.revision != self.shown_revision)
+        if state == DeliveryState.SENT and due_at is None and is_behind:
             due_at = now
+        self.album_quiet_until = None
         self.state, self.due_at, self.updated_at, self.rate_limits = state, due_at, now, 0
         if isinstance(reason, PressrelayError):
             self.set_reason(reason)

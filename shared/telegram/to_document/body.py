@@ -1,5 +1,6 @@
 """Reads a message, or the messages of an album, into one document."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -34,12 +35,14 @@ def read_body(sources: Sequence[RoutedMessage]) -> tuple[Block, ...]:
     if sum(bool(part.text) for part in parts) < 2:
         blocks += _as_one(parts, is_text_first)
     else:
+        longest = math.inf if sources[0].rules.keeps_typed_layout else _CAPTION_LENGTH
         for has_text, run in groupby(parts, lambda part: bool(part.text)):
             if not has_text:
                 blocks += _as_one(list(run), is_text_first)
                 continue
             for part in run:
-                blocks += _as_one([part if is_text_first else _captioned(part)], is_text_first)
+                own = part if is_text_first else _captioned(part, longest)
+                blocks += _as_one([own], is_text_first)
     for read in (read_cards, read_buttons):
         blocks += (block for source in sources for block in read(source))
     return rebuild(blocks, unless_empty)
@@ -63,9 +66,9 @@ def _as_one(parts: Sequence[_Part], is_text_first: bool) -> list[Block]:
     return [*texts, *media] if is_text_first else [*media, *texts]
 
 
-def _captioned(part: _Part) -> _Part:
+def _captioned(part: _Part, longest: float) -> _Part:
     match part.text:
-        case [Paragraph() as only] if len(only.text) <= _CAPTION_LENGTH:
+        case [Paragraph() as only] if len(only.text) <= longest:
             return part._replace(text=[replace(only, is_caption=True)])
         case _:
             return part
@@ -79,6 +82,8 @@ def _read_text(source: RoutedMessage) -> Sequence[Block]:
         text = source.read(message.text, message.entities)
     else:
         text = source.read(message.caption or "", message.caption_entities)
+    if source.rules.keeps_typed_layout:
+        return [] if text.is_blank else [Paragraph(text)]
     return lay_out(text, embed_videos=source.rules.embed_videos)
 
 

@@ -139,7 +139,7 @@ def _poll(poll: Poll, source: RoutedMessage) -> Iterator[Block]:
     answer.append(source.read(poll.explanation, poll.explanation_entities))
     # Notes, so that the excerpt does not give the answer away.
     if notes := tuple(_note(text) for text in answer if text):
-        yield Details(Text.of(source.word("answer")), notes)
+        yield Details(Text.of(source.word("answer")), notes, is_secret=True)
 
 
 def _option(option: PollOption, poll: Poll, source: RoutedMessage) -> Iterator[Block]:

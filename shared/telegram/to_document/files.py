@@ -114,7 +114,8 @@ def _media(kind: MediaKind, file: File, source: RoutedMessage) -> Media:
     wanted = _wanted(kind, file)
     if kind in ("video", "animation") and file.thumbnail:
         wanted = replace(wanted, stand_in=_wanted("photo", file.thumbnail))
-    return Media(kind=kind, file=wanted, post_url=source.url, duration=file.duration)
+    part = source.message.message_id
+    return Media(kind=kind, file=wanted, post_url=source.url, duration=file.duration, part=part)
 
 
 def _wanted(kind: MediaKind, file: File) -> FileRef:

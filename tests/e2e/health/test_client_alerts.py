@@ -81,7 +81,7 @@ def test_a_chat_that_is_out_of_reach_or_mirrored_is_the_operators_problem(
     }
     write_client(relay, "bolt", tables | {"telegram": {"alert_chat": shop.id}})
     refused = relay.command("reload", code=2).stderr
-    assert "bolt.toml: telegram.alert_chat: a route mirrors that chat" in refused
+    assert "bolt.toml: telegram.alert_chat: a route takes that chat's posts" in refused
 
     relay.configure_mirror(chat=f"@{channel.username}")
     write_client(relay, "bolt", tables | {"telegram": {"alert_chat": channel.id}})

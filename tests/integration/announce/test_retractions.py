@@ -100,6 +100,6 @@ def test_the_mirror_still_knows_the_first_message(
     echo = channel.post(text=channel.received[0].text, queue=False)
     message_in(echo)["message_id"] = first
 
-    assert receive(announcer.relay, echo)[0].publication.state == "skipped"
+    assert receive(announcer.relay, echo)[0].row.state == "skipped"
     with announcer.relay.database.reading() as session:
         assert announced_message_ids(session, channel.id, None) == {first, second}

@@ -120,6 +120,6 @@ def test_the_mirror_knows_an_announcement_without_its_id_and_in_a_discussion_gro
 
     stored = [receive(announcer.relay, update)[0] for update in (echo, copy, own)]
 
-    assert [item.publication.state for item in stored] == ["skipped", "skipped", "pending"]
+    assert [item.row.state for item in stored] == ["skipped", "skipped", "pending"]
     with announcer.relay.database.reading() as session:
         assert announced_message_ids(session, channel.id, None) == {answered.message_id}

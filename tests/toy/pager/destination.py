@@ -72,13 +72,13 @@ class PagerDestination(Destination, Editable, Deletable):
         texts = (line[: self.limits.text_length // 2] for line in lines)
         return [Outgoing(html=text, plain=text, link=document.url) for text in texts]
 
-    def prepare(self, message, cover, saved):
+    def prepare(self, message, files, uploads):
         return Prepared({"room": self.channel.chat, "text": message.plain})
 
     def send(self, message, *, key):
         return [Receipt(self.channel.chat, self.client.call("page", **message.body, key=key)["id"])]
 
-    def edit(self, sent, message, *, keeps_cover, keeps_link):
+    def edit(self, sent, message, *, keeps_files, keeps_buttons):
         text = message.body["text"]
         self.client.call("edit", room=sent[0].chat_id, id=sent[0].message_id, text=text)
 

@@ -1,0 +1,146 @@
+"""Gives a stored part to its delivery in a crosspost route's channel."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from shared.core.errors import PressrelayError
+from shared.core.language import _
+from shared.core.reasons import ReasonCode
+from shared.settings.crosspost import CrosspostRoute
+from shared.store.database import Session, clock
+from shared.store.inbox.parts import ARCHIVE_AGE_SECONDS, AlbumTimes, Stored, first_line, is_ours
+from shared.store.inbox.tables import Part
+from shared.store.outbox.crossposts import DeliveryPart, is_wanted, parts_of, select_crossposts
+from shared.store.outbox.feeds import lock_feeds
+from shared.store.outbox.tables import NO_SITE, Delivery, DeliveryState
+from shared.telegram.links import post_url
+from shared.telegram.messages import Message
+from shared.telegram.updates import Arrival
+
+_OUR_OWN = PressrelayError(_("pressrelay itself sent it"), ReasonCode.COPY)
+_ONLY_EDITED = _("only an edit of it came, and the post is older than the route or than a day")
+_WITHDRAWN = _("the post no longer passes the route's filter")
+
+
+def crosspost_part(
+    session: Session,
+    route: CrosspostRoute,
+    arrival: Arrival,
+    part: Part,
+    times: AlbumTimes,
+    held_for: str | None,
+    *,
+    was_known: bool,
+) -> Stored:
+    """If the part is news to the route's channel, make its delivery due or hold it."""
+    lock_feeds(session, [route.key])
+    row, use = find_crosspost(session, route, part)
+    now, message = clock(session), arrival.message
+    if row is None:
+        session.add(row := Delivery(**crosspost_values(route, message, now)))
+        # A reaction comes as an edit too, and must not bring an old post to the channel's end.
+        if arrival.is_edit and (was_known or message.date < now - ARCHIVE_AGE_SECONDS):
+            row.become(DeliveryState.ARCHIVE, now, _ONLY_EDITED)
+            row.is_archive = True
+        elif held_for:
+            row.become(DeliveryState.HELD, now, held_for)
+        else:
+            row.become(DeliveryState.PENDING, now, due_at=now)
+        session.flush()
+    elif row.state == DeliveryState.ARCHIVE and _is_new(row, arrival, now) and not held_for:
+        row.become(DeliveryState.PENDING, now, due_at=now)
+        row.is_archive = False
+    elif use and use.revision == part.revision:
+        return Stored(row, changed=False)
+    row.route = route.key
+    note_part(session, row, part, use)
+    if use is None and not row.pieces and is_ours(session, arrival):
+        if row.state in (DeliveryState.PENDING, DeliveryState.HELD, DeliveryState.ARCHIVE):
+            row.become(DeliveryState.SKIPPED, now, _OUR_OWN)
+        return Stored(row, changed=False)
+    if not row.pieces and (line := first_line(message)):
+        row.title = line
+    take_up_change(session, route, row, now)
+    if message.media_group_id:
+        _gather_album(session, route, row, times, now)
+    return Stored(row, changed=True)
+
+
+def find_crosspost(
+    session: Session, route: CrosspostRoute, part: Part
+) -> tuple[Delivery | None, DeliveryPart | None]:
+    """The part's delivery, or its album's."""
+    message_ids: Any = [part.message_id]
+    if part.media_group_id:
+        album = {"chat_id": part.chat_id, "media_group_id": part.media_group_id}
+        message_ids = select(Part.message_id).filter_by(**album)
+    query = select_crossposts(part.chat_id, message_ids, route.messenger, [str(route.chat)])
+    found = session.execute(query).all()
+    own = ((row, use) for row, use in found if use.message_id == part.message_id)
+    return next(own, (found[0][0] if found else None, None))
+
+
+def has_crosspost(session: Session, route: CrosspostRoute, part: Part) -> bool:
+    """It loads no row, as the route's feed is not locked yet."""
+    query = select_crossposts(part.chat_id, [part.message_id], route.messenger, [str(route.chat)])
+    return bool(session.scalar(select(query.exists())))
+
+
+def crosspost_values(route: CrosspostRoute, message: Message, now: float) -> dict[str, Any]:
+    return {
+        "site": NO_SITE,
+        "from_chat_id": message.chat.id,
+        "post_id": message.message_id,
+        "messenger": route.messenger,
+        "chat": str(route.chat),
+        "route": route.key,
+        "post_type": "",
+        "created_at": now,
+        "updated_at": now,
+        "title": first_line(message),
+        "url": post_url(message.chat, message.message_id),
+        "published_at": message.date,
+    }
+
+
+def note_part(session: Session, row: Delivery, part: Part, use: DeliveryPart | None) -> None:
+    if use is None:
+        use = DeliveryPart(chat_id=part.chat_id, message_id=part.message_id, delivery_id=row.id)
+        session.add(use)
+    use.revision = part.revision
+    row.revision, row.is_routine = row.revision + 1, False
+
+
+def take_up_change(session: Session, route: CrosspostRoute, row: Delivery, now: float) -> None:
+    """Its post has changed. An attempt that is under way learns that from `revision`."""
+    is_filtered = row.state == DeliveryState.SKIPPED and row.reason_code != ReasonCode.COPY
+    if row.state == DeliveryState.SENT:
+        row.due_at = now if row.sent_at else None
+    elif row.is_stalled and row.standing and not is_wanted(session, route, row):
+        if route.retract:
+            row.cut_short(now, _WITHDRAWN, may_go_on=row.state != DeliveryState.DROPPED)
+    elif row.may_return:
+        if is_wanted(session, route, row):
+            row.come_back(now)
+    elif is_filtered or row.state == DeliveryState.FAILED:
+        row.become(DeliveryState.PENDING, now, due_at=now)
+
+
+def _is_new(row: Delivery, arrival: Arrival, now: float) -> bool:
+    """The message itself may come after its edit, or after an export that holds it."""
+    return not arrival.is_edit and row.published_at > now - ARCHIVE_AGE_SECONDS
+
+
+def _gather_album(
+    session: Session, route: CrosspostRoute, row: Delivery, times: AlbumTimes, now: float
+) -> None:
+    if row.state not in (DeliveryState.PENDING, DeliveryState.SENT) or row.due_at is None:
+        return
+    if row.pieces:
+        row.due_at = now + times.quiet
+        return
+    has_words = any(part.has_words for part in parts_of(session, row))
+    row.due_at = times.quiet_until(now, has_words=has_words)
+    if row.album_quiet_until or times.waits_for_ingest(session, route.from_account):
+        row.album_quiet_until, row.due_at = row.due_at, row.due_at + times.for_ingest

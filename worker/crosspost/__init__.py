@@ -1,0 +1,1 @@
+"""A Telegram post as the outbox's source."""
