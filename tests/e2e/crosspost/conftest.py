@@ -29,6 +29,8 @@ def relay(request, make_relay, telegram, telegram_proxy, channel, max_api, max_p
 
     def route(target, **settings):
         relay.configure(crosspost=[crosspost(channel, target, **settings)])
+        if has_database:
+            relay.command("migrate")
         return relay.start()
 
     relay.route = route
