@@ -21,6 +21,7 @@ from worker.engine.task_names import (
     CLEANUP_TASK,
     DELIVER_TASK,
     DISCOVER_TASK,
+    FETCH_MISSED_TASK,
     FLUSH_TASK,
     LEARN_TITLES_TASK,
     MIRROR_MESSAGE_TASK,
@@ -31,6 +32,7 @@ from worker.engine.task_names import (
 )
 from worker.health.monitor import check_sites, run_monitor
 from worker.health.titles import learn_titles
+from worker.history.missed import fetch_missed
 from worker.ingest.updates import receive
 from worker.mirror import dispatch
 from worker.mirror.cleanup import clean_up_and_log
@@ -88,6 +90,7 @@ task(POLL_SITES_TASK)(poll_sites)
 task(MONITOR_TASK)(run_monitor)
 task(CHECK_SITES_TASK)(check_sites)
 task(LEARN_TITLES_TASK)(learn_titles)
+task(FETCH_MISSED_TASK)(fetch_missed)
 
 
 @task(MIRROR_MESSAGE_TASK)

@@ -19,7 +19,9 @@ from shared.telegram.settings import TelegramSettings
 TELEGRAM = "Telegram"
 _TELEGRAMS_OWN_HOST = "api.telegram.org"
 _MOST_FILE_BYTES = 4000 * 2**20
-_FINAL_FILE_ERRORS = ("file is too big", "invalid file_id", "file_id not specified")
+TOO_BIG = "file is too big"
+"""The `service_code` of a file that no bot may download."""
+_FINAL_FILE_ERRORS = (TOO_BIG, "invalid file_id", "file_id not specified")
 # These come with status 400. A group that forbids only photos still takes the text.
 _SHUT_OUT = re.compile(
     "need administrator rights|have no (rights to send|write access)"
@@ -98,7 +100,8 @@ class TelegramClient:
         except RemoteError as error:
             if error.service_code in _FINAL_FILE_ERRORS:
                 raise unobtainable(
-                    _("Telegram says: {service_code}", service_code=error.service_code)
+                    _("Telegram says: {service_code}", service_code=error.service_code),
+                    error.service_code,
                 ) from None
             raise
         if not path:
@@ -120,8 +123,8 @@ class TelegramClient:
             ) from None
 
 
-def unobtainable(reason: str) -> RemoteError:
-    return RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM)
+def unobtainable(reason: str, words: str = "") -> RemoteError:
+    return RemoteError(reason, ReasonCode.FILE_UNAVAILABLE, service=TELEGRAM, service_code=words)
 
 
 def no_room_for_file(error: OSError) -> RemoteError:

@@ -42,8 +42,8 @@ def store(database_url):
 
 def take(relay, history, folder, *, old=False, **options):
     export = open_export(history.write(folder, old=old))
-    importer = Importer(relay, export, Options(**options), pytest.fail, lambda: None)
-    importer.take(routed_chats(relay, export, str))
+    importer = Importer(relay, Options(**options), pytest.fail, lambda: None)
+    importer.take_export(export, routed_chats(relay, export, str))
 
 
 def posts(relay, site="blog", states=tuple(PublicationState)):

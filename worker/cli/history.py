@@ -28,6 +28,9 @@ def import_export(
         Path | None,
         typer.Argument(metavar="PATH", help="The export's folder, or its result.json."),
     ] = None,
+    from_channel: Annotated[
+        bool, typer.Option("--from-channel", help="Read the history through the reader.")
+    ] = False,
     dry_run: DryRun = False,
     preview: Annotated[
         Path | None,
@@ -64,7 +67,7 @@ def import_export(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Mirror a channel's history from a Telegram Desktop export in JSON. Safe to run again."""
+    """Mirror a channel's history from a JSON export, or through the reader. Safe to run again."""
     from worker.cli.import_flows import run_import, run_undo
     from worker.cli.reporter import reporting
     from worker.history.imports import Options
@@ -72,12 +75,14 @@ def import_export(
 
     if undo and (preview or limit or since or status or not albums):
         raise UsageError("--undo takes back a whole import, and goes only with --dry-run")
-    if not (undo or path):
-        raise UsageError("give the export's folder: pressrelay import PATH")
+    if from_channel and (path or undo):
+        raise UsageError("--from-channel takes no PATH; to take an import back, give --undo its id")
+    if not (undo or path or from_channel):
+        raise UsageError("give the export's folder: pressrelay import PATH; or give --from-channel")
     zone = None if timezone is None else zone_named(timezone)
     options = Options(zone, since_date(since), limit, status and status.value, albums)
     with reporting(config, dry_run=dry_run or preview is not None) as reporter:
-        if path and not undo:
+        if not undo:
             run_import(reporter, path, options, preview)
         else:
             run_undo(reporter, path)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from worker.cli.common import complain, say, stoppable
 from worker.cli.progress import progress_bar, publish_with_progress
 from worker.cli.reporter import Reporter
 from worker.engine.relay import Relay
+from worker.history.channel import take_channels
 from worker.history.chats import routed_chats
 from worker.history.imports import Importer, Options
 from worker.history.preview import Preview
@@ -56,17 +57,16 @@ _UNDONE = {
 
 @stoppable(_RESUME)
 def run_import(
-    reporter: Reporter, path: Path, options: Options, preview_folder: Path | None
+    reporter: Reporter, path: Path | None, options: Options, preview_folder: Path | None
 ) -> None:
+    """With no path, from the channels themselves."""
     relay, started = reporter.relay, time.monotonic()
-    with progress_bar("Checking the export", None):
-        export = open_export(path)
-    chats = routed_chats(relay, export, complain)
+    take, total = _from_export(relay, path) if path else _from_channels(relay)
     zone_of = partial(zone_for_dry_run, relay, warn=complain)
     preview = Preview(preview_folder, options.trial_status, zone_of) if preview_folder else None
-    with progress_bar("Reading", sum(chat.exported.message_count for chat in chats)) as bar:
-        importer = Importer(relay, export, options, complain, bar.advance, preview)
-        importer.take(chats)
+    with progress_bar("Reading", total) as bar:
+        take(importer := Importer(relay, options, complain, bar.advance, preview))
+    reporter.all_well = not importer.unread_chats
     if zones := ", ".join(sorted(importer.assumed_zones)):
         advice = " If the computer that made it was in another, give that as --timezone."
         say(
@@ -74,18 +74,18 @@ def run_import(
             + ("" if options.zone else advice)
         )
     work = Work()
-    for chat, site, tally in importer.tallies:
-        say(f"{chat.exported.name}, {counted(chat.exported.message_count, 'message')}, to {site}:")
+    for name, messages, site, tally in importer.tallies:
+        say(f"{name}, {counted(messages, 'message')}, to {site}:")
         _report_tally(relay, site, tally)
         work.include(tally.work)
-    if not importer.tallies:
+    if path and not importer.tallies:
         say("The export holds no message.")
     if preview:
         preview.finish()
         say(f"Open {preview.index.resolve().as_uri()}")
     if relay.database.dry_run:
         say("This was a dry run: nothing was changed.")
-        reporter.all_well = not importer.bad_messages
+        reporter.all_well &= not importer.bad_messages
         return
 
     publish_with_progress(relay, work, "Publishing")
@@ -99,6 +99,23 @@ def run_import(
         reporter.fail(f"{counted(importer.bad_messages, 'message')} could not be read; see above.")
     if any(count for row, count in list_imports(relay.database) if row.id == importer.import_id):
         say(f"To take its posts back: pressrelay import --undo i{importer.import_id}")
+
+
+def _from_export(relay: Relay, path: Path) -> tuple[Callable[[Importer], None], int | None]:
+    """How to take its messages, and how many they are."""
+    with progress_bar("Checking the export", None):
+        export = open_export(path)
+    chats = routed_chats(relay, export, complain)
+    total = sum(chat.exported.message_count for chat in chats)
+    return partial(Importer.take_export, export=export, chats=chats), total
+
+
+def _from_channels(relay: Relay) -> tuple[Callable[[Importer], None], int | None]:
+    if not relay.settings.mirror:
+        raise UsageError("--from-channel needs a [[mirror]] route")
+    if relay.reader is None:
+        raise UsageError("--from-channel needs a second bot, in [telegram.reader]")
+    return partial(take_channels, reader=relay.reader), None
 
 
 @stoppable(_RESUME)

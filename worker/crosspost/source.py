@@ -25,6 +25,7 @@ from shared.store.outbox.crossposts import copies_of, is_passed, messages_in, pa
 from shared.store.outbox.tables import Delivery, Refusal
 from shared.telegram.links import post_url
 from shared.telegram.messages import Message
+from shared.telegram.reader.file_ids import is_reader_file
 from shared.telegram.settings import SERVICE
 from shared.telegram.to_document.compose import compose
 from shared.telegram.to_document.filters import Verbatim
@@ -132,7 +133,7 @@ class PostSource:
             others = message.video, message.animation, message.audio, message.voice
             for file in filter(None, (*message.photo, message.document, *others)):
                 way = part.way_to_file(file.file_id, bot_id) if file.file_id else None
-                if way and way[0] == bot_id:
+                if way and way[0] == bot_id and not is_reader_file(way[1]):
                     found[file.file_unique_id] = way[1]
         return found
 

@@ -5,7 +5,7 @@ it cannot tell. So a failure is never taken for an empty message.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from tempfile import TemporaryFile
 from typing import IO, Self
 
@@ -21,6 +21,14 @@ from shared.telegram.reader.answers import MOST_IDS, Answer, ChannelState, Remot
 from worker.engine.reader_session import SharedSession
 
 
+def require_room_for_session(settings: Settings) -> None:
+    """For a command that changes nothing else. It may create a database, but upgrades none."""
+    with closing(Database(settings, dry_run=True)) as database:
+        is_new = database.file is not None and not database.file.exists()
+    with closing(Database(settings)) as database:
+        require_current(database, may_upgrade=is_new)
+
+
 class Reader:
     def __init__(self, database: Database, session: SharedSession) -> None:
         self._database, self._session = database, session
@@ -33,10 +41,14 @@ class Reader:
             return None
         if database.dry_run:
             # The session is kept even then, or each dry run would log in again.
-            is_new = database.file is not None and not database.file.exists()
-            require_current(database := Database(settings), may_upgrade=is_new)
+            require_room_for_session(settings)
+            database = Database(settings)
         proxy_url = bot.proxy_url.get_secret_value() if bot.proxy_url else None
         return cls(database, SharedSession(database, bot.reader, proxy_url, settings.worker))
+
+    def log_in(self) -> None:
+        """Any call does so by itself. This one only shows that it can be done."""
+        self._session.ask("channel", lambda client: client.identify())
 
     def channel(self, chat_id: int) -> ChannelState:
         return self._session.ask("channel", lambda client: client.channel(chat_id))

@@ -19,7 +19,12 @@ from shared.store.site_records import changing_site, unchecked_sites
 from worker.engine.relay import Relay
 from worker.engine.rounds import Round, share_of
 from worker.engine.site_names import follow_names
-from worker.engine.task_names import CHECK_SITES_TASK, LEARN_TITLES_TASK, PUBLISH_TASK
+from worker.engine.task_names import (
+    CHECK_SITES_TASK,
+    FETCH_MISSED_TASK,
+    LEARN_TITLES_TASK,
+    PUBLISH_TASK,
+)
 from worker.health.alerts import raise_alerts
 from worker.health.diagnosis import diagnose
 from worker.health.problem import LAST_CHECK, Level, check_interval
@@ -53,6 +58,8 @@ def run_monitor(relay: Relay) -> None:
         end_idle_failures(database, settings)
         probe_telegram(relay)
         snapshot = take_snapshot(database)
+        if settings.telegram.reader and any(gap.until for gap in snapshot.gaps.values()):
+            relay.enqueue(FETCH_MISSED_TASK)
         alerted = [problem for problem in diagnose(settings, snapshot) if problem.cause]
         raised = raise_alerts(relay, lease, snapshot, alerted)
         if all(problem.level is Level.NOTICE for problem in raised):

@@ -1,6 +1,7 @@
 """Whether Telegram's updates come in. A quiet channel is no sign that they do not."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from shared.core.language import _, ngettext
 from shared.core.reasons import ReasonCode
@@ -56,7 +57,8 @@ def _account_problems(
                 is_paused=snapshot.are_paused(*routes),
             )
     if gap := snapshot.gaps.get(account):
-        yield _missed_posts(gap, account)
+        problem = _missed_posts(gap, account)
+        yield _left_to_reader(problem, gap) if settings.telegram.reader else problem
 
 
 def for_account(account: str | None) -> str:
@@ -93,6 +95,20 @@ def _held_up_albums(
             len(waits),
         )
         yield Problem(Level.INFO, headline, reason)
+
+
+def _left_to_reader(problem: Problem, gap: Gap) -> Problem:
+    return replace(
+        problem,
+        advice=_(
+            "The reader fetches them by itself. If this notice stays, run `pressrelay doctor`."
+        ),
+        all_clear=_(
+            "The notice of posts missed after {since} is closed: they were fetched, or a week has "
+            "passed.",
+            since=moment(gap.since),
+        ),
+    )
 
 
 def _missed_posts(gap: Gap, account: str | None) -> Problem:

@@ -1,12 +1,13 @@
-"""Takes an export's messages into the store. Publishing them is the mirror's usual work."""
+"""Takes a chat's history into the store. Publishing them is the mirror's usual work."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from shared.core.errors import BadInputError
+from shared.settings.mirror import MirrorRoute
 from shared.store.database import Database
 from shared.store.loop_guard import announced_message_ids, digests_of, unanswered_announcements
 from shared.store.mirror.imports import begin_import
@@ -36,10 +37,17 @@ class Options:
     infer_albums: bool = True
 
 
+class Passing(NamedTuple):
+    """How a source leaves a message out."""
+
+    skip: Callable[[str], None]
+    """Told the reason."""
+    is_announcement: Callable[[Message], bool]
+
+
 @dataclass
 class Importer:
     relay: Relay
-    export: Export
     options: Options
     complain: Callable[[str], None]
     on_message: Callable[[], None]
@@ -47,51 +55,69 @@ class Importer:
 
     import_id: int | None = None
     bad_messages: int = 0
-    tallies: list[tuple[RoutedChat, str, Tally]] = field(default_factory=list)
-    """Each with its chat and its site."""
+    unread_chats: int = 0
+    tallies: list[tuple[str, int, str, Tally]] = field(default_factory=list)
+    """Each with its chat's name and number of messages, and its site."""
     assumed_zones: set[str] = field(default_factory=set)
     """The names of those that dates without a zone were taken in."""
 
-    def take(self, chats: Sequence[RoutedChat]) -> None:
-        database = self.relay.database
-        if not database.dry_run:
-            accounts = {route.account for chat in chats for route in chat.routes}
-            self.import_id = begin_import(
-                database, self.export.digest, str(self.export.file), accounts
-            )
+    def begin(self, digest: str, path: str, fills_gaps_of: Collection[str | None]) -> None:
+        if not (database := self.relay.database).dry_run:
+            self.import_id = begin_import(database, digest, path, fills_gaps_of)
+
+    def take_export(self, export: Export, chats: Sequence[RoutedChat]) -> None:
+        accounts = {route.account for chat in chats for route in chat.routes}
+        self.begin(export.digest, str(export.file), accounts)
         routed = {chat.exported.number: chat for chat in chats}
-        for number, pairs in groupby(self.export.messages(), lambda pair: pair[0].number):
+        for number, pairs in groupby(export.messages(), lambda pair: pair[0].number):
             if chat := routed.pop(number, None):
-                self._take_chat(chat, self._counted(pairs))
+                self._take_exported(export, chat, self._counted(pairs))
             if not routed:
                 return
 
-    def _take_chat(self, chat: RoutedChat, exported: Iterable[Any]) -> None:
-        options, database = self.options, self.relay.database
-        zone = export_zone(database, self.export, chat, options.zone)
+    def _take_exported(self, export: Export, chat: RoutedChat, exported: Iterable[Any]) -> None:
+        zone = export_zone(self.relay.database, export, chat, self.options.zone)
         if chat.exported.has_local_times:
             self.assumed_zones.add(str(zone))
+        converter = Converter(export.file.parent, chat.in_bot_api, zone)
+
+        def groups(passing: Passing) -> Iterator[list[Converted]]:
+            albums, is_ours = self.options.infer_albums, passing.is_announcement
+            return Reader(converter, is_ours, albums, passing.skip, self.report_bad).groups(
+                exported
+            )
+
+        label = chat.exported.name, chat.exported.message_count
+        self.take_chat(chat.in_bot_api, chat.routes, zone, groups, lambda: label)
+
+    def take_chat(
+        self,
+        chat: Mapping[str, Any],
+        routes: Sequence[MirrorRoute],
+        zone: tzinfo,
+        groups: Callable[[Passing], Iterable[Sequence[Converted]]],
+        label: Callable[[], tuple[str, int]],
+    ) -> None:
+        """`label` gives the chat's name and its number of messages, once they are read."""
+        options, database = self.options, self.relay.database
         day = options.since
         since = day.replace(tzinfo=day.tzinfo or zone).timestamp() if day else 0
         status, correct_dates = options.trial_status, options.zone is not None
         buffers = [
             _RouteBuffer(
                 ExportStore(
-                    database, route, chat.id, self.import_id, status, Tally(), correct_dates
+                    database, route, chat["id"], self.import_id, status, Tally(), correct_dates
                 )
             )
-            for route in chat.routes
+            for route in routes
         ]
-        self.tallies += [(chat, buffer.store.route.site, buffer.tally) for buffer in buffers]
 
         def skip(reason: str, count: int = 1) -> None:
             for buffer in buffers:
                 buffer.tally.skipped[reason] += count
 
-        is_ours = _announcement_test(database, chat)
-        converter = Converter(self.export.file.parent, chat.in_bot_api, zone)
-        reader = Reader(converter, is_ours, options.infer_albums, skip, self._report_bad)
-        for group in reader.groups(exported):
+        is_ours = _announcement_test(database, chat["id"], chat.get("username"))
+        for group in groups(Passing(skip, is_ours)):
             if group[0].arrival.message.date < since:
                 skip("It is older than --since.", len(group))
                 continue
@@ -102,6 +128,7 @@ class Importer:
                 break
         for buffer in buffers:
             buffer.flush()
+            self.tallies.append((*label(), buffer.store.route.site, buffer.tally))
 
     def _offer(self, buffer: "_RouteBuffer", group: Sequence[Converted]) -> None:
         route = buffer.store.route
@@ -110,14 +137,18 @@ class Importer:
             if self.preview and candidate.makes_post:
                 self.preview.add(candidate, route)
         except BadInputError as error:
-            self._report_bad(f"message {group[0].id} is skipped: {error}")
+            self.report_bad(f"message {group[0].id} is skipped: {error}")
             buffer.tally.skipped["It could not be read."] += len(group)
             return
         buffer.add(candidate)
         buffer.tally.reached_limit = buffer.posts == self.options.limit
 
-    def _report_bad(self, text: str) -> None:
+    def report_bad(self, text: str) -> None:
         self.bad_messages += 1
+        self.complain(text)
+
+    def report_failure(self, text: str) -> None:
+        self.unread_chats += 1
         self.complain(text)
 
     def _counted(self, pairs: Iterable[tuple[object, Any]]) -> Iterator[Any]:
@@ -126,11 +157,13 @@ class Importer:
             yield message
 
 
-def _announcement_test(database: Database, chat: RoutedChat) -> Callable[[Message], bool]:
-    """A bot never receives its own posts, but an export holds them."""
+def _announcement_test(
+    database: Database, chat_id: int, username: str | None
+) -> Callable[[Message], bool]:
+    """A bot never receives its own posts, but its history holds them."""
     with database.reading() as session:
-        ids = announced_message_ids(session, chat.id, chat.username)
-        digests = unanswered_announcements(session, chat.id)
+        ids = announced_message_ids(session, chat_id, username)
+        digests = unanswered_announcements(session, chat_id)
     return lambda message: message.message_id in ids or not digests.isdisjoint(digests_of(message))
 
 

@@ -12,6 +12,7 @@ from shared.store.inbox.parts import (
     fill_part,
     new_publication,
     part_values,
+    replace_part,
     weight_of,
 )
 from shared.store.inbox.tables import Part
@@ -176,7 +177,8 @@ class _Batch:
             before = part.payload
             self._merge_part(part, item, row.missing_files)
             changed |= use.catch_up(part)
-            if item.files.sizes and (supplied := _supplied_files(row, before, part.payload)):
+            supplied = _supplied_files(row, before, part.payload) | _readable_files(row, item)
+            if item.files.sizes and supplied:
                 row.missing_files = {
                     k: v for k, v in row.missing_files.items() if k not in supplied
                 }
@@ -196,6 +198,11 @@ class _Batch:
         return part
 
     def _merge_part(self, part: Part, item: Converted, missing: Collection[str]) -> None:
+        if item.arrival.is_live:
+            # Between the reader's copy and a bot's of the same version, the stored one stays.
+            if item.arrival.version[:-1] > part.version[:-1]:
+                replace_part(part, item.arrival)
+            return
         stored, offered = part.payload, item.arrival.payload
         if part.is_stub:
             merged = offered
@@ -241,6 +248,7 @@ class _Batch:
             if (
                 part
                 and part.is_live
+                and not item.arrival.is_live
                 and not any("export_path" in f for f in files_in(part.payload))
             ):
                 continue
@@ -270,9 +278,16 @@ def _supplied_files(row: Publication, stored: object, merged: object) -> set[str
     }
 
 
+def _readable_files(row: Publication, item: Converted) -> set[str]:
+    """The missing files of a message from the reader, which can fetch what a bot could not."""
+    if not (row.missing_files and item.arrival.is_live):
+        return set()
+    return {k for k, why in row.missing_files.items() if why["code"] == ReasonCode.FILE_UNAVAILABLE}
+
+
 def _lighten(part: Part) -> None:
     """A video that is not in the export takes no time, so its post need not go alone."""
-    if part.weight > 1:
+    if part.weight > 1 and not part.is_live:
         files = list(files_in(part.payload))
         thumbnails = [file["thumbnail"] for file in files if "thumbnail" in file]
         present = [file for file in files if file["export_path"]]

@@ -60,6 +60,8 @@ class ReceivedBy:
     """An account's poller or webhook, which can tell what is held up behind the update."""
 
     account: str | None
+    holds_crossposts: str | None = None
+    """Why a person must decide on the new crossposts that it makes."""
 
 
 Origin = ReceivedBy | UpdateSource
@@ -145,6 +147,8 @@ def store_update(
     mirrors = [route for route in routes if isinstance(route, MirrorRoute)]
     crossposts = [route for route in routes if not isinstance(route, MirrorRoute)]
     held_for = {route.key: reason_to_hold(route, owners, chat_id) for route in routes}
+    if isinstance(origin, ReceivedBy):
+        held_for |= {r.key: held_for[r.key] or origin.holds_crossposts for r in crossposts}
     # Publications are locked before feeds, and feeds in the order of their keys.
     return [mirror_part(session, r, arrival, part, times, held_for[r.key]) for r in mirrors] + [
         crosspost_part(session, r, arrival, part, times, held_for[r.key], was_known=was_known)

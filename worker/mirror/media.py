@@ -247,7 +247,7 @@ def _may_be_a_slip(error: RemoteError) -> bool:
 def _counts_against_file(error: RemoteError) -> bool:
     """An outage, a rate limit or a refused login says nothing about the file."""
     if error.service == TELEGRAM:
-        return error.fault is Fault.ITEM
+        return error.fault is Fault.ITEM or error.code is ReasonCode.UPLOAD_FAILED
     # A retry first looks this upload up, so a site that is simply down never gets this far again.
     crashed = error.maybe_done and error.status != 503
     # A firewall's page, unlike WordPress's own refusal, may be about this one file.

@@ -24,12 +24,14 @@ from worker.engine.task_names import (
     CHECK_SITES_TASK,
     DELIVER_TASK,
     DISCOVER_TASK,
+    FETCH_MISSED_TASK,
     LEARN_TITLES_TASK,
     PUBLISH_TASK,
 )
 from worker.health.cron import note_run
 from worker.health.monitor import check_sites, run_monitor
 from worker.health.titles import learn_titles
+from worker.history.missed import fetch_missed
 from worker.ingest.poller import Poller
 from worker.mirror import dispatch as mirror
 from worker.mirror.cleanup import clean_up_and_log
@@ -84,6 +86,7 @@ class _Run:
             DELIVER_TASK: outbox_of(relay).deliver_next,
             CHECK_SITES_TASK: partial(check_sites, relay),
             LEARN_TITLES_TASK: partial(learn_titles, relay),
+            FETCH_MISSED_TASK: partial(fetch_missed, relay),
         }
         relay.enqueue = lambda task, *keys: self._start(partial(self._flows[task], *keys))
 

@@ -16,6 +16,7 @@ from shared.wordpress.client import WordPressClient
 from worker.ingest.webhook_address import webhook_url
 from worker.setup import site_access, site_rights
 from worker.setup.chat_checks import check_chat
+from worker.setup.reader_checks import examine_reader
 from worker.setup.relay_checks import check_relay
 from worker.setup.site_identity_check import check_history, check_identity
 
@@ -38,6 +39,10 @@ def examine(settings: Settings) -> Iterator[Report]:
             for name, account in settings.accounts(service).items()
             if account.is_set or _receives(settings, service, name)
         ]
+        if settings.telegram.reader:
+            # It may create the database, so the relay's own checks come first.
+            is_running.result()
+            parts.append(pool.submit(examine_reader, settings, _timeout(settings)))
         for part in parts:
             yield part.result()
     yield relay

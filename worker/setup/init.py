@@ -9,6 +9,7 @@ from shared.core.language import _
 from shared.settings.load import DEFAULT_FILE
 from worker.setup.given import Given
 from worker.setup.interview import interview
+from worker.setup.reader_questions import offer_reader
 from worker.setup.settings_file import Answers, require_writable, settings_text, write_privately
 from worker.setup.terminal import confirm, has_terminal, heading, show, tell
 
@@ -25,6 +26,8 @@ def initialise(path: Path, given: Given, *, force: bool) -> None:
         raise PressrelayError(
             _("{path} was not written: {error}", path=path, error=error)
         ) from None
+    if answers.telegram and answers.mirror:
+        answers.reader = offer_reader(answers.telegram)
     write_privately(path, settings_text(answers), replace=replace)
     _say_what_is_next(path, answers)
 

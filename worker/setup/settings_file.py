@@ -17,9 +17,10 @@ from shared.core.errors import PressrelayError, UsageError
 from shared.core.language import _, joined, locale_language, translate
 from shared.core.settings import Section
 from shared.destinations.max.settings import MaxSettings
-from shared.telegram.settings import TelegramSettings
+from shared.telegram.settings import ReaderSettings, TelegramSettings
 from shared.wordpress.settings import Cover, SiteSettings
 from worker.setup.given import SITE_NAME, text_of
+from worker.setup.reader_questions import reader_table
 
 _HEAD = _(
     "# pressrelay's settings. They hold secrets, so keep this file private.\n"
@@ -52,6 +53,7 @@ _CONSOLE_COMMENT = _(
 class Answers:
     site: SiteSettings
     telegram: TelegramSettings | None = None
+    reader: ReaderSettings | None = None
     max: MaxSettings | None = None
     mirror: FoundChat | None = None
     announce: dict[str, FoundChat] = field(default_factory=dict)
@@ -64,6 +66,8 @@ def settings_text(answers: Answers) -> str:
     tables = [[_HEAD], [f"[sites.{SITE_NAME}]", *_pairs(answers.site)]]
     if answers.telegram:
         tables.append(["[telegram]", *_pairs(answers.telegram), _TELEGRAM_OPTIONS])
+    if answers.reader:
+        tables.append([*reader_table(answers.reader)])
     if answers.max:
         tables.append(["[max]", *_pairs(answers.max)])
     tables += _routes(answers, SITE_NAME, {})

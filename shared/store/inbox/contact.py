@@ -61,3 +61,15 @@ def open_gaps(session: Session, now: float) -> dict[str | None, Gap]:
     keys = session.scalars(select(KeyValue.name).where(has_ended | lasts))
     accounts = [None, *(key.partition(":")[2] for key in keys)]
     return {name: gap for name in accounts if (gap := open_gap(session, name, now))}
+
+
+def ended_gaps(database: Database) -> dict[str | None, Gap]:
+    with database.reading() as session:
+        return {name: gap for name, gap in open_gaps(session, clock(session)).items() if gap.until}
+
+
+def close_gap(database: Database, account: str | None, gap: Gap) -> None:
+    """Unless it has grown meanwhile."""
+    with database.transaction() as session:
+        if open_gap(session, account, clock(session)) == gap:
+            close_gaps(session, [account])

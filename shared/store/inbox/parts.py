@@ -80,11 +80,15 @@ def store_part(session: Session, arrival: Arrival) -> tuple[Part, bool]:
         part.note_file_ids(part.bot_id, part.payload)
         part.note_file_ids(arrival.bot_id, arrival.payload)
     if arrival.is_newer_than(part.version, part.bot_id):
-        arrival = replace(arrival, payload=keep_from_export(part.payload, arrival.payload))
-        # A reaction comes as an edit too.
-        part.revision += _content(part.payload) != _content(arrival.payload)
-        fill_part(part, arrival)
+        replace_part(part, arrival)
     return part, True
+
+
+def replace_part(part: Part, arrival: Arrival) -> None:
+    arrival = replace(arrival, payload=keep_from_export(part.payload, arrival.payload))
+    # A reaction comes as an edit too.
+    part.revision += _content(part.payload) != _content(arrival.payload)
+    fill_part(part, arrival)
 
 
 def is_used(session: Session, site: str, chat_id: int, message_id: int) -> bool:

@@ -52,6 +52,10 @@ class ReaderClient:
     def close(self) -> None:
         self._transport.close()
 
+    def identify(self) -> None:
+        with self._explained():
+            self._transport.invoke(functions.users.GetUsersRequest([types.InputUserSelf()]))
+
     def channel(self, chat_id: int) -> ChannelState:
         with self._explained():
             reply = self._transport.invoke(

@@ -86,6 +86,7 @@ def test_a_newcomer_who_stumbles_at_every_question_gets_a_first_post(newcomer, w
         terminal.expect("may not post")
         channel.set_bot("administrator")
         terminal.answer("The channel to announce in")
+        terminal.answer("Set up a reader now?")
         assert terminal.finish() == 0
         screen = terminal.screen
 
@@ -140,6 +141,7 @@ def test_listening_leaves_other_users_of_the_bot_alone(newcomer, login, telegram
         bot_api(telegram, "setWebhook", url=webhook)
         terminal.answer(str(channel.id))
         terminal.answer("Delete that webhook now?", "y")
+        terminal.answer("Set up a reader now?")
         assert terminal.finish() == 0
         assert "its-secret" not in terminal.screen
     assert telegram.updates.webhook is None
