@@ -54,4 +54,6 @@ def hosts_of(settings: Settings, channel: str) -> frozenset[str]:
 
 def count_lanes(settings: Settings) -> int:
     deliveries = {hosts_of(settings, channel) for channel in settings.outgoing_by_channel}
-    return len(settings.sites) + len(settings.announce_by_site) + len(deliveries) + _TICKS
+    # The reader's search for missed posts may take minutes.
+    tasks = _TICKS + bool(settings.telegram.reader)
+    return len(settings.sites) + len(settings.announce_by_site) + len(deliveries) + tasks

@@ -1,6 +1,8 @@
 """After more than a day without contact, the relay reads what Telegram no longer keeps for it."""
 
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -119,3 +121,17 @@ def test_a_missed_crosspost_waits_for_a_person(before, relay, channel, telegram)
     relay.settle()
     assert texts(target) == ["Kept by Telegram", "Missed"]
     assert files(target) == [telegram.file_of(missed).read_bytes()]
+
+
+@pytest.mark.slow
+def test_a_real_process_fetches_them(relay, channel, mtproto, wordpress):
+    relay.command("run", "--once")
+    with closing(sqlite3.connect(relay.folder / "pressrelay.db")) as database, database:
+        database.execute(f"UPDATE marks SET set_at = set_at - {3 * DAY} WHERE name LIKE '%contact'")
+    channel.photo("Missed", queue=False, date=time.time() - 2 * DAY)
+    process = relay.start()
+    process.wait_for_log("reader.caught_up")
+    assert [post.title for post in wordpress.wait_for_posts()] == ["Missed"]
+    assert process.terminate() == 0
+    with closing(sqlite3.connect(relay.folder / "pressrelay.db")) as database:
+        assert ("telegram.reader",) not in database.execute("SELECT name FROM named_leases")
