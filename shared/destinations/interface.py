@@ -20,6 +20,7 @@ from shared.destinations.messages import FoundMessage, Limits, Outgoing, Prepare
 from shared.destinations.whole import Layout, split
 from shared.document.document import Document
 from shared.document.files import File, FileRef
+from shared.telegram.reader.answers import ChatReader
 
 Client = TypeVar("Client")
 
@@ -35,8 +36,10 @@ class Destination(ABC, Generic[Client]):
     """Those of a route's `topic_id` and `silent` that it obeys."""
     default_button: ClassVar[str | None] = None
 
-    def __init__(self, client: Client, channel: ChannelSettings) -> None:
-        self.client, self.channel = client, channel
+    def __init__(
+        self, client: Client, channel: ChannelSettings, reader: ChatReader | None = None
+    ) -> None:
+        self.client, self.channel, self.reader = client, channel, reader
         self.button = channel.button_text or self.default_button
         self.interval_seconds = self.limits.interval_seconds
         """A send may learn that this chat wants more."""
@@ -100,9 +103,8 @@ class Destination(ABC, Generic[Client]):
         return issubclass(cls, needed) if needed else key in cls.special_keys
 
     @classmethod
-    def settles_by_itself(cls) -> bool:
-        """A lost answer may need no person."""
-        return cls.limits.dedupe_seconds > 0 or issubclass(cls, Findable)
+    def is_readable(cls, *, has_reader: bool) -> bool:
+        return issubclass(cls, Findable) and (has_reader or not cls.needs_reader)
 
     @staticmethod
     def _blaming(error: RemoteError, code: ReasonCode, file: FileRef | None) -> RemoteError:
@@ -143,9 +145,15 @@ class Deletable(ABC):
 
 
 class Findable(ABC):
+    needs_reader: ClassVar[bool] = False
+    """Its own account cannot read the channel."""
+
     @abstractmethod
-    def history(self, *, since: float) -> Iterable[FoundMessage]:
-        """Every message in the channel, newest first. It asks for no more than the caller takes."""
+    def history(self, *, since: float, near: str | None = None) -> Iterable[FoundMessage]:
+        """Every message in the channel, newest first. It asks for no more than the caller takes.
+
+        `near` is the id of a message from about then, with which it may choose another order.
+        """
 
     def find(self, link: str, *, since: float, among: int = MOST_SEARCHED) -> list[FoundMessage]:
         """Those of the newest messages that announce this link, and that no person sent."""

@@ -1,7 +1,7 @@
 """What passes between the outbox and a destination."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -112,11 +112,17 @@ class Prepared:
 class FoundMessage:
     """A message as it is read from a channel."""
 
-    receipt: Receipt
+    receipts: Sequence[Receipt]
     sent_at: float
     text: str
     link: str | None
-    """None unless it has an announcement's form, which no person can give a message."""
+    """That of its only button, which no person can give a message."""
     button: str | None
+    other_links: Sequence[str] | None = None
+    """Those in its text. None where every announcement has a button."""
     uploads: tuple[str | None, ...] = ()
-    """For each of its files, what `prepare` would have noted of it, if the service tells that."""
+    """For each of its files, what `prepare` would have noted of it, or the file's key."""
+
+    @property
+    def receipt(self) -> Receipt:
+        return self.receipts[0]

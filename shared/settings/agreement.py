@@ -68,6 +68,16 @@ def _route_problems(
             )
         service = route.messenger if isinstance(route, OutgoingRoute) else SERVICE
         yield from _use_problems(settings, client, f"{where}.account", service, route.account)
+        if (
+            isinstance(route, OutgoingRoute)
+            and route.resend_after_seconds
+            and not settings.can_read(service)
+        ):
+            yield _(
+                "{where}.resend_after_seconds: needs a channel that can be read; in Telegram, "
+                "set up [telegram.reader]",
+                where=where,
+            )
         if isinstance(route, CrosspostRoute):
             place = f"{where}.from_account"
             yield from _use_problems(settings, client, place, SERVICE, route.from_account)

@@ -7,7 +7,7 @@ from pydantic import PlainValidator, ValidationInfo, field_validator, model_vali
 
 from shared.core.language import _, joined
 from shared.core.quiet_hours import QuietHours, parse_zone
-from shared.core.settings import Name, SecondsOrZero
+from shared.core.settings import Name, Seconds, SecondsOrZero
 from shared.core.wording import AND
 from shared.destinations.channel import ChannelSettings
 from shared.destinations.interface import Destination
@@ -21,6 +21,7 @@ class OutgoingRoute(ChannelSettings):
     interval_seconds: SecondsOrZero | None = None
     quiet_hours: Annotated[QuietHours, PlainValidator(QuietHours.parse)] | None = None
     timezone: Annotated[tzinfo, PlainValidator(parse_zone)] = UTC
+    resend_after_seconds: Seconds | None = None
     urgent_hashtags: tuple[Hashtag, ...] = ()
 
     @field_validator("messenger")

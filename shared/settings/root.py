@@ -111,6 +111,16 @@ class Settings(Tables):
         }
         return owners | {("crosspost", r.key): c.name for c in clients for r in c.crosspost}
 
+    def can_read(self, messenger: str) -> bool:
+        """Whether the relay can look in that messenger's channels."""
+        kind = DESTINATIONS.get(messenger)
+        return bool(kind and kind.is_readable(has_reader=self.telegram.reader is not None))
+
+    def settles_by_itself(self, messenger: str) -> bool:
+        """A lost answer may need no person."""
+        kind = DESTINATIONS.get(messenger)
+        return bool(kind and kind.limits.dedupe_seconds) or self.can_read(messenger)
+
     def client_of_site(self, name: str) -> str | None:
         return self._owners.get(("sites", name))
 

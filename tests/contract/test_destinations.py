@@ -9,7 +9,7 @@ import pytest
 from shared.core.errors import PressrelayError, RemoteError
 from shared.core.reasons import Fault, ReasonCode
 from shared.destinations.channel import ChannelSettings
-from shared.destinations.interface import Deletable, Editable, Findable
+from shared.destinations.interface import Deletable, Editable
 from shared.destinations.registry import DESTINATIONS
 from shared.document.document import Document
 from shared.document.files import File, FileRef
@@ -103,7 +103,7 @@ def test_a_lost_answer_may_have_been_sent_and_is_settled_as_promised(stand, loss
     assert stand.failure().maybe_done
     assert len(stand.chat.received) == 1
 
-    if isinstance(destination, Findable):
+    if destination.is_readable(has_reader=False):
         link = destination.render(ARTICLE)[0].link
         assert len(list(destination.find(link, since=began))) == 1
         assert list(destination.find(f"{link}0", since=began)) == []

@@ -50,7 +50,8 @@ def retry(relay: Relay, ids: Collection[int]) -> list[Delivery]:
     """Make failed and waiting ones due now. A sent one is compared with its article again."""
 
     def change(row: Delivery, now: float) -> bool:
-        if row.state == DeliveryState.SENT and row.sent_at is not None:
+        may_settle = row.state == DeliveryState.UNCERTAIN and relay.settings.can_read(row.messenger)
+        if may_settle or (row.state == DeliveryState.SENT and row.sent_at is not None):
             row.due_at = now
         elif row.state in (DeliveryState.FAILED, DeliveryState.PENDING):
             queue(row, now)

@@ -1,19 +1,23 @@
 """The announcements in a channel that the database does not know, matched with their articles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import structlog
 
-from shared.core.errors import RemoteError
+from shared.core.errors import BadInputError, RemoteError
 from shared.destinations.compose import bare_link
 from shared.destinations.interface import Findable
 from shared.destinations.messages import FoundMessage
 from shared.settings.announce import AnnounceRoute
+from shared.store.loop_guard import text_digest
 from shared.store.outbox.deliveries import unknown_messages
 from shared.store.outbox.tables import Delivery
 from shared.wordpress.articles import Article
 from shared.wordpress.excerpt import letters
+from worker.announce.source import ArticleSource
 from worker.engine.chat_names import chat_id_of
 from worker.engine.relay import Relay
 
@@ -25,7 +29,9 @@ class ChannelRecord:
         self._button = button
         self._unmatched: dict[str, list[FoundMessage]] = {}
         for message in sorted(messages, key=lambda message: message.sent_at):
-            self._unmatched.setdefault(bare_link(message.link or ""), []).append(message)
+            links = [message.link] if message.link else message.other_links or [""]
+            for link in dict.fromkeys(map(bare_link, links)):
+                self._unmatched.setdefault(link, []).append(message)
         self._matched: list[tuple[FoundMessage, Article]] = []
 
     def take_messages(
@@ -36,11 +42,19 @@ class ChannelRecord:
             article = articles[post_id]
             link = bare_link(article.url)
             own = [m for m in self._unmatched.get(link, ()) if self._announces(m, article)]
-            if own:
-                self._unmatched[link] = [m for m in self._unmatched[link] if m not in own]
+            for other in {bare_link(each) for m in own for each in m.other_links or ()} | {link}:
+                self._unmatched[other] = [m for m in self._unmatched.get(other, ()) if m not in own]
             if own and not any(piece.receipts for piece in row.shown):
                 self._matched.append((own[-1], article))
         return {article.id: message for message, article in self._matched}
+
+    def without_button(
+        self, articles: Collection[Article]
+    ) -> Iterator[tuple[FoundMessage, Article]]:
+        for article in articles:
+            for message in self._unmatched.get(bare_link(article.url), ()):
+                if message.link is None and self._announces(message, article):
+                    yield message, article
 
     def announced_until(self, *, before: float) -> float | None:
         """The date up to which an earlier database had announced articles, if one had."""
@@ -65,24 +79,36 @@ class ChannelRecord:
     def _announces(self, message: FoundMessage, article: Article) -> bool:
         """It has the article's link, which on a restored site may have been another's."""
         is_in_time = article.published_at <= message.sent_at
-        return _has_title(message, article) or (is_in_time and message.button == self._button)
+        has_our_button = message.button is not None and message.button == self._button
+        return _has_title(message, article) or (is_in_time and has_our_button)
 
 
 def read_channel(relay: Relay, route: AnnounceRoute) -> ChannelRecord | None:
     """None if the channel cannot be read."""
-    if not issubclass(route.destination, Findable):
+    if not relay.settings.can_read(route.messenger):
         return None
     try:
         chat_id = chat_id_of(relay, route.chat, route.messenger, route.account)
         destination = relay.destination(route.model_copy(update={"chat": chat_id}))
         assert isinstance(destination, Findable)
-        messages = [message for message in destination.history(since=0) if message.link]
+        messages = [m for m in destination.history(since=0) if m.link or m.other_links is not None]
     except RemoteError as error:
         log.error("announce.cannot_read_channel", route=route.key, reason=str(error))
         return None
     with relay.database.reading() as session:
         unknown = unknown_messages(session, route.messenger, messages)
     return ChannelRecord(unknown, destination.button)
+
+
+def is_in_our_words(relay: Relay, route: AnnounceRoute, article: Article, text: str) -> bool:
+    """A person can post a title and a link too, and that message must never be changed."""
+    source = ArticleSource(relay, route, article.type, article.id)
+    with suppress(BadInputError, RemoteError):
+        if source.modified_at():
+            document, render = source.read(is_last_try=True), relay.destination(route).render
+            forms = (render(each)[0] for each in (replace(document, cover=None), document))
+            return any(text_digest(form.plain) == text_digest(text) for form in forms)
+    return False
 
 
 def _has_title(message: FoundMessage, article: Article) -> bool:

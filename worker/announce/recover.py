@@ -19,7 +19,7 @@ from shared.store.outbox.recovery import attached_deliveries, begin_again, has_f
 from shared.store.outbox.tables import Delivery, DeliveryState, Feed
 from shared.wordpress.articles import Article
 from worker.announce.absence import absence_of
-from worker.announce.channel_record import ChannelRecord, read_channel
+from worker.announce.channel_record import ChannelRecord, is_in_our_words, read_channel
 from worker.announce.filters import Terms
 from worker.announce.manual import require_first_scan
 from worker.announce.origins import origins
@@ -103,6 +103,14 @@ class _RouteRecovery:
         if not relay.database.dry_run:
             require_first_scan(relay, route)
         channel = read_channel(relay, route)
+        may_change = route.sync_edits or route.retract
+        strangers = {
+            message.receipt
+            for message, article in (
+                channel.without_button(articles.values()) if channel and may_change else ()
+            )
+            if not is_in_our_words(relay, route, article, message.text)
+        }
         recording = Recording(relay, route, Sightings(dict(articles)), self._terms)
         mirrored = origins(relay, route.site, articles.values())
         recent = [a for a in articles.values() if a.published_at > time.time() - _NEWS_SECONDS]
@@ -126,7 +134,7 @@ class _RouteRecovery:
             found = channel.take_messages(rows, articles) if channel else {}
             for post_id, message in found.items():
                 row, origin = rows[post_id], mirrored.get(post_id)
-                row.note_found(now, message)
+                row.note_found(now, message, is_ours=message.receipt not in strangers)
                 row.origin = origin.key if origin else None
                 if articles[post_id].modified_at > message.sent_at:
                     row.modified_at = row.seen_version = None

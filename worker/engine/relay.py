@@ -97,7 +97,7 @@ class Relay:
         return self._connections.wordpress(site)
 
     def destination(self, route: OutgoingRoute) -> Destination[Any]:
-        return route.destination(self.client(route.messenger, route.account), route)
+        return route.destination(self.client(route.messenger, route.account), route, self.reader)
 
     def site_reader(self, site: str) -> SiteReader:
         return self._connections.reader(site)

@@ -39,6 +39,7 @@ def diagnose(
         *_retrying([g for g in snapshot.retrying if g.route not in explained], snapshot),
         *_stopped(snapshot),
         *_settling(snapshot),
+        *_twins(snapshot),
         *_routes(settings, snapshot),
     ]
     return sorted((p for p in found if p.level >= least), key=lambda problem: -problem.level)
@@ -150,6 +151,25 @@ def _settling(snapshot: HealthSnapshot) -> Iterator[Problem]:
             ),
             routes=(route,),
             page=_page(route, "uncertain"),
+        )
+
+
+def _twins(snapshot: HealthSnapshot) -> Iterator[Problem]:
+    for route in dict.fromkeys(group.route for group in snapshot.twins):
+        label = route_label(route, snapshot.titles)
+        yield Problem(
+            Level.NOTICE,
+            _("A message was in its channel twice for a while ({label})", label=label),
+            _("it was sent again, and then the first request arrived after all"),
+            _(
+                "The item's warning says whether the second was deleted. A longer "
+                "resend_after_seconds makes this rarer."
+            ),
+            cause=f"twin:{route}",
+            all_clear=_("No message has gone out twice for a day ({label}).", label=label),
+            newest_at=max(group.newest_at or 0 for group in snapshot.twins if group.route == route),
+            routes=(route,),
+            page=_page(route, "sent"),
         )
 
 

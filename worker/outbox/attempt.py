@@ -51,6 +51,7 @@ class Outcome(StrEnum):
     UNCHANGED = "unchanged"
     TOO_FRESH = "too_fresh"
     SKIPPED = "skipped"
+    WILL_RESEND = "will_resend"
     HELD = "held"
     QUIET = "quiet"
     COVER_REFUSED = "cover_refused"
@@ -79,7 +80,8 @@ class DeliveryAttempt:
     def __init__(self, relay: Relay, claim: DeliveryClaim, source: Source) -> None:
         self.relay, self.settings, self.source = relay, relay.settings, source
         self.lease, self.route, self.claimed = claim.lease, claim.route, claim.row
-        self.claimed_at, self._is_overtaking = claim.claimed_at, claim.is_overtaking
+        self.claimed_at, self._turn = claim.claimed_at, claim.turn
+        self.can_look = self.settings.can_read(self.route.messenger)
         self.is_last_try = claim.row.failures + 1 >= source.tries
         self.destination: Destination[Any] = relay.destination(claim.route)
         self.login: str = self.settings.accounts(self.route.messenger)[self.route.account].login
@@ -87,11 +89,14 @@ class DeliveryAttempt:
         self.modified_at: float | None = None
         """What to store as the document's time of change."""
         self._channel = claim.channel
-        free_at = claim.channel.free_at(for_new_message=claim.row.is_to_send)
+        is_new = claim.row.is_to_send and not (claim.turn and claim.turn.is_for_twins)
+        free_at = claim.channel.free_at(for_new_message=is_new)
         self._allowed_at = time.monotonic() + free_at - claim.claimed_at
         self._source_answered = False
 
     def next_step(self, row: Delivery, now: float) -> Step:
+        if self._turn and self._turn.is_for_twins:
+            return Step.TWINS
         lands_by = now + 2 * self.settings.worker.request_timeout_seconds
         return decide(row, self.route, login=self.login, lands_by=lands_by)
 
@@ -139,7 +144,8 @@ class DeliveryAttempt:
     def end_unless_its_turn(self) -> bool:
         """In quiet hours, and past what has waited them out, only an urgent document goes."""
         route, now = self.route, self.claimed_at
-        if self.claimed.shown or not (self._is_overtaking or route.quiet_until(now) > now):
+        is_overtaking = self._turn and self._turn.is_overtaking
+        if self.claimed.shown or not (is_overtaking or route.quiet_until(now) > now):
             return False
         if route.has_urgent_posts and self.source.is_urgent():
             return False

@@ -19,6 +19,7 @@ class Step(Enum):
     REPEAT = auto()
     """The same request again, which the service will take for the same message."""
     FIND = auto()
+    TWINS = auto()
     SYNC = auto()
     """Compare its messages with the document."""
     DELETE = auto()

@@ -1,8 +1,11 @@
 """Deletes a delivery's messages, for a retraction or because a person has asked."""
 
+from collections.abc import Sequence
+
 from shared.core.errors import BadInputError, PressrelayError, RemoteError
 from shared.core.language import _
 from shared.destinations.interface import Deletable
+from shared.destinations.messages import Receipt
 from shared.store.outbox.pieces import Piece, PieceState
 from shared.store.outbox.tables import DeliveryState
 from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome
@@ -40,12 +43,16 @@ def delete(attempt: DeliveryAttempt) -> None:
 
 
 def delete_piece(attempt: DeliveryAttempt, piece: Piece) -> None:
-    destination = attempt.destination
     if not piece.receipts:
         raise BadInputError(NO_MESSAGE_ID)
+    delete_messages(attempt, piece.remote_messages)
+
+
+def delete_messages(attempt: DeliveryAttempt, receipts: Sequence[Receipt]) -> None:
+    destination = attempt.destination
     if not isinstance(destination, Deletable):
         raise BadInputError(_("{title} cannot delete a message", title=destination.title))
-    for receipt in piece.remote_messages:
+    for receipt in receipts:
         destination.delete(receipt)
 
 

@@ -31,6 +31,7 @@ from worker.outbox.find import find, repeat
 from worker.outbox.send import Send
 from worker.outbox.source import OpenSource
 from worker.outbox.sync import sync
+from worker.outbox.twins import delete_twins
 
 log = structlog.get_logger()
 
@@ -40,7 +41,13 @@ _PATIENCE_SECONDS = 30
 # A running worker wakes on time, so new articles overtake a command's backlog.
 _COURTESY_SECONDS = 0.1
 _GOES_ON = (Outcome.COVER_REFUSED, Outcome.RATE_LIMITED, Outcome.QUIET)
-_STEPS = {Step.REPEAT: repeat, Step.FIND: find, Step.SYNC: sync, Step.DELETE: delete}
+_STEPS = {
+    Step.REPEAT: repeat,
+    Step.FIND: find,
+    Step.TWINS: delete_twins,
+    Step.SYNC: sync,
+    Step.DELETE: delete,
+}
 
 
 def sweep(relay: Relay) -> None:
@@ -116,7 +123,7 @@ class Outbox:
         while True:
             route = relay.settings.outgoing_routes.get(row.route)
             is_uncertain = row.state == DeliveryState.UNCERTAIN
-            if route and (not is_uncertain or route.destination.settles_by_itself()):
+            if route and (not is_uncertain or relay.settings.settles_by_itself(row.messenger)):
                 outcome = run_when_free(partial(self._claim_one, row), stop, deadline)
             else:
                 return _reread(relay, row), outcome

@@ -1,22 +1,18 @@
 """Settles an uncertain send: by a repeat that the service recognises, or by finding its message."""
 
-from itertools import islice
+from datetime import datetime
 
 from shared.core.errors import PressrelayError, RemoteError
 from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
-from shared.destinations.interface import MOST_SEARCHED, Findable
-from shared.destinations.messages import FoundMessage, Prepared, Receipt
-from shared.store.loop_guard import text_digest
-from shared.store.outbox.deliveries import unknown_messages
-from shared.store.outbox.pieces import Piece
+from shared.destinations.messages import Prepared
+from shared.store.outbox.deliveries import remember_send
 from shared.store.outbox.tables import Delivery, DeliveryState
-from worker.outbox.attempt import DeliveryAttempt, Locked
+from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome
 from worker.outbox.decide import Step
+from worker.outbox.look import SEARCH_SECONDS, Likeness, Sighting, look
 
-_CLOCK_SKEW_SECONDS = 600
-_SMALL_SKEW_SECONDS = 60
-_SEARCH_SECONDS = 3600
+_LATEST_RESEND_SECONDS = 24 * 3600
 
 
 def repeat(attempt: DeliveryAttempt) -> None:
@@ -58,10 +54,10 @@ def repeat(attempt: DeliveryAttempt) -> None:
 
 
 def find(attempt: DeliveryAttempt) -> None:
-    """Not finding it proves nothing, since the request may still land. So it stays uncertain."""
-    receipt, error = None, None
+    """Not finding it proves little, since the request may still land."""
+    sighting, error = None, None
     try:
-        receipt = find_in_channel(attempt)
+        sighting = find_in_channel(attempt)
     except RemoteError as refusal:
         error = refusal
     with attempt.ending() as locked:
@@ -69,10 +65,9 @@ def find(attempt: DeliveryAttempt) -> None:
         if not attempt.is_untouched(row):
             return
         row.repeat_until = None
-        if receipt:
-            row.note_sent(now, [receipt])
-            attempt.note_sent(locked)
-        elif not isinstance(attempt.destination, Findable):
+        if sighting and sighting.likeness is Likeness.SAME:
+            note_found(attempt, locked, sighting)
+        elif not attempt.can_look:
             row.due_at = None
         elif error:
             reason = _after_cause(row, _("the channel cannot be read"), error)
@@ -81,36 +76,60 @@ def find(attempt: DeliveryAttempt) -> None:
             else:
                 row.become(DeliveryState.UNCERTAIN, now, reason)
         else:
-            if attempt.claimed_at >= (row.doubt_until or 0):
-                row.doubt_until = None
-            reason = _after_cause(row, _("it is not in the channel"))
-            row.become(DeliveryState.UNCERTAIN, now, reason, due_at=_next_search(attempt, locked))
+            _note_absent(attempt, locked, sighting)
 
 
-def find_in_channel(attempt: DeliveryAttempt) -> Receipt | None:
-    row, piece = attempt.claimed, attempt.claimed.unanswered
-    if not (piece and (piece.link or row.is_crosspost) and row.sent_at):
-        return None
-    attempt.resolve_chat()
-    if not isinstance(attempt.destination, Findable):
-        return None
-    if piece.link:
-        found = attempt.destination.find(piece.link, since=row.sent_at - _CLOCK_SKEW_SECONDS)
-    else:
-        # A person may have posted the same words, so only what came after the send counts.
-        newest = attempt.destination.history(since=row.sent_at - _SMALL_SKEW_SECONDS)
-        found = [message for message in islice(newest, MOST_SEARCHED) if _shows(message, piece)]
-    with attempt.relay.database.reading() as session:
-        return next((m.receipt for m in unknown_messages(session, piece.messenger, found)), None)
+def find_in_channel(attempt: DeliveryAttempt) -> Sighting | None:
+    """The message of its unanswered piece, or failing that one that may be it."""
+    row, piece, alike = attempt.claimed, attempt.claimed.unanswered, None
+    if piece and (piece.link or row.is_crosspost) and row.sent_at:
+        for sighting in look(attempt, piece, [*piece.lost_sends, piece.as_lost(row.sent_at)]):
+            if sighting.likeness is Likeness.SAME:
+                return sighting
+            alike = alike or sighting
+    return alike
 
 
-def _shows(message: FoundMessage, piece: Piece) -> bool:
-    uploads = tuple(file.upload for file in piece.sent_files if file.kind)
-    if message.text.strip():
-        return text_digest(message.text) == piece.text_digest and len(message.uploads) == len(
-            uploads
+def note_found(attempt: DeliveryAttempt, locked: Locked, sighting: Sighting) -> None:
+    row, piece = locked.row, locked.row.pieces[-1]
+    if sighting.send in piece.lost_sends:
+        # It is an earlier request's, so it may be older than the document, and the last may come.
+        piece.forget_send(sighting.send)
+        remember_send(locked.session, piece, piece.as_lost(row.sent_at or 0))
+        piece.version, row.shown_revision = "", -1
+    row.note_sent(locked.now, sighting.message.receipts)
+    attempt.note_sent(locked)
+
+
+def _note_absent(attempt: DeliveryAttempt, locked: Locked, alike: Sighting | None) -> None:
+    row, now, looked_at = locked.row, locked.now, attempt.claimed_at
+    resend_at = None if alike else _resend_time(attempt, row)
+    if resend_at and looked_at >= resend_at:
+        row.become(DeliveryState.PENDING, now, _("it was not in the channel"), due_at=now)
+        row.doubt_until, row.new_at, attempt.outcome = None, None, Outcome.WILL_RESEND
+        return
+    if looked_at >= (row.doubt_until or 0):
+        row.doubt_until = None
+    if alike:
+        receipt = alike.message.receipt
+        news = _(
+            "a message in the channel may be it, or a part: {url}",
+            url=receipt.url or receipt.message_id,
         )
-    return bool(uploads) and None not in uploads and message.uploads == uploads
+    else:
+        time = datetime.fromtimestamp(looked_at, attempt.route.timezone)
+        news = _("it is not in the channel, as of {time}", time=f"{time:%H:%M %Z}")
+    due_at = min(filter(None, (_next_search(attempt, locked), resend_at)), default=None)
+    row.become(DeliveryState.UNCERTAIN, now, _after_cause(row, news), due_at=due_at)
+
+
+def _resend_time(attempt: DeliveryAttempt, row: Delivery) -> float | None:
+    wait, piece = attempt.route.resend_after_seconds, row.unanswered
+    if not (wait and piece and row.sent_at and (piece.link or row.is_crosspost)) or row.is_detached:
+        return None
+    is_hopeless = len(piece.lost_sends) + 1 >= attempt.settings.worker.announce_max_attempts
+    is_stale = attempt.claimed_at > row.sent_at + wait + _LATEST_RESEND_SECONDS
+    return None if is_hopeless or is_stale else row.sent_at + wait
 
 
 def _after_cause(row: Delivery, news: str, error: RemoteError | None = None) -> PressrelayError:
@@ -125,7 +144,7 @@ def _next_search(attempt: DeliveryAttempt, locked: Locked) -> float | None:
     """Each wait is as long as all before it."""
     row, now = locked.row, locked.now
     age = now - (row.sent_at or 0)
-    if row.doubt_until is None and age > _SEARCH_SECONDS:
+    if row.doubt_until is None and age > SEARCH_SECONDS:
         return None
     moment = now + max(age, attempt.settings.worker.retry_base_seconds)
     return min(moment, row.doubt_until or moment)

@@ -53,7 +53,8 @@ def end_if_sent_by_another(
 def _search(attempt: DeliveryAttempt, message: Outgoing) -> FoundMessage | None:
     row, destination = attempt.claimed, attempt.destination
     # A message without an id may be an earlier send of this very row.
-    if row.pieces or not isinstance(destination, Findable):
+    # Through the reader it would take many requests, and Telegram tells of a rival by itself.
+    if row.pieces or not isinstance(destination, Findable) or destination.needs_reader:
         return None
     with attempt.relay.database.reading() as session:
         if has_unanswered_link(session, row.messenger, str(destination.channel.chat), message.link):

@@ -11,11 +11,13 @@ from shared.core.reasons import Fault, ReasonCode
 from shared.destinations.messages import Outgoing, Prepared, Receipt
 from shared.store.loop_guard import reason_not_here, sent_digest
 from shared.store.outbox.claims import make_uncertain, paused_routes
+from shared.store.outbox.deliveries import remember_send
 from shared.store.outbox.pieces import PieceState
 from shared.store.outbox.tables import DeliveryState
 from worker.outbox.attempt import DeliveryAttempt, Locked, Outcome, logged_failure
 from worker.outbox.decide import changes_in
-from worker.outbox.find import find_in_channel
+from worker.outbox.find import find_in_channel, note_found
+from worker.outbox.look import Likeness
 from worker.outbox.render import Rendering
 from worker.outbox.rival import end_if_sent_by_another
 
@@ -105,20 +107,23 @@ class Send:
 
     def _landed_after_all(self) -> bool:
         """Before a resend, one more search: the first may have come since the person looked."""
-        receipt = None
+        sighting = None
         with suppress(RemoteError):
-            receipt = find_in_channel(self.attempt)
-        if receipt:
-            with self.attempt.ending() as locked:
-                locked.row.note_sent(locked.now, [receipt])
-                self.attempt.note_sent(locked)
-        return receipt is not None
+            sighting = find_in_channel(self.attempt)
+        if sighting is None or sighting.likeness is not Likeness.SAME:
+            return False
+        with self.attempt.ending() as locked:
+            note_found(self.attempt, locked, sighting)
+        return True
 
     def _begin(
         self, locked: Locked, rendering: Rendering, message: Outgoing, sent: Prepared, chat_id: str
     ) -> str:
         """Gives the key, which is stored before the request is made."""
         attempt, row, document = self.attempt, locked.row, rendering.document
+        if (lost := row.unanswered) and row.sent_at and self.route.resend_after_seconds:
+            remember_send(locked.session, lost, lost.as_lost(row.sent_at))
+            row.twin_due_at = locked.now + attempt.settings.worker.retry_base_seconds
         row.state, row.due_at, row.updated_at = DeliveryState.SENDING, None, locked.now
         row.send_token, row.sent_at = attempt.lease.token, locked.now
         row.title, row.url, row.modified_at = document.title, document.url, attempt.modified_at

@@ -151,7 +151,7 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
         request = partial(self.client.call, "DELETE", "/messages", query)
         self._change(request, "delete", sent.message_id)
 
-    def history(self, *, since: float) -> Iterator[FoundMessage]:
+    def history(self, *, since: float, near: str | None = None) -> Iterator[FoundMessage]:
         query, seen = {"chat_id": self.channel.chat, "count": _PAGE_SIZE}, set[Receipt]()
         while True:
             try:
@@ -179,7 +179,7 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
         ]
         only = buttons[0] if len(buttons) == 1 else {}
         return FoundMessage(
-            receipt=self._receipt(message),
+            receipts=[self._receipt(message)],
             sent_at=message["timestamp"] / 1000,
             text=message["body"].get("text") or "",
             link=only.get("url"),

@@ -1,7 +1,7 @@
-"""Sends, edits and deletes a message in Telegram."""
+"""Sends, edits, deletes and finds a message in Telegram."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +11,18 @@ from shared.core.language import _
 from shared.core.reasons import Fault, ReasonCode
 from shared.core.settings import parse_chat
 from shared.destinations.formatting import COMMON_STYLES
-from shared.destinations.interface import Deletable, Destination, Editable
+from shared.destinations.interface import Deletable, Destination, Editable, Findable
 from shared.destinations.markup import COMMON_TAGS
-from shared.destinations.messages import Attachment, FileLimits, Limits, Outgoing, Prepared, Receipt
+from shared.destinations.messages import (
+    Attachment,
+    FileLimits,
+    FoundMessage,
+    Limits,
+    Outgoing,
+    Prepared,
+    Receipt,
+)
+from shared.destinations.telegram.history import History
 from shared.destinations.whole import Layout, split
 from shared.document.document import Document
 from shared.document.files import File
@@ -48,7 +57,7 @@ def _file_limits(most_bytes: int) -> dict[MediaKind, FileLimits]:
     }
 
 
-class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
+class TelegramDestination(Destination[TelegramClient], Editable, Deletable, Findable):
     title = TELEGRAM
     account_type = TelegramSettings
     limits = Limits(
@@ -67,6 +76,7 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
     # A button hides a channel's comments, so there is one only on request.
     default_button = None
     removes_files = False
+    needs_reader = True
     parse_chat = staticmethod(parse_chat)
     look_up = staticmethod(checks.look_up)
 
@@ -152,6 +162,12 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable):
                 raise error.meaning(ReasonCode.REFUSED, _TOO_OLD) from None
             if error.service_code != "message to delete not found":
                 raise
+
+    def history(self, *, since: float, near: str | None = None) -> Iterator[FoundMessage]:
+        if self.reader is None:
+            detail = _("a bot cannot read a channel; set up [telegram.reader]")
+            raise RemoteError(detail, ReasonCode.REFUSED, service=TELEGRAM)
+        return History(self.reader, int(self.channel.chat)).since(since, int(near or 0) or None)
 
     def _require_access(self, chat_id: int, refusal: RemoteError) -> None:
         """Telegram has the same words for a lost right as for a message that is old or gone."""

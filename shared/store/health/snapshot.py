@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, case, func, null, select
+from sqlalchemy import ColumnElement, SQLColumnExpression, case, func, null, select
 
 from shared.core.reasons import explain
 from shared.store.alarms import Alarm, alarms_in
@@ -19,6 +19,8 @@ from shared.store.outbox.claims import channel_states
 from shared.store.outbox.feeds import feed_states, poll_states
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState, Feed, SitePoll
 from shared.store.tables import KeyValue, RouteState
+
+_DAY = 24 * 3600
 
 
 class Group(NamedTuple):
@@ -52,6 +54,8 @@ class HealthSnapshot:
     settling: list[Group]
     """Uncertain ones that may yet settle by themselves."""
     retrying: list[Group]
+    twins: list[Group]
+    """Those of which a second message was found in the last day."""
     titles: Titles
 
     def are_paused(self, *routes: str) -> bool:
@@ -86,6 +90,7 @@ def take_snapshot(database: Database) -> HealthSnapshot:
             stopped=_stopped(session, now),
             settling=_groups(session, "announcement", _is_uncertain() & _may_settle(now)),
             retrying=_retrying(session),
+            twins=_groups(session, "announcement", Delivery.twin_at > now - _DAY, Delivery.twin_at),
             titles=read_titles(session),
         )
 
@@ -175,7 +180,7 @@ def _groups(
     session: Session,
     kind: str,
     condition: ColumnElement[bool],
-    time: ColumnElement[float] | None = None,
+    time: SQLColumnExpression[Any] | None = None,
 ) -> list[Group]:
     table = TABLES[kind]
     keys = table.route, table.state, table.reason_code, table.reason

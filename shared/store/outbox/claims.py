@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import select, union_all
+from sqlalchemy import false, select, union, union_all
 
 from shared.core.errors import PressrelayError
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
-from shared.destinations.registry import DESTINATIONS
 from shared.settings.outgoing import OutgoingRoute
 from shared.settings.root import Settings
 from shared.store.alarms import STOPS_SENDS, stopped_sites
@@ -22,6 +22,7 @@ from shared.store.tables import RouteState
 MOMENT_SECONDS = 0.25
 """An attempt may begin this long before the pace allows a request, to get ready meanwhile."""
 
+_DAY = 24 * 3600
 _IS_SEND = Delivery.state == DeliveryState.PENDING
 _ABANDONED = _("its worker stopped before the messenger's answer came")
 
@@ -33,7 +34,8 @@ class DeliveryClaim:
     route: OutgoingRoute
     row: Delivery
     claimed_at: float
-    is_overtaking: bool = False
+    turn: Turn | None = None
+    """None if a command has asked for this delivery."""
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,12 @@ def claim_next(database: Database, settings: Settings, key: str) -> DeliveryClai
             if turn := _next_other(session, route):
                 rank = 0 if route.sends_whole else 2
                 work.append((rank, turn._replace(at=max(turn.at, opens_at[route.key]))))
+            if route.resend_after_seconds and (turn := _next_twin_look(session, route)):
+                work.append((0, turn._replace(at=max(turn.at, opens_at[route.key]))))
         if due := [(rank, turn) for rank, turn in work if turn.at <= now]:
             turn = min(due)[1]
             row = session.get_one(Delivery, turn.delivery_id)
-            return _claim(database, settings, channel, row, now, is_overtaking=turn.is_overtaking)
+            return _claim(database, settings, channel, row, now, turn)
         return Wait(min(turn.at for _, turn in work) - now) if work else None
 
 
@@ -120,8 +124,12 @@ def channels_with_work(database: Database, settings: Settings, ahead: float) -> 
     with database.reading() as session:
         now = clock(session)
         soon = now + ahead
-        query = select(Delivery.route, _IS_SEND).where(Delivery.due_at <= soon).distinct()
-        if not (due := session.execute(query).all()):
+        query = union(
+            select(Delivery.route, _IS_SEND).where(Delivery.due_at <= soon),
+            select(Delivery.route, false()).where(Delivery.twin_due_at.between(now - _DAY, soon)),
+        )
+        due: Sequence[Any] = session.execute(query).all()
+        if not due:
             return set()
         routes = [
             settings.outgoing_routes[key] for key, _ in due if key in settings.outgoing_routes
@@ -157,10 +165,11 @@ def make_abandoned_uncertain(database: Database, settings: Settings) -> None:
 
 
 def make_uncertain(row: Delivery, settings: Settings, now: float, error: PressrelayError) -> None:
-    destination = DESTINATIONS.get(row.messenger)
-    due_at = now if destination and destination.settles_by_itself() else None
+    due_at = now if settings.settles_by_itself(row.messenger) else None
     row.become(DeliveryState.UNCERTAIN, now, error, due_at=due_at)
-    row.doubt_until = now + 2 * settings.worker.request_timeout_seconds
+    route = settings.outgoing_routes.get(row.route)
+    resends_in = (route and route.resend_after_seconds) or 0
+    row.doubt_until = now + max(2 * settings.worker.request_timeout_seconds, resends_in)
     if piece := row.unanswered:
         piece.reason = error.detail
 
@@ -171,17 +180,16 @@ def _claim(
     channel: Channel,
     row: Delivery,
     now: float,
-    *,
-    is_overtaking: bool = False,
+    turn: Turn | None = None,
 ) -> DeliveryClaim | Wait:
-    free_at = channel.free_at(for_new_message=row.is_to_send)
+    free_at = channel.free_at(for_new_message=row.is_to_send and not (turn and turn.is_for_twins))
     wait = max(free_at - MOMENT_SECONDS, channel.retry_at) - now
     if wait > 0:
         return Wait(wait)
     lease = Lease(database, Channel, settings.worker)
     lease.take([channel], now)
     route = settings.outgoing_routes[row.route]
-    return DeliveryClaim(lease, channel, route, row, now, is_overtaking)
+    return DeliveryClaim(lease, channel, route, row, now, turn)
 
 
 def _release_abandoned(session: Session, channel: Channel, settings: Settings, now: float) -> None:
@@ -211,7 +219,13 @@ def _next_other(session: Session, route: OutgoingRoute) -> Turn | None:
     due = select(Delivery.id, Delivery.due_at).filter_by(route=route.key)
     due = due.where(Delivery.due_at.is_not(None), ~_IS_SEND).order_by(Delivery.due_at)
     row = session.execute(due.limit(1)).first()
-    return Turn((row.due_at,), row.id, row.due_at, False) if row else None
+    return Turn((row.due_at,), row.id, row.due_at) if row else None
+
+
+def _next_twin_look(session: Session, route: OutgoingRoute) -> Turn | None:
+    due = select(Delivery.id, Delivery.twin_due_at).where(Delivery.twin_due_at.is_not(None))
+    row = session.execute(due.filter_by(route=route.key).order_by("twin_due_at").limit(1)).first()
+    return Turn((), row.id, row.twin_due_at, is_for_twins=True) if row else None
 
 
 def _waits_past(session: Session, route: OutgoingRoute, now: float, moment: float) -> bool:

@@ -6,11 +6,11 @@ from typing import Any
 from sqlalchemy import Select, func, select, true, union_all
 
 from shared.core.language import _
-from shared.destinations.messages import FoundMessage
+from shared.destinations.messages import FoundMessage, Receipt
 from shared.store.alarms import STOPS_SENDS, stopped_sites
 from shared.store.database import Database, Session, each_row
 from shared.store.outbox.feeds import detached_deliveries, lock_feeds
-from shared.store.outbox.pieces import PastMessage, Piece, PieceState, StoredReceipt
+from shared.store.outbox.pieces import LostSend, PastMessage, Piece, PieceState, StoredReceipt
 from shared.store.outbox.tables import Delivery, DeliveryState, Feed, Notice
 from shared.store.tables import RouteState
 
@@ -108,6 +108,37 @@ def has_unanswered_link(session: Session, messenger: str, chat_id: str, link: st
     query = select(Piece.id).filter_by(messenger=messenger, chat_id=chat_id, link=link)
     without_id = Piece.state.in_((PieceState.UNANSWERED, PieceState.ASSUMED))
     return session.scalar(query.where(without_id).limit(1)) is not None
+
+
+def last_message_before(
+    session: Session, messenger: str, chat_id: str, piece_id: int
+) -> str | None:
+    ids = select(StoredReceipt.message_id).join(Piece).where(Piece.id < piece_id)
+    ids = ids.where(Piece.messenger == messenger, Piece.chat_id == chat_id)
+    return session.scalar(ids.order_by(Piece.id.desc(), StoredReceipt.id.desc()).limit(1))
+
+
+def may_be_anothers(session: Session, piece: Piece, send: LostSend) -> bool:
+    """Whether another piece that has no id for its message would look the same."""
+    others = select(Piece.id).filter_by(messenger=piece.messenger, chat_id=piece.chat_id)
+    others = others.where(Piece.state.in_((PieceState.UNANSWERED, PieceState.ASSUMED)))
+    alike = Piece.link == send.link if send.link else Piece.text_digest == send.digest
+    return session.scalar(others.where(alike).limit(1)) is not None
+
+
+def remember_messages(session: Session, messenger: str, receipts: Sequence[Receipt]) -> None:
+    session.add_all(
+        PastMessage(messenger=messenger, chat_id=r.chat_id, message_id=r.message_id)
+        for r in receipts
+    )
+
+
+def remember_send(session: Session, piece: Piece, send: LostSend) -> None:
+    """Its message may yet come, with an id that we never learn, and must not be mirrored."""
+    piece.note_send(send)
+    session.add(
+        PastMessage(messenger=piece.messenger, chat_id=piece.chat_id, text_digest=send.digest)
+    )
 
 
 def rejoin(row: Delivery, now: float) -> None:

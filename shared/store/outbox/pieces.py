@@ -1,5 +1,6 @@
 """A delivery's messages. A deleted one stays: an export may hold a copy, not to be mirrored."""
 
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any, ClassVar
 
@@ -15,7 +16,7 @@ UNSURE = "?"
 
 _TRACES = (
     *("account", "chat_id", "link", "text_digest", "is_last"),
-    *("version", "url", "cover", "has_cover", "files"),
+    *("version", "url", "cover", "has_cover", "files", "lost"),
 )
 
 
@@ -26,6 +27,17 @@ class PieceState(StrEnum):
     ASSUMED = "assumed"
     """A person says that it arrived, so it has no receipt."""
     DELETED = "deleted"
+
+
+@dataclass(frozen=True)
+class LostSend:
+    """A request whose answer never came, as its message would be known."""
+
+    at: float
+    link: str | None
+    digest: str | None
+    files: list[list[str | None]]
+    """For each of a crosspost's, its key and the service's name for it."""
 
 
 class StoredReceipt(Table):
@@ -40,7 +52,7 @@ class StoredReceipt(Table):
 
 
 class PastMessage(Table):
-    """A message of ours whose delivery is forgotten. It must still never be mirrored."""
+    """A message of ours that no delivery stands for. It must still never be mirrored."""
 
     __tablename__ = "past_messages"
     __table_args__ = (Index(None, "chat_id", "message_id"),)
@@ -94,6 +106,8 @@ class Piece(Stateful):
     """It shows a file."""
     files: Mapped[Any] = mapped_column(Json, nullable=True)
     """A crosspost's `SentFile`s. Its `url` stands for its buttons, and its `cover` for these."""
+    lost: Mapped[Any] = mapped_column(Json, nullable=True)
+    """The `LostSend`s that it was sent again after, and whose messages have not been seen."""
     is_to_update: Mapped[bool] = mapped_column(default=False)
     """A person has asked for it to be written anew."""
     is_last: Mapped[bool]
@@ -112,6 +126,20 @@ class Piece(Stateful):
     @property
     def sent_files(self) -> list[SentFile]:
         return [SentFile(**file) for file in self.files or ()]
+
+    @property
+    def lost_sends(self) -> list[LostSend]:
+        return [LostSend(**send) for send in self.lost or ()]
+
+    def as_lost(self, at: float) -> LostSend:
+        files = [[file.key, file.upload] for file in self.sent_files if file.kind]
+        return LostSend(at, self.link, self.text_digest, files)
+
+    def note_send(self, send: LostSend) -> None:
+        self.lost = [*(self.lost or ()), asdict(send)]
+
+    def forget_send(self, send: LostSend) -> None:
+        self.lost = [other for other in self.lost or () if other != asdict(send)] or None
 
     def restore(self, earlier: "Piece") -> None:
         """Describe it as it was before a request that provably changed nothing."""

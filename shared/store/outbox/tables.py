@@ -121,6 +121,8 @@ class Delivery(Stateful, Failing):
         partial_index(
             "announcements_albums", "album_quiet_until", where="album_quiet_until IS NOT NULL"
         ),
+        partial_index("announcements_twins", "twin_due_at", where="twin_due_at IS NOT NULL"),
+        partial_index("announcements_by_twin_at", "twin_at", where="twin_at IS NOT NULL"),
         partial_index("announcements_by_sent_at", "sent_at", where="sent_at IS NOT NULL"),
     )
     transitions: ClassVar = {state: after.split() for state, after in _TRANSITIONS.items()}
@@ -194,6 +196,10 @@ class Delivery(Stateful, Failing):
     """Until then the service knows the last send's key."""
     doubt_until: Mapped[float | None]
     """Set until the channel has been read after this time, when a late send would have landed."""
+    twin_due_at: Mapped[float | None]
+    """After a resend: when to look again for the message of the request before it."""
+    twin_at: Mapped[float | None]
+    """When one was found."""
 
     is_outdated: Mapped[bool] = mapped_column(default=False)
     is_stranded: Mapped[bool] = mapped_column(default=False)
@@ -341,15 +347,18 @@ class Delivery(Stateful, Failing):
             is_mixed = len(versions) > 1 and not self.is_crosspost
             self.become(DeliveryState.SENT, now, reason, due_at=now if is_mixed else None)
 
-    def note_found(self, now: float, message: FoundMessage) -> Piece:
-        """Its channel has a message for it that this database knew nothing of."""
+    def note_found(self, now: float, message: FoundMessage, *, is_ours: bool = True) -> Piece:
+        """Its channel has a message for it that this database knew nothing of.
+
+        One that may be a person's gets no receipt, and so is never edited or deleted.
+        """
         if self.state in TAKEN_BACK:
             self.start_generation()
         piece = next((p for p in self._generation if not p.receipts), None) or self.add_piece()
         piece.messenger, piece.chat_id = self.messenger, message.receipt.chat_id
         piece.link, piece.has_cover = message.link, bool(message.uploads)
         piece.version, piece.is_last = piece.version or "", True
-        self.note_sent(now, [message.receipt], _("it was found in the channel"))
+        self.note_sent(now, message.receipts if is_ours else (), _("it was found in the channel"))
         self.sent_at = message.sent_at
         return piece
 

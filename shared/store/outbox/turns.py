@@ -28,8 +28,10 @@ class Turn(NamedTuple):
     """Among the routes of one channel."""
     delivery_id: int
     at: float
-    is_overtaking: bool
+    is_overtaking: bool = False
     """It may go only if it proves to be urgent."""
+    is_for_twins: bool = False
+    """Only its channel is to be looked at, for the message of an earlier request."""
 
 
 def next_turn(session: Session, route: OutgoingRoute, now: float) -> Turn | None:

@@ -1,8 +1,9 @@
 """What the reader gives to the rest of the product."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, Protocol
 
 MOST_IDS = 200
 """In one request."""
@@ -30,6 +31,12 @@ class ChannelState:
     auto_delete_seconds: int | None
     last_id_bound: int
     """The count of the channel's events, which no message's id should exceed."""
+
+
+class ChatReader(Protocol):
+    def channel(self, chat_id: int) -> ChannelState: ...
+
+    def messages(self, chat_id: int, ids: Iterable[int]) -> dict[int, Answer]: ...
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def test_a_persons_earlier_post_is_not_taken_for_ours(
     max_proxy.on("POST", "/messages").drop_request()
     relay.route(max_channel)
     relay.settle()
-    assert "not in the channel" in relay.list("uncertain")[0]["reason"]
+    assert "may be it" in relay.list("uncertain")[0]["reason"]
 
 
 def test_an_uncertain_piece_waits_for_a_person_and_the_next_post_does_not(
