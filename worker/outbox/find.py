@@ -118,7 +118,7 @@ def _note_absent(attempt: DeliveryAttempt, locked: Locked, alike: Sighting | Non
         )
     else:
         time = datetime.fromtimestamp(looked_at, attempt.route.timezone)
-        news = _("it is not in the channel, as of {time}", time=f"{time:%H:%M %Z}")
+        news = _("it is not in the channel, as of {time}", time=time.strftime("%H:%M %Z"))
     due_at = min(filter(None, (_next_search(attempt, locked), resend_at)), default=None)
     row.become(DeliveryState.UNCERTAIN, now, _after_cause(row, news), due_at=due_at)
 
