@@ -20,6 +20,13 @@ class Purpose(StrEnum):
     MIRROR = "mirror"
     ANNOUNCE = "announce"
     ALERT = "alert"
+    READ = "read"
+    POST = "post"
+    """These two are a crosspost's ends. A bot that may post may edit and delete its own."""
+
+    @property
+    def receives(self) -> bool:
+        return self in (Purpose.MIRROR, Purpose.READ)
 
 
 @dataclass(frozen=True)
@@ -89,12 +96,12 @@ def check_chat(bot: Bot, chat: int | str, purpose: Purpose) -> FoundChat:
         raise CheckFailedError(
             _("{name} is not in {found}", name=bot.name, found=found), _("Add it to the group.")
         )
-    elif purpose is Purpose.MIRROR and not (is_admin or bot.reads_groups):
+    elif purpose.receives and not (is_admin or bot.reads_groups):
         raise CheckFailedError(
             _("{name} does not see the messages of {found}", name=bot.name, found=found),
             _("In a group a bot sees only commands: make it an administrator."),
         )
-    elif purpose is not Purpose.MIRROR and not is_admin:
+    elif not purpose.receives and not is_admin:
         rights = member if member["status"] == "restricted" else info.get("permissions", {})
         if rights.get("can_send_messages") is False:
             raise CheckFailedError(
@@ -109,6 +116,8 @@ def chat_result(found: FoundChat, purpose: Purpose) -> CheckResult:
         Purpose.MIRROR: _("the bot can mirror {chat}", chat=found),
         Purpose.ANNOUNCE: _("the bot can announce in {chat}", chat=found),
         Purpose.ALERT: _("the bot can send alerts to {chat}", chat=found),
+        Purpose.READ: _("the bot can read the posts of {chat}", chat=found),
+        Purpose.POST: _("the bot can crosspost to {chat}", chat=found),
     }
     return ok(texts[purpose])
 
@@ -223,6 +232,8 @@ def _describe(bot: Bot, chat: int | str, purpose: Purpose) -> Any:
             Purpose.MIRROR: _("the bot cannot mirror {chat}", chat=chat),
             Purpose.ANNOUNCE: _("the bot cannot announce in {chat}", chat=chat),
             Purpose.ALERT: _("the bot cannot send alerts to {chat}", chat=chat),
+            Purpose.READ: _("the bot cannot read the posts of {chat}", chat=chat),
+            Purpose.POST: _("the bot cannot crosspost to {chat}", chat=chat),
         }
         raise CheckFailedError(joined(": ", (texts[purpose], error.service_code)), *hints) from None
 
@@ -241,9 +252,7 @@ def _check_channel(
     bot: Bot, channel: FoundChat, purpose: Purpose, is_admin: bool, may_post: bool
 ) -> None:
     if not is_admin:
-        right = (
-            _("It needs no rights.") if purpose is Purpose.MIRROR else _('Allow "Post messages".')
-        )
+        right = _("It needs no rights.") if purpose.receives else _('Allow "Post messages".')
         raise CheckFailedError(
             _("{name} is not an administrator of {channel}", name=bot.name, channel=channel),
             _(
@@ -252,7 +261,7 @@ def _check_channel(
                 right=right,
             ),
         )
-    if purpose is not Purpose.MIRROR and not may_post:
+    if not purpose.receives and not may_post:
         raise CheckFailedError(
             _("{name} may not post in {channel}", name=bot.name, channel=channel),
             _(

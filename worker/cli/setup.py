@@ -46,6 +46,16 @@ def init(
     announce_max: Annotated[
         str | None, _flag(_ROUTES, "ID", "Announce articles in this MAX channel.")
     ] = None,
+    crosspost_from: Annotated[
+        str | None,
+        _flag(_ROUTES, "CHAT", "Crosspost this Telegram channel. By default, that of --mirror."),
+    ] = None,
+    crosspost_telegram: Annotated[
+        str | None, _flag(_ROUTES, "CHAT", "Crosspost it to this Telegram channel.")
+    ] = None,
+    crosspost_max: Annotated[
+        str | None, _flag(_ROUTES, "ID", "Crosspost it to this MAX channel.")
+    ] = None,
     site_url: Annotated[str | None, _flag(_SITE, "URL", "The site's address.")] = None,
     username: Annotated[str | None, _flag(_SITE, "NAME", "An Author or an Editor.")] = None,
     application_password: Annotated[
@@ -111,6 +121,9 @@ def init(
         mirror=mirror,
         announce_telegram=announce_telegram,
         announce_max=announce_max,
+        crosspost_from=crosspost_from or (mirror if crosspost_telegram or crosspost_max else None),
+        crosspost_telegram=crosspost_telegram,
+        crosspost_max=crosspost_max,
     )
     path = settings_path(config_path(config))
     if add:

@@ -49,12 +49,8 @@ def add_client(path: Path, given: Given, name: str | None) -> None:
     except CheckFailedError as error:
         show(failure(error))
         raise PressrelayError(_("no client was added: {error}", error=error)) from None
-    for other, site in settings.sites.items():
-        if is_same_address(site.url, answers.site.url):
-            raise UsageError(
-                _("no client was added: that site is [sites.{site}] already", site=other)
-            )
-    former = _names_of_other_sites(settings, answers.site.url)
+    _refuse_repeats(answers, settings)
+    former = _names_of_other_sites(settings, answers.site.url) if answers.site else set()
     name = (
         _free_name(name, settings, including, former)
         if name
@@ -70,6 +66,18 @@ def add_client(path: Path, given: Given, name: str | None) -> None:
     heading(f"    pressrelay reload{config}")
     tell("")
     tell(_("If the relay is not running, start it instead."))
+
+
+def _refuse_repeats(answers: Answers, settings: Settings) -> None:
+    for other, site in settings.sites.items():
+        if answers.site and is_same_address(site.url, answers.site.url):
+            raise UsageError(
+                _("no client was added: that site is [sites.{site}] already", site=other)
+            )
+    for route in settings.crosspost:
+        source, target = answers.crosspost_from, answers.crosspost.get(route.messenger)
+        if source and target and (route.from_chat, route.chat) == (source.id, target.id):
+            raise UsageError(_("no client was added: {route} exists already", route=route.key))
 
 
 def _with_addresses(given: Given, settings: Settings) -> Given:
@@ -107,8 +115,11 @@ def _names_of_other_sites(settings: Settings, url: str) -> set[str]:
 def _ask_name(
     answers: Answers, settings: Settings, including: Including, former: Collection[str]
 ) -> str:
-    host = (urlsplit(answers.site.url).hostname or "").removeprefix("www.")
-    stem = re.sub(r"\W+", "-", host)[:_LONGEST_STEM].strip("-") or "client"
+    if answers.site:
+        known_as = (urlsplit(answers.site.url).hostname or "").removeprefix("www.")
+    else:
+        known_as = answers.crosspost_from.title.lower() if answers.crosspost_from else ""
+    stem = re.sub(r"\W+", "-", known_as)[:_LONGEST_STEM].strip("-") or "client"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     usual = next(
         name for name in names if not (name in former or _is_taken(name, settings, including))

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from functools import partial
 
-from shared.core.checks import CHECK_SECONDS, CheckResult, Report, note
+from shared.core.checks import CHECK_SECONDS, CheckResult, Report, note, ok
 from shared.core.language import _
 from shared.destinations.registry import DESTINATIONS
-from shared.settings.announce import AnnounceRoute
+from shared.settings.outgoing import OutgoingRoute
 from shared.settings.root import Settings
 from shared.telegram import checks as telegram_checks
 from shared.telegram.checks import Bot, Purpose
@@ -26,9 +27,12 @@ _PARTS_AT_ONCE = 8
 def examine(settings: Settings) -> Iterator[Report]:
     """A report for each part. The services are asked at once, so their timeouts do not add up."""
     relay = Report(_("The relay"))
-    if not (settings.mirror or settings.announce):
+    if not settings.routes:
         relay.add(
-            note(_("there is nothing to do"), _("Add a [[mirror]] or an [[announce]] route."))
+            note(
+                _("there is nothing to do"),
+                _("Add a [[mirror]], an [[announce]] or a [[crosspost]] route."),
+            )
         )
     with ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
         is_running = pool.submit(check_relay, settings, relay)
@@ -95,13 +99,15 @@ def _examine_account(
     with report.checking():
         client = kind.connect(account, _timeout(settings))
         report.add(kind.check_account(client))
-        for route in settings.announce:
+        for route in settings.outgoing:
             if (route.messenger, route.account) == (service, name):
                 with report.checking():
                     check = partial(_check_route, client, route)
                     report.add(
                         check_chat(settings, route.chat, partial(kind.look_up, client), check)
                     )
+                if route.quiet_hours:
+                    report.add(_quiet_hours(route))
         if _receives(settings, service, name):
             _examine_receiver(
                 settings, name, telegram_checks.identify_bot(client), report, is_running
@@ -110,20 +116,34 @@ def _examine_account(
 
 
 def _receives(settings: Settings, service: str, name: str | None) -> bool:
-    """Besides being a destination, Telegram is the mirror's source and takes the alerts."""
+    """Besides being a destination, Telegram is the source of posts and takes the alerts."""
     sends_alerts = any(chat.account == name for chat in settings.alert_chats.values())
     return service == SERVICE and (name in settings.receiving_accounts or sends_alerts)
 
 
-def _check_route(client: object, route: AnnounceRoute, chat: int | str) -> CheckResult:
+def _check_route(client: object, route: OutgoingRoute, chat: int | str) -> CheckResult:
     return route.destination(client, route.model_copy(update={"chat": chat})).check()
+
+
+def _quiet_hours(route: OutgoingRoute) -> CheckResult:
+    text = _(
+        "{route} keeps quiet {hours} in {zone}, where it is {time} now",
+        route=route.key,
+        hours=str(route.quiet_hours),
+        zone=str(route.timezone),
+        time=f"{datetime.now(route.timezone):%H:%M}",
+    )
+    if "timezone" in route.model_fields_set:
+        return ok(text)
+    return note(text, _('The route names no zone. Give it one: timezone = "Europe/Moscow".'))
 
 
 def _examine_receiver(
     settings: Settings, name: str | None, bot: Bot, report: Report, is_running: bool
 ) -> None:
     chats = [
-        (route.from_chat, Purpose.MIRROR) for route in settings.receiving_accounts.get(name, ())
+        (route.from_chat, Purpose.MIRROR if route.sites else Purpose.READ)
+        for route in settings.receiving_accounts.get(name, ())
     ]
     chats += [(chat, Purpose.ALERT) for by, chat in settings.alert_chats.values() if by == name]
     look_up = partial(telegram_checks.look_up, bot.client)

@@ -37,20 +37,35 @@ class Given:
     mirror: str | None
     announce_telegram: str | None
     announce_max: str | None
+    crosspost_from: str | None
+    crosspost_telegram: str | None
+    crosspost_max: str | None
+
+    @property
+    def names_a_site_route(self) -> bool:
+        return bool(self.mirror or self.announce_telegram or self.announce_max)
+
+    @property
+    def names_a_crosspost(self) -> bool:
+        return bool(self.crosspost_from or self.crosspost_telegram or self.crosspost_max)
 
     @property
     def names_a_route(self) -> bool:
-        return bool(self.mirror or self.announce_telegram or self.announce_max)
+        return self.names_a_site_route or self.names_a_crosspost
 
     def require_complete(self, *, from_environment: bool = True) -> None:
         """Without a terminal nothing can be asked, so every missing flag is named at once."""
-        needed = {"--site-url": self.site_url}
-        if self.mirror or self.username or self.application_password:
-            needed["--username"] = self.username
-            needed["--application-password"] = self.application_password
-        if self.mirror or self.announce_telegram:
+        needed = {}
+        if self.names_a_site_route or not self.names_a_crosspost:
+            needed["--site-url"] = self.site_url
+            if self.mirror or self.username or self.application_password:
+                needed["--username"] = self.username
+                needed["--application-password"] = self.application_password
+        if self.names_a_crosspost:
+            needed["--crosspost-from"] = self.crosspost_from
+        if self.mirror or self.announce_telegram or self.names_a_crosspost:
             needed["--telegram-token"] = self.telegram_token
-        if self.announce_max:
+        if self.announce_max or self.crosspost_max:
             needed["--max-token"] = self.max_token
         missing = [
             _("{flag}, {flag}-file or {variable}", flag=flag, variable=_VARIABLES[flag])
@@ -61,6 +76,9 @@ class Given:
         ]
         if not self.names_a_route:
             missing.append(_("--mirror, --announce-telegram or --announce-max"))
+            missing.append(_("or, with no site, --crosspost-from"))
+        if self.names_a_crosspost and not (self.crosspost_telegram or self.crosspost_max):
+            missing.append(_("--crosspost-max or --crosspost-telegram"))
         if missing:
             raise UsageError(
                 joined("\n  ", (_("there is no terminal to ask in, so give:"), *missing))

@@ -26,7 +26,7 @@ def initialise(path: Path, given: Given, *, force: bool) -> None:
         raise PressrelayError(
             _("{path} was not written: {error}", path=path, error=error)
         ) from None
-    if answers.telegram and answers.mirror:
+    if answers.telegram and answers.receives:
         answers.reader = offer_reader(answers.telegram)
     write_privately(path, settings_text(answers), replace=replace)
     _say_what_is_next(path, answers)
@@ -47,7 +47,7 @@ def _say_what_is_next(path: Path, answers: Answers) -> None:
     config = "" if path == DEFAULT_FILE else f" --config {shlex.quote(str(path))}"
     heading(f"    pressrelay run{config}")
     tell("")
-    if answers.mirror:
+    if answers.mirror and answers.site:
         tell(
             _(
                 'Then post in "{title}", and look at {url}. What was posted in the last 24 hours, '
@@ -58,3 +58,11 @@ def _say_what_is_next(path: Path, answers: Answers) -> None:
         )
     if answers.announce:
         tell(_("Articles that you publish after the start are announced. Earlier ones are not."))
+    if answers.crosspost_from:
+        tell(
+            _(
+                'New posts of "{title}" are crossposted, and so are those of the last 24 hours '
+                "since the bot joined. For older ones there is `pressrelay import --crosspost`.",
+                title=answers.crosspost_from.title,
+            )
+        )

@@ -1,6 +1,8 @@
 """The course of `init`'s questions."""
 
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from shared.core.language import _
 from shared.destinations.max.settings import MaxSettings
@@ -17,38 +19,69 @@ from worker.setup.terminal import confirm, heading, show, tell
 from worker.setup.theme import choose_cover
 
 
+class _Directions(NamedTuple):
+    mirrors: bool
+    announces_in_telegram: bool
+    announces_in_max: bool
+    copies_to_max: bool = False
+    copies_to_telegram: bool = False
+
+    @property
+    def crossposts(self) -> bool:
+        return self.copies_to_max or self.copies_to_telegram
+
+
 def interview(given: Given, main: Settings | None = None) -> Answers:
     """For a client, `main` has the bots that it may share."""
     # No answer could put these right, so they are checked before the first question.
     validated(TelegramSettings, "telegram", api_url=given.telegram_api_url)
     validated(MaxSettings, "max", api_url=given.max_api_url)
-    mirrors, in_telegram, in_max = _directions(given)
-    heading("WordPress")
-    answers = Answers(ask_site(given, mirrors=mirrors))
-    if mirrors:
-        answers.cover, seen = choose_cover(answers.site)
-        show(seen)
-        answers.language = site_language(answers.site)
-    if mirrors or in_telegram:
-        heading("Telegram")
-        token = given.telegram_token or _shared_token(main, "telegram")
-        answers.telegram, bot = telegram_questions.ask_bot(replace(given, telegram_token=token))
-        if mirrors:
-            answers.mirror = telegram_questions.ask_chat(bot, Purpose.MIRROR, given.mirror)
-            # The webhook of a bot that the relay has may be the relay's own.
-            known = main.accounts("telegram").values() if main else ()
-            if all(account.login != answers.telegram.login for account in known):
-                telegram_questions.clear_way_for_polling(bot)
-        if in_telegram:
-            answers.announce["telegram"] = telegram_questions.ask_chat(
-                bot, Purpose.ANNOUNCE, given.announce_telegram, usual=answers.mirror
-            )
-    if in_max:
+    wanted, answers = _directions(given), Answers()
+    if wanted.mirrors or wanted.announces_in_telegram or wanted.announces_in_max:
+        heading("WordPress")
+        answers.site = ask_site(given, mirrors=wanted.mirrors)
+        if wanted.mirrors:
+            answers.cover, seen = choose_cover(answers.site)
+            show(seen)
+            answers.language = site_language(answers.site)
+    if wanted.mirrors or wanted.announces_in_telegram or wanted.crossposts:
+        _ask_telegram(given, main, wanted, answers)
+    if wanted.announces_in_max or wanted.copies_to_max:
         heading("MAX")
         token = given.max_token or _shared_token(main, "max")
-        answers.max, max_bot = max_questions.ask_bot(replace(given, max_token=token))
-        answers.announce["max"] = max_questions.ask_chat(max_bot, given.announce_max)
+        answers.max, bot = max_questions.ask_bot(replace(given, max_token=token))
+        if wanted.announces_in_max:
+            answers.announce["max"] = max_questions.ask_chat(bot, given.announce_max)
+        if wanted.copies_to_max:
+            answers.crosspost["max"] = max_questions.ask_chat(
+                bot, given.crosspost_max, whole=True, usual=answers.announce.get("max")
+            )
     return answers
+
+
+def _ask_telegram(
+    given: Given, main: Settings | None, wanted: _Directions, answers: Answers
+) -> None:
+    heading("Telegram")
+    token = given.telegram_token or _shared_token(main, "telegram")
+    answers.telegram, bot = telegram_questions.ask_bot(replace(given, telegram_token=token))
+    ask_chat = partial(telegram_questions.ask_chat, bot)
+    if wanted.mirrors:
+        answers.mirror = ask_chat(Purpose.MIRROR, given.mirror)
+    if wanted.crossposts:
+        answers.crosspost_from = ask_chat(Purpose.READ, given.crosspost_from, usual=answers.mirror)
+    # The webhook of a bot that the relay has may be the relay's own.
+    known = main.accounts("telegram").values() if main else ()
+    if answers.receives and all(account.login != answers.telegram.login for account in known):
+        telegram_questions.clear_way_for_polling(bot)
+    if wanted.announces_in_telegram:
+        answers.announce["telegram"] = ask_chat(
+            Purpose.ANNOUNCE, given.announce_telegram, usual=answers.mirror
+        )
+    if wanted.copies_to_telegram:
+        answers.crosspost["telegram"] = ask_chat(
+            Purpose.POST, given.crosspost_telegram, source=answers.crosspost_from
+        )
 
 
 def _shared_token(main: Settings | None, service: str) -> str | None:
@@ -58,16 +91,29 @@ def _shared_token(main: Settings | None, service: str) -> str | None:
     return None
 
 
-def _directions(given: Given) -> tuple[bool, bool, bool]:
+def _directions(given: Given) -> _Directions:
     if given.names_a_route:
-        return bool(given.mirror), bool(given.announce_telegram), bool(given.announce_max)
+        with_site = bool(given.mirror), bool(given.announce_telegram), bool(given.announce_max)
+        copies = bool(given.crosspost_max), bool(given.crosspost_telegram)
+        while given.names_a_crosspost and not any(copies):
+            if not any(copies := _crosspost_targets(is_likely=True)):
+                tell(_("Choose at least one."))
+        return _Directions(*with_site, *copies)
     heading(_("What should pressrelay do?"))
     while True:
-        chosen = (
+        with_site = (
             confirm(_("Publish a Telegram channel's posts on your site?"), default=True),
             confirm(_("Announce the site's new articles in Telegram?"), default=False),
             confirm(_("Announce them in MAX?"), default=False),
         )
+        chosen = _Directions(*with_site, *_crosspost_targets(is_likely=not any(with_site)))
         if any(chosen):
             return chosen
         tell(_("Choose at least one."))
+
+
+def _crosspost_targets(*, is_likely: bool) -> tuple[bool, bool]:
+    return (
+        confirm(_("Crosspost a Telegram channel's posts, whole, to MAX?"), default=is_likely),
+        confirm(_("Crosspost them to another Telegram channel?"), default=False),
+    )

@@ -40,11 +40,13 @@ def ask_bot(given: Given) -> tuple[MaxSettings, MaxBot]:
     return until_it_works(step)
 
 
-def ask_chat(bot: MaxBot, given: str | None) -> FoundChat:
+def ask_chat(
+    bot: MaxBot, given: str | None, *, whole: bool = False, usual: FoundChat | None = None
+) -> FoundChat:
     channel = Question(
-        _("The MAX channel to announce in"),
+        _("The MAX channel to crosspost to") if whole else _("The MAX channel to announce in"),
         given,
-        default=FIND,
+        default=str(usual.id) if usual else FIND,
         intro=_('Give the channel\'s id, or "{find}" to have the bot look for it.', find=FIND),
     )
 
@@ -55,8 +57,9 @@ def ask_chat(bot: MaxBot, given: str | None) -> FoundChat:
         if not re.fullmatch(r"-?[0-9]{1,18}", answer):
             channel.default = FIND
             raise UsageError(_("a bot finds a MAX channel only by its id, such as -70001234567890"))
-        found = checks.check_chat(bot, int(answer))
-        show(checks.chat_result(found))
+        # A crosspost follows its post's edits unless the route says otherwise.
+        found = checks.check_chat(bot, int(answer), edits=whole, deletes=whole, whole=whole)
+        show(checks.chat_result(found, whole=whole))
         return found
 
     return until_it_works(step)

@@ -44,6 +44,11 @@ _ANNOUNCE_OPTIONS = _(
     '# button_text = "Read on the site"\n'
     "# sync_edits = true               # edit the announcement when the article changes"
 )
+_CROSSPOST_OPTIONS = _(
+    '# exclude_hashtags = ["ad"]       # posts with these are not sent\n'
+    '# quiet_hours = "23:00-07:00"     # new posts wait until the morning\n'
+    '# timezone = "Europe/Moscow"'
+)
 _CONSOLE_COMMENT = _(
     '# These two lines open the console at http://127.0.0.1:8080 to the user "admin".'
 )
@@ -51,7 +56,7 @@ _CONSOLE_COMMENT = _(
 
 @dataclass
 class Answers:
-    site: SiteSettings
+    site: SiteSettings | None = None
     telegram: TelegramSettings | None = None
     reader: ReaderSettings | None = None
     max: MaxSettings | None = None
@@ -60,10 +65,20 @@ class Answers:
     """By messenger."""
     cover: Cover = "body"
     language: Language | None = None
+    """The site's."""
+    crosspost_from: FoundChat | None = None
+    crosspost: dict[str, FoundChat] = field(default_factory=dict)
+    """Where to, by messenger."""
+
+    @property
+    def receives(self) -> bool:
+        return bool(self.mirror or self.crosspost_from)
 
 
 def settings_text(answers: Answers) -> str:
-    tables = [[_HEAD], [f"[sites.{SITE_NAME}]", *_pairs(answers.site)]]
+    tables = [[_HEAD]]
+    if answers.site:
+        tables.append([f"[sites.{SITE_NAME}]", *_pairs(answers.site)])
     if answers.telegram:
         tables.append(["[telegram]", *_pairs(answers.telegram), _TELEGRAM_OPTIONS])
     if answers.reader:
@@ -80,7 +95,9 @@ def settings_text(answers: Answers) -> str:
 def client_text(answers: Answers, name: str, accounts: Mapping[str, str | None]) -> str:
     """`accounts` names each service's. Those that have the client's name are written here."""
     key = _pair(name, "").rpartition(" = ")[0]
-    tables = [[_HEAD], [f"[sites.{key}]", *_pairs(answers.site)]]
+    tables = [[_HEAD]]
+    if answers.site:
+        tables.append([f"[sites.{key}]", *_pairs(answers.site)])
     if answers.telegram and accounts["telegram"] == name:
         tables.append([f"[telegram.accounts.{key}]", *_pairs(answers.telegram), _CLIENT_OPTIONS])
     if answers.max and accounts["max"] == name:
@@ -89,9 +106,11 @@ def client_text(answers: Answers, name: str, accounts: Mapping[str, str | None])
 
 
 def _routes(answers: Answers, site: str, accounts: Mapping[str, str | None]) -> Iterator[list[str]]:
+    def account(service: str, key: str = "account") -> list[str]:
+        return [_pair(key, name)] if (name := accounts.get(service)) else []
+
     def ends(service: str, chat: FoundChat) -> list[str]:
-        account = accounts.get(service)
-        return [_chat(chat), _pair("site", site), *([_pair("account", account)] if account else [])]
+        return [_chat(chat), _pair("site", site), *account(service)]
 
     if answers.mirror:
         comment = _("# The channel's posts are published on the site.")
@@ -101,6 +120,23 @@ def _routes(answers: Answers, site: str, accounts: Mapping[str, str | None]) -> 
         comment = _("# The site's new articles are announced in the channel.")
         route = [_pair("messenger", messenger), *ends(messenger, chat)]
         yield [comment, "[[announce]]", *route, _ANNOUNCE_OPTIONS]
+    if source := answers.crosspost_from:
+        comment = _("# The channel's posts are sent whole to the other channel.")
+        start = [_chat(source, "from_chat"), *account("telegram", "from_account")]
+        language = _language(_channel_language(answers, source))
+        for messenger, chat in answers.crosspost.items():
+            route = [*start, _pair("messenger", messenger), _chat(chat), *account(messenger)]
+            yield [comment, "[[crosspost]]", *route, language, _CROSSPOST_OPTIONS]
+
+
+def _channel_language(answers: Answers, channel: FoundChat) -> Language:
+    """That of the site which mirrors it, or of the channels' titles, or else the person's."""
+    if answers.language and answers.mirror == channel:
+        return answers.language
+    titles = " ".join(chat.title for chat in (channel, *answers.crosspost.values())).lower()
+    letters = set(re.findall(r"[\u0400-\u04ff]", titles))
+    is_russian = letters and all(re.match(r"[\u0430-\u044f\u0451]", letter) for letter in letters)
+    return "ru" if is_russian else locale_language()
 
 
 def _text(tables: Sequence[Sequence[str]]) -> str:
@@ -172,6 +208,6 @@ def _language(language: Language | None) -> str:
     return joined("  ", (setting, _LANGUAGE_COMMENT))
 
 
-def _chat(chat: FoundChat) -> str:
+def _chat(chat: FoundChat, key: str = "chat") -> str:
     title = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", " ", chat.title).strip()
-    return f"chat = {chat.id}" + (f"  # {title}" if title else "")
+    return f"{key} = {chat.id}" + (f"  # {title}" if title else "")

@@ -8,6 +8,7 @@ from shared.core.checks import (
     note,
     ok,
 )
+from shared.core.errors import UsageError
 from shared.core.language import _
 from shared.telegram import checks as telegram_checks
 from shared.telegram.checks import Bot, Purpose
@@ -20,6 +21,12 @@ from worker.setup.questions import Question, until_it_works, validated
 from worker.setup.terminal import confirm, has_terminal, show
 
 _NO_PROXY = "none"
+_CHANNELS = {
+    Purpose.MIRROR: _("The channel to mirror"),
+    Purpose.ANNOUNCE: _("The channel to announce in"),
+    Purpose.READ: _("The channel to crosspost from"),
+    Purpose.POST: _("The channel to crosspost to"),
+}
 
 
 def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
@@ -62,28 +69,31 @@ def ask_bot(given: Given) -> tuple[TelegramSettings, Bot]:
 
 
 def ask_chat(
-    bot: Bot, purpose: Purpose, given: str | None, usual: FoundChat | None = None
+    bot: Bot,
+    purpose: Purpose,
+    given: str | None,
+    usual: FoundChat | None = None,
+    source: FoundChat | None = None,
 ) -> FoundChat:
+    """`source` is the chat whose posts are to go there."""
     intro = _(
         "{name} must be an administrator of the channel. Give the channel's @name or a link to "
         'any of its posts, or "{find}" to have the bot look for it.',
         name=bot.name,
         find=FIND,
     )
-    channel = Question(
-        _("The channel to mirror")
-        if purpose is Purpose.MIRROR
-        else _("The channel to announce in"),
-        given,
-        default=str(usual.id) if usual else FIND,
-        intro=_("Announcements can go to the same channel, or to another.") if usual else intro,
-    )
+    if usual and purpose is Purpose.ANNOUNCE:
+        intro = _("Announcements can go to the same channel, or to another.")
+    default = str(usual.id) if usual else FIND
+    channel = Question(_CHANNELS[purpose], given, default=default, intro=intro)
 
     def step() -> FoundChat:
         answer = channel.answer()
         if answer.lower() == FIND and has_terminal():
             answer = channel.default = str(find_telegram_chat(bot))
         found = telegram_checks.check_chat(bot, telegram_chat(answer), purpose)
+        if source and found.id == source.id:
+            raise UsageError(_("the posts come from that channel; name another"))
         show(telegram_checks.chat_result(found, purpose))
         return found
 

@@ -68,7 +68,9 @@ def identify_bot(client: MaxClient) -> MaxBot:
     return MaxBot(client, f"@{me['username']}" if me.get("username") else _("your bot"))
 
 
-def check_chat(bot: MaxBot, chat: int, *, edits: bool = False, deletes: bool = False) -> FoundChat:
+def check_chat(
+    bot: MaxBot, chat: int, *, edits: bool = False, deletes: bool = False, whole: bool = False
+) -> FoundChat:
     try:
         info = bot.client.call("GET", f"/chats/{chat}")
         member = bot.client.call("GET", f"/chats/{chat}/members/me")
@@ -79,7 +81,9 @@ def check_chat(bot: MaxBot, chat: int, *, edits: bool = False, deletes: bool = F
             joined(
                 ": ",
                 (
-                    _("the bot cannot announce in {chat}", chat=chat),
+                    _("the bot cannot crosspost to {chat}", chat=chat)
+                    if whole
+                    else _("the bot cannot announce in {chat}", chat=chat),
                     error.service_code or error.status,
                 ),
             ),
@@ -117,7 +121,9 @@ def check_chat(bot: MaxBot, chat: int, *, edits: bool = False, deletes: bool = F
     return found
 
 
-def chat_result(found: FoundChat) -> CheckResult:
+def chat_result(found: FoundChat, *, whole: bool = False) -> CheckResult:
+    if whole:
+        return ok(_("the bot can crosspost to {chat}", chat=found))
     return ok(_("the bot can announce in {chat}", chat=found))
 
 

@@ -90,7 +90,8 @@ class MaxDestination(Destination[MaxClient], Editable, Deletable, Findable):
     def check(self) -> CheckResult:
         bot, channel = checks.identify_bot(self.client), self.channel
         rights = {"edits": channel.sync_edits, "deletes": channel.retract}
-        return checks.chat_result(checks.check_chat(bot, int(channel.chat), **rights))
+        found = checks.check_chat(bot, int(channel.chat), **rights, whole=channel.sends_whole)
+        return checks.chat_result(found, whole=channel.sends_whole)
 
     def prepare(
         self, message: Outgoing, files: Mapping[str, File], uploads: dict[str, str]

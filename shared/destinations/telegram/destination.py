@@ -89,7 +89,8 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable, Find
         return checks.identify_bot(client).check_result
 
     def check(self) -> CheckResult:
-        return checks.identify_bot(self.client).check(checks.Purpose.ANNOUNCE, self.channel.chat)
+        purpose = checks.Purpose.POST if self.channel.sends_whole else checks.Purpose.ANNOUNCE
+        return checks.identify_bot(self.client).check(purpose, self.channel.chat)
 
     def render_whole(self, document: Document, layout: Layout) -> Sequence[Outgoing]:
         local = replace(self.limits, files=_file_limits(2000 * _MIB), album_bytes=2000 * _MIB)

@@ -91,15 +91,18 @@ def test_every_suggestion_in_the_file_is_a_valid_setting(tmp_path):
     answers = Answers(
         SiteSettings(url="https://example.org", username="relay", application_password="x"),
         TelegramSettings(token="1:a"),
-        MaxSettings(token="a"),
-        chat,
-        {"telegram": chat, "max": chat},
+        max=MaxSettings(token="a"),
+        mirror=chat,
+        announce={"telegram": chat, "max": chat},
+        crosspost_from=chat,
+        crosspost={"max": chat},
     )
     text = re.sub(r"(?m)^# (?=\w+ = |\[)", "", settings_text(answers))
     settings = check_settings(tomllib.loads(text), folder=tmp_path, source="the file")
     assert settings.mirror[0].status == "draft"
     assert settings.http.console_password
     assert [route.sync_edits for route in settings.announce] == [True, True]
+    assert str(settings.crosspost[0].quiet_hours) == "23:00-07:00"
 
 
 def test_a_file_that_appeared_during_the_questions_is_kept(tmp_path):
