@@ -97,8 +97,11 @@ class DeliveryAttempt:
     def next_step(self, row: Delivery, now: float) -> Step:
         if self._turn and self._turn.is_for_twins:
             return Step.TWINS
-        lands_by = now + 2 * self.settings.worker.request_timeout_seconds
-        return decide(row, self.route, login=self.login, lands_by=lands_by)
+        return decide(row, self.route, login=self.login, lands_by=self.lands_by(now))
+
+    def lands_by(self, now: float) -> float:
+        """The latest time at which a request made now could take effect."""
+        return now + 2 * self.settings.worker.request_timeout_seconds
 
     def resolve_chat(self) -> str:
         """Point the destination at the chat's id, if the route gives a name."""

@@ -116,7 +116,10 @@ class Edit:
         claimed, attempt = self._attempt.claimed, self._attempt
         if isinstance(error, BadInputError) or error.fault is Fault.FILE:
             return True
-        if error.service != attempt.destination.title or error.code is ReasonCode.UPLOAD_FAILED:
+        if error.service != attempt.destination.title:
+            # A post's file that has had its tries is a link by now.
+            return attempt.is_last_try and not self._rendering.is_whole
+        if error.code is ReasonCode.UPLOAD_FAILED:
             return attempt.is_last_try
         is_never_ready = claimed.rate_limits + 1 >= attempt.settings.worker.announce_max_attempts
         return self._has_uploaded and error.code is ReasonCode.RATE_LIMITED and is_never_ready
@@ -162,6 +165,8 @@ class Edit:
         files = message.attachments if message else ()
         with self._attempt.saving() as locked:
             piece = locked.row.piece(self._piece.id)
+            if self._rendering.is_whole:
+                locked.row.doubt_until = self._attempt.lands_by(locked.now)
             if Change.TEXT in changes:
                 piece.version = ""
             if Change.ADDRESS in changes:

@@ -99,13 +99,20 @@ class Rendering:
         while attachment := self._next_to_open(place, files, may_leave_out):
             key = attachment.file.key
             try:
-                files[key] = self._open(attachment)
+                files[key] = self._open(attachment, is_last_try=is_last_try)
             except (BadInputError, RemoteError) as error:
-                if not may_leave_out or (isinstance(error, RemoteError) and not is_last_try):
+                may_pass = isinstance(error, RemoteError) and (
+                    not is_last_try or self._is_sources_trouble(error)
+                )
+                if may_pass or not may_leave_out:
                     raise
                 self._missing[key], self._messages = str(error), None
         wanted = self.messages[place].attachments if place < len(self.messages) else ()
         return {a.file.key: files[a.file.key] for a in wanted if a.file.key in files}
+
+    def leave_out_missing(self) -> None:
+        """So that later attempts do not ask for these files again."""
+        self.refusals |= {key: [Refusal.LEFT_OUT, why] for key, why in self._missing.items()}
 
     def give_way(self, message: Outgoing, error: RemoteError) -> bool:
         """After a refusal, have the message ask for less. False if it cannot."""
@@ -200,8 +207,22 @@ class Rendering:
         at_hand = {*opened, *self.uploads}
         return next((a for a in wanted if not (a.is_kept or a.file.key in at_hand)), None)
 
-    def _open(self, attachment: Attachment) -> File:
-        file = self._source.open(attachment.file)
+    def _is_sources_trouble(self, error: RemoteError) -> bool:
+        """A post's file waits that out. A cover does not."""
+        is_put_off = error.code is ReasonCode.RATE_LIMITED
+        return self.is_whole and (is_put_off or not self._source.is_up())
+
+    def _open(self, attachment: Attachment, *, is_last_try: bool) -> File:
+        # The tries so far may have gone on the post's other files, so this one gets its own.
+        spare_tries = self._source.tries - 1 if is_last_try and self.is_whole else 0
+        while True:
+            try:
+                file = self._source.open(attachment.file)
+                break
+            except RemoteError as error:
+                if not spare_tries or self._is_sources_trouble(error):
+                    raise
+                spare_tries -= 1
         return replace(file, public_url=None) if attachment.file.key in self.refusals else file
 
     def _next_way(self, attachment: Attachment, error: RemoteError) -> Refusal:

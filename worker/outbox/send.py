@@ -245,9 +245,14 @@ class Send:
         row.set_reason(error)
         rendering, is_upload = self._rendering, error.code is ReasonCode.UPLOAD_FAILED
         row.saved = rendering.saved if rendering else row.saved
-        # Each of an album's files has its own tries.
+        # Each of an album's files has its own tries, whatever the downloads have used.
         if is_upload and rendering:
-            row.failures = 1 if rendering.has_progressed else row.failures + 1
+            is_first = rendering.has_progressed
+            if rendering.is_whole:
+                rendering.leave_out_missing()
+                row.refusals = rendering.refusals or None
+                is_first |= self.claimed.reason_code != ReasonCode.UPLOAD_FAILED
+            row.failures = 1 if is_first else row.failures + 1
         is_final = error.fault in (Fault.FILE, Fault.ITEM) or (
             is_upload and row.failures >= attempt.source.tries
         )

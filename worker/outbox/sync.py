@@ -49,11 +49,23 @@ def sync(attempt: DeliveryAttempt) -> None:
 
 def _compare(attempt: DeliveryAttempt, rendering: Rendering) -> None:
     if correction := next_correction(attempt.claimed, attempt.route, rendering.editions):
-        _correct(attempt, correction, rendering)
+        if not _end_if_in_doubt(attempt):
+            _correct(attempt, correction, rendering)
         return
     with attempt.ending() as locked:
         if not attempt.is_overtaken(locked.row):
             _conclude(attempt, locked, rendering)
+
+
+def _end_if_in_doubt(attempt: DeliveryAttempt) -> bool:
+    """An edit whose answer was lost may still land, and would undo a newer one."""
+    ends_at = attempt.claimed.doubt_until or 0
+    if not attempt.claimed.is_crosspost or ends_at <= attempt.claimed_at:
+        return False
+    with attempt.ending() as locked:
+        if attempt.is_untouched(locked.row):
+            locked.row.due_at, attempt.outcome = ends_at, Outcome.TOO_FRESH
+    return True
 
 
 def _leave_as_it_is(attempt: DeliveryAttempt) -> None:
@@ -90,6 +102,9 @@ def _correct(attempt: DeliveryAttempt, correction: Correction, rendering: Render
         if attempt.is_overtaken(row):
             attempt.note_request(locked)
             return
+        if row.is_crosspost and row.doubt_until != attempt.claimed.doubt_until:
+            may_land = isinstance(error, RemoteError) and error.maybe_done
+            row.doubt_until = attempt.lands_by(locked.now) if may_land else None
         if attempt.must_wait(locked, error):
             edit.note_waiting(row, error)
             return

@@ -195,7 +195,10 @@ class Delivery(Stateful, Failing):
     repeat_until: Mapped[float | None]
     """Until then the service knows the last send's key."""
     doubt_until: Mapped[float | None]
-    """Set until the channel has been read after this time, when a late send would have landed."""
+    """Set until the channel has been read after this time, when a late send would have landed.
+
+    For a crosspost that is sent: until when an edit with no answer may land.
+    """
     twin_due_at: Mapped[float | None]
     """After a resend: when to look again for the message of the request before it."""
     twin_at: Mapped[float | None]

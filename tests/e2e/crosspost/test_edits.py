@@ -158,3 +158,23 @@ def test_a_reaction_to_an_old_post_sends_nothing(relay, channel, max_channel):
 
     relay.command("resolve", relay.list("archive")[0]["id"], "--resend")
     assert texts(max_channel) == ["Old"]
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_an_edit_that_lands_late_does_not_undo_the_next(
+    relay, channel, max_proxy, telegram_proxy, target, is_killed
+):
+    update = channel.post("One")
+    process = relay.route(target)
+    relay.settle()
+    is_max = hasattr(target, "permissions")
+    rule = max_proxy.on("PUT") if is_max else telegram_proxy.on("POST", "/editMessageText")
+    rule.before(lambda _: is_killed and process.kill()).deliver_late(15)
+    channel.edit(update, "Two")
+    rule.wait()
+    channel.edit(update, "Three")
+    if is_killed:
+        relay.start()
+    rule.wait_done()
+    relay.settle()
+    assert (texts(target), relay.list("outdated")) == (["Three"], [])
