@@ -3,7 +3,7 @@ import os
 import platform
 from functools import partial
 
-from tests.bench import clients, ingest, latency, scale, throughput
+from tests.bench import clients, crosspost, ingest, latency, scale, throughput
 from tests.stand.wordpress import WordPress
 
 MEASURES = {
@@ -12,6 +12,8 @@ MEASURES = {
     "photos": throughput.photos,
     "latency": latency.webhook_to_post,
     "requests": latency.requests_per_post,
+    "crosspost": crosspost.webhook_to_copy,
+    "video": crosspost.large_video,
     "webhook": ingest.acknowledgements,
     "workers": throughput.four_workers,
     "stored": scale.stored_publications,
