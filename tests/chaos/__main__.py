@@ -4,12 +4,13 @@ import argparse
 import sys
 import time
 
-from tests.chaos import announce, judge, mirror
+from tests.chaos import announce, crosspost, crosspost_judge, judge, mirror
 
 _RUNS = {
     "cluster": (mirror.run, 1000, judge.MUST_BE_ZERO),
     "embedded": (lambda seed, n: mirror.run(seed, n, embedded=True), 150, judge.MUST_BE_ZERO),
     "announce": (announce.run, 300, announce.MUST_BE_ZERO),
+    "crosspost": (crosspost.run, 300, crosspost_judge.MUST_BE_ZERO),
 }
 
 

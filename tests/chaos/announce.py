@@ -7,14 +7,14 @@ import math
 import random
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from tests.chaos.mirror import Saboteur, show_tracebacks
+from tests.chaos.mirror import Saboteur
+from tests.chaos.outgoing import PATIENCE_SECONDS, TIMINGS, Storm
 from tests.helpers.announce import route_to, titles
 from tests.stand import media
 from tests.stand.max import Max
-from tests.stand.proxy import ALWAYS, RANDOM_FAULTS, FaultProxy
+from tests.stand.proxy import FaultProxy
 from tests.stand.relay import Relay
 from tests.stand.servers import Postgres, Redis
 from tests.stand.telegram import Telegram
@@ -32,14 +32,7 @@ MUST_BE_ZERO = (
 
 _CHANNELS_PER_MESSENGER = 2
 _SECONDS_BETWEEN_ARTICLES = 0.8
-_PATIENCE_SECONDS = 900
 _PLUGIN_SECRET = "the-plugins-secret"
-_TIMINGS = {
-    "request_timeout_seconds": 6,
-    "retry_base_seconds": 0.1,
-    "sweep_seconds": 0.5,
-    "poll_site_seconds": 2,
-}
 _HIDDEN = ({"status": "draft"}, {"status": "private"}, {"password": "members"})
 
 
@@ -59,7 +52,7 @@ def run(seed, count=300):
             telegram=telegram.settings(url=proxies[1].url),
             max=max_api.settings(url=proxies[2].url),
             announce=[route_to(chat, interval_seconds=None, flood_limit=count) for chat in chats],
-            worker=_TIMINGS,
+            worker=TIMINGS | {"poll_site_seconds": 2},
         )
         wordpress.create_post("Archived")
         wordpress.add_plugin(relay.command("plugin").stdout)
@@ -69,59 +62,21 @@ def run(seed, count=300):
         saboteur = Saboteur(relay, random.Random(seed))
         saboteur.start_cluster(stack.enter_context(Redis()), stack.enter_context(Postgres()))
         wait_until(lambda: relay.logs().count("archive_listed") >= len(chats), timeout=300)
-        _spoil_requests(proxies, seed)
 
-        with ThreadPoolExecutor(2) as pool:
-            sabotage = pool.submit(saboteur.run)
-            outages = pool.submit(_cause_outages, proxies, random.Random(seed), saboteur.stopped)
-            try:
-                posts = _write(wordpress, random.Random(seed), math.ceil(count / len(chats)))
-                wait_until(
-                    lambda: sabotage.done() or _received(chats) >= count * 0.8,
-                    "most announcements to arrive",
-                    timeout=_PATIENCE_SECONDS,
-                    pause=1,
-                )
-            finally:
-                saboteur.stopped.set()
-            sabotage.result()
+        storm = Storm(seed, saboteur, chats, proxies[1:], sites=proxies[:1])
+        with storm.raging():
+            posts = _write(wordpress, random.Random(seed), math.ceil(count / len(chats)))
+            storm.wait_for_messages(count * 0.8)
         wait_until(
             lambda: (
-                sum(relay.settle(_PATIENCE_SECONDS)["announcements"].values())
+                sum(relay.settle(PATIENCE_SECONDS)["announcements"].values())
                 >= len(chats) * (len(posts) + 1)
             ),
             "every article to be found",
-            timeout=_PATIENCE_SECONDS,
+            timeout=PATIENCE_SECONDS,
         )
-        relay.settle(_PATIENCE_SECONDS)
-        return _count_damage(relay.list(), posts, in_telegram, in_max) | {
-            "requests spoilt": sum(proxy.faults.total() for proxy in proxies),
-            "rate limits": sum(chat.rate_limited for chat in chats)
-            + sum(proxy.faults["rate_limit"] for proxy in proxies[1:]),
-            "outages": outages.result(),
-            "tracebacks logged": show_tracebacks(relay),
-            **saboteur.done,
-        }
-
-
-def _spoil_requests(proxies, seed):
-    site, *messengers = proxies
-    site.random_faults(seed, rate=0.05)
-    for number, proxy in enumerate(messengers):
-        proxy.random_faults(seed + number, kinds=(*RANDOM_FAULTS, "rate_limit"), late_seconds=4)
-        # Slow replies, so that kills and freezes often fall between a send and its answer.
-        proxy.on("POST", times=ALWAYS).after(lambda _: time.sleep(0.2))
-
-
-def _cause_outages(proxies, dice, stopped):
-    outages = 0
-    while not stopped.wait(dice.uniform(6, 14)):
-        proxy = proxies[outages % len(proxies)]
-        proxy.down()
-        stopped.wait(dice.uniform(2, 5))
-        proxy.up()
-        outages += 1
-    return outages
+        relay.settle(PATIENCE_SECONDS)
+        return _count_damage(relay.list(), posts, in_telegram, in_max) | storm.figures(relay)
 
 
 def _write(wordpress, dice, count):
@@ -141,10 +96,6 @@ def _write(wordpress, dice, count):
             wordpress.update_post(post.id, password="", excerpt="", slug=f"renamed-{number}")
         time.sleep(_SECONDS_BETWEEN_ARTICLES)
     return posts
-
-
-def _received(chats):
-    return sum(len(chat.received) for chat in chats)
 
 
 def _count_damage(items, posts, in_telegram, in_max):

@@ -1,7 +1,11 @@
-"""The judge tells one post that changed its title from two posts."""
+"""The judges see damage, and only damage."""
+
+from types import SimpleNamespace
 
 import pytest
 
+from tests.chaos import crosspost_judge
+from tests.chaos.crosspost_script import Post
 from tests.chaos.judge import count_damage
 from tests.chaos.script import Expected
 
@@ -38,3 +42,60 @@ def test_listing_a_file_for_review_excuses_only_one_that_no_post_shows(wordpress
 
     faults = ("orphans after cleanup", "files without a parent", "shown files listed for review")
     assert [figures[name] for name in faults] == [1, 1, 1]
+
+
+A, B, C, OLD = "n000v1w000", "n000v1w001", "n001v0w000", "n000v0w002"
+POSTS = [Post([1, 2], [A, B], [b"1", b"2"], former_files=[b"0"]), Post([3], [C], [])]
+LOST = "neither delivered nor uncertain"
+
+
+def damage_to_crossposts(messages, posts=POSTS, **item):
+    """A message is its words, and its files as digits."""
+    received = [
+        SimpleNamespace(
+            text=text,
+            attachments=[SimpleNamespace(data=digit.encode()) for digit in files],
+            deleted=False,
+        )
+        for text, files in messages
+    ]
+    items = [{"chat": 1, "post_id": 1, "state": "sent"} | item]
+    figures = crosspost_judge.count_damage([SimpleNamespace(id=1, received=received)], posts, items)
+    return [name for name in crosspost_judge.MUST_BE_ZERO if figures[name]]
+
+
+@pytest.mark.unit
+@pytest.mark.parametrize(
+    ("messages", "fault"),
+    [
+        ([(A, "12"), (B, ""), (C, "")], None),
+        ([(A, "12"), (B, ""), (B, ""), (C, "")], "duplicates"),
+        ([(A, "12"), (B, "2"), (C, "")], "duplicates"),
+        ([(C, ""), (A, "12"), (B, "")], "out of order"),
+        ([(A, "12"), (C, ""), (B, "")], "out of order"),
+        ([(B, "12"), (A, ""), (C, "")], "out of order"),
+        ([(A, "21"), (B, ""), (C, "")], "out of order"),
+        ([(A, "12"), (C, "")], LOST),
+        ([(A, "1"), (B, ""), (C, "")], LOST),
+        ([(A, "12"), (B, "")], LOST),
+        ([(A, "12"), (f"{B} {OLD}", ""), (C, "")], "stale"),
+        ([(A, "12"), (B, "0"), (C, "")], "stale"),
+    ],
+)
+def test_each_kind_of_damage_to_a_crosspost_counts(messages, fault):
+    assert damage_to_crossposts(messages) == ([fault] if fault else [])
+
+
+@pytest.mark.unit
+def test_the_copy_of_a_post_that_fails_the_filter_is_stale():
+    assert damage_to_crossposts([(A, "")], [Post([1], [A], [], is_filtered=True)]) == ["stale"]
+
+
+@pytest.mark.unit
+@pytest.mark.parametrize("item", [{"state": "uncertain"}, {"outdated": True}])
+def test_the_list_excuses_a_loss_but_no_duplicate_or_disorder(item):
+    assert damage_to_crossposts([(OLD, "1"), (C, "")], **item) == []
+    assert damage_to_crossposts([(C, ""), (A, ""), ("n000v0w000", "")], **item) == [
+        "duplicates",
+        "out of order",
+    ]

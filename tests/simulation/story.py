@@ -12,14 +12,10 @@ from tests.helpers.mirror import EDITORS_NOTE, items
 from tests.memory.network import MemoryMax, MemoryProxy, MemoryTelegram
 from tests.memory.relay import MemoryRelay
 from tests.memory.wordpress import MemoryWordPress
-from tests.memory.world import at_each_commit, in_memory
-from tests.stand.relay import FAST_TIMINGS
+from tests.memory.world import in_memory
+from tests.simulation.crashes import LATE_SECONDS, TIMINGS, Crashes
 
 _SECRET = "for no reader"
-_LEASE_SECONDS = 30
-_LATE_SECONDS = 100
-"""Within the two minutes after which a recheck comes."""
-_CRASH_AT_COMMIT = 0.004
 
 
 def simulate(seed, *, posts=20, articles=8):
@@ -41,8 +37,7 @@ class _Story:
         self.source = self.telegram.add_chat("source")
         self.channels = [self.telegram.add_chat("news"), self.max.add_chat("news")]
         settings = {
-            # The defaults, since waiting costs nothing here.
-            "worker": dict.fromkeys(FAST_TIMINGS) | {"concurrency": 4, "sweep_seconds": 20},
+            "worker": TIMINGS,
             "telegram": self.telegram.settings(url=telegram.url),
             "max": self.max.settings(url=max_api.url),
             "sites": {
@@ -53,32 +48,26 @@ class _Story:
             "announce": [route_to(chat, site="news") for chat in self.channels],
         }
         self.relay = enter(MemoryRelay(settings, telegram=self.telegram))
-        self.processes, self.public, self.noted = [], [], set()
+        self.crashes, self.public, self.noted = None, [], set()
 
     def play(self, posts, articles):
         dice, relay = self.dice, self.relay
         self.news.create_post("An old article", date_gmt="2020-01-01T00:00:00")
-        self.processes = [relay.start(), relay.start()]
+        self.crashes = Crashes(self.clock, dice, relay)
         time.sleep(1)
         updates, self.expected = write_channel(self.source, self.telegram, dice, posts)
-        deeds = [self._write_article] * articles + [self._harm] * (posts // 2)
+        deeds = [self._write_article] * articles + [self.crashes.harm] * (posts // 2)
         deeds += [lambda: self.telegram.push(updates.pop(0))] * len(updates)
         dice.shuffle(deeds)
         for proxy in self.proxies:
-            proxy.random_faults(dice.random(), late_seconds=_LATE_SECONDS)
-        with at_each_commit(self._crash_at_times):
+            proxy.random_faults(dice.random(), late_seconds=LATE_SECONDS)
+        with self.crashes.at_commits():
             for deed in deeds:
                 deed()
                 self._edit_on_site()
                 time.sleep(dice.choice([0, 0.03, 0.1, 10]))
-                self._restart_the_dead()
-        for proxy in self.proxies:
-            proxy.clear_rules()
-        for process in self.processes:
-            process.thaw()
-        time.sleep(_LATE_SECONDS)
-        relay.settle(timeout=3600, pause=20)
-        relay.stop()
+                self.crashes.restart_the_dead()
+        self.crashes.end(self.proxies)
         relay.command("cleanup", "--older-than", "0", "--limit", "1000")
 
     def _write_article(self):
@@ -91,28 +80,10 @@ class _Story:
         """Not while a write is on its way: WordPress cannot refuse one that comes too late."""
         idle = {item["post_id"] for item in items(self.relay, "mapped") if not item["due_at"]}
         idle -= self.noted
-        if idle and not any(process.is_frozen for process in self.processes):
+        if idle and not any(process.is_frozen for process in self.crashes.processes):
             post = self.blog.post(self.dice.choice(sorted(idle)))
             self.blog.update_post(post.id, content=post.content + EDITORS_NOTE)
             self.noted.add(post.id)
-
-    def _harm(self):
-        process = self.dice.choice(self.processes)
-        if self.dice.random() < 0.5:
-            process.kill()
-        elif not process.is_frozen:
-            process.freeze()
-            seconds = self.dice.uniform(0, 3 * _LEASE_SECONDS)
-            self.clock.spawn(lambda: (time.sleep(seconds), process.thaw()))
-
-    def _crash_at_times(self):
-        if self.clock.owner in self.processes and self.dice.random() < _CRASH_AT_COMMIT:
-            self.clock.owner.kill()
-
-    def _restart_the_dead(self):
-        for place, process in enumerate(self.processes):
-            if not process.alive:
-                self.processes[place] = self.relay.start()
 
     def damage(self):
         listed = items(self.relay)

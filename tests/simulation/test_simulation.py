@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.simulation.crossposts import simulate_crossposts
 from tests.simulation.story import simulate
 from tests.simulation.upheavals import simulate_upheavals
 
@@ -16,6 +17,14 @@ def test_the_promise_holds(seed):
 
     assert damage == {}
     assert len(requests) > 100
+
+
+@pytest.mark.parametrize("seed", [pytest.param(1, marks=pytest.mark.slow), *SEEDS[1:]])
+def test_crossposts_arrive_whole_once_and_in_order(seed):
+    damage, figures = simulate_crossposts(seed)
+
+    assert damage == {}
+    assert figures["exactly as the post"] > figures["crossposts"] / 2
 
 
 @pytest.mark.slow
