@@ -65,7 +65,7 @@ class _Item:
 
 def split(document: Document, limits: Limits, layout: Layout) -> list[Outgoing]:
     """A message that was sent, and for which nothing is left, is empty."""
-    flat = Flat(document.blocks, document.language)
+    flat = Flat(document)
     items = list(_items(flat.files, document, limits, layout))
     groups = _grouped(items, limits, layout)
     links = [link for link in flat.buttons if is_web_link(link.formats[0].href)]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
-from shared.core.catalogue import Language
 from shared.document import tree
+from shared.document.document import Document
 from shared.document.text import EMPTY, Frame, Text
 from shared.document.tree import Block, Media
 from shared.document.words import word
@@ -19,13 +19,13 @@ class FlatFile:
 
 
 class Flat:
-    def __init__(self, blocks: Iterable[Block], language: Language) -> None:
-        self._language = language
+    def __init__(self, document: Document) -> None:
+        self._language, self._has_placed_photos = document.language, document.has_placed_photos
         # Below zero, where the frames of typed text are not.
         self._frames = count(-1, -1)
         self.files: list[FlatFile] = []
         self.buttons: list[Text] = []
-        self.text = self._join(blocks, is_hidden=False)
+        self.text = self._join(document.blocks, is_hidden=False)
         # A page gathers an album's photos, which a messenger shows in their order.
         self.files.sort(key=lambda file: file.media.part)
 
@@ -36,9 +36,10 @@ class Flat:
         text = _styled(block.text, "spoiler") if is_hidden else block.text
         match block:
             case Media():
-                caption = EMPTY if block.text.string == block.file.title else text
-                self.files.append(FlatFile(block, caption, is_hidden))
-                return EMPTY
+                # Beside its picture, a caption would stand above the article's heading.
+                stays = self._has_placed_photos and block.kind in ("photo", "video", "animation")
+                self.files.append(FlatFile(block, EMPTY if stays else text, is_hidden))
+                return _styled(text, "italic") if stays else EMPTY
             case tree.Paragraph(is_caption=True) if self.files:
                 self.files[-1] = replace(self.files[-1], caption=text)
                 return EMPTY
@@ -82,8 +83,9 @@ class Flat:
     def _items(self, items: tree.Items, is_hidden: bool) -> Iterator[Text]:
         for item in items.children:
             is_numbered = items.numbering and isinstance(item, tree.Item)
-            marker = f"{getattr(item, 'number', '')}. " if is_numbered else "• "
             first, *rest = self._join(item.children, "\n", is_hidden=is_hidden).lines()
+            bullet = "" if first.string.startswith(("☑ ", "☐ ")) else "• "
+            marker = f"{getattr(item, 'number', '')}. " if is_numbered else bullet
             yield Text.of(marker) + first
             yield from (Text.of("   ") + line for line in rest)
 

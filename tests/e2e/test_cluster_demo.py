@@ -53,6 +53,7 @@ def test_the_demo_plays_and_exits(start_demo, scratch):
     assert demo.wait(PATIENCE * 3) == 0, demo.log
     assert "The site has 8 posts and 0 duplicates" in demo.log
     assert "8 in MAX, and 1 in Telegram" in demo.log
+    assert "Crossposts: 7 in" in demo.log
     assert not list(scratch.iterdir())
 
 

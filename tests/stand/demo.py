@@ -62,8 +62,13 @@ class Demo:
         telegram = stack.enter_context(Telegram())
         self.channel = telegram.add_chat("lake_notes", title=_TITLE)
         max_api = stack.enter_context(Max())
-        self.max_channel = max_api.add_chat("lake_notes", title=_TITLE)
-        chats = {"Telegram": self.channel, "MAX": self.max_channel}
+        self.max_channel = max_api.add_chat("lake_news", title=_TITLE)
+        self.copy = max_api.add_chat("lake_notes", title=_TITLE)
+        chats = {
+            "Telegram": self.channel,
+            "Its copy in MAX": self.copy,
+            "Announcements in MAX": self.max_channel,
+        }
         self.pages = stack.enter_context(ChannelPages(chats))
         settings = {
             "http": {"console_password": self.password},
@@ -80,6 +85,14 @@ class Demo:
                     "button_text": "Read on the site",
                     "sync_edits": True,
                 },
+            ],
+            "crosspost": [
+                {
+                    "from_chat": self.channel.id,
+                    "messenger": "max",
+                    "chat": self.copy.id,
+                    "strip_lines": showcase.ROUTE["strip_lines"],
+                }
             ],
             "worker": _TIMINGS,
         }
@@ -124,6 +137,7 @@ class Demo:
             f"Announcements: {len(self.max_channel.received)} in MAX, and "
             f"{len(self.channel.received)} in Telegram, whose own posts do not come back to it."
         )
+        say(f"Crossposts: {len(self.copy.visible)} in another MAX channel.")
         wordpress_login = f"admin / {self.site.accounts['admin'].login_password}"
         places = [
             ("Site", f"{self.site.url}/", ""),

@@ -101,9 +101,7 @@ class Rendering:
             try:
                 files[key] = self._open(attachment, is_last_try=is_last_try)
             except (BadInputError, RemoteError) as error:
-                may_pass = isinstance(error, RemoteError) and (
-                    not is_last_try or self._is_sources_trouble(error)
-                )
+                may_pass = isinstance(error, RemoteError) and (self.is_whole or not is_last_try)
                 if may_pass or not may_leave_out:
                     raise
                 self._missing[key], self._messages = str(error), None
@@ -207,23 +205,22 @@ class Rendering:
         at_hand = {*opened, *self.uploads}
         return next((a for a in wanted if not (a.is_kept or a.file.key in at_hand)), None)
 
-    def _is_sources_trouble(self, error: RemoteError) -> bool:
-        """A post's file waits that out. A cover does not."""
-        is_put_off = error.code is ReasonCode.RATE_LIMITED
-        return self.is_whole and (is_put_off or not self._source.is_up())
-
     def _open(self, attachment: Attachment, *, is_last_try: bool) -> File:
-        # The tries so far may have gone on the post's other files, so this one gets its own.
-        spare_tries = self._source.tries - 1 if is_last_try and self.is_whole else 0
+        opener = self._insist_on if is_last_try and self.is_whole else self._source.open
+        file = opener(attachment.file)
+        return replace(file, public_url=None) if attachment.file.key in self.refusals else file
+
+    def _insist_on(self, file: FileRef) -> File:
+        """The tries so far may have gone on the post's other files, so this one gets its own."""
+        tries = self._source.tries
         while True:
             try:
-                file = self._source.open(attachment.file)
-                break
+                return self._source.open(file)
             except RemoteError as error:
-                if not spare_tries or self._is_sources_trouble(error):
+                if error.code is ReasonCode.RATE_LIMITED or not self._source.is_up():
                     raise
-                spare_tries -= 1
-        return replace(file, public_url=None) if attachment.file.key in self.refusals else file
+                if not (tries := tries - 1):
+                    raise BadInputError(error.detail, error.code) from None
 
     def _next_way(self, attachment: Attachment, error: RemoteError) -> Refusal:
         if error.code is ReasonCode.ADDRESS_REFUSED or attachment.file.key in self._borrowed:

@@ -48,7 +48,8 @@ def compose(
     body = read_body(sources)
     values = _template_values(body, first, zone)
     title = _title(values, rules)
-    body = mark_title(rebuild(body, partial(_with_alt_text, title=title)), title)
+    if not rules.keeps_typed_layout:
+        body = mark_title(rebuild(body, partial(_with_alt_text, title=title)), title)
 
     context = next(filter(None, (tuple(read_context(source)) for source in sources)), ())
     blocks = (*rebuild(context, unless_empty), *body)

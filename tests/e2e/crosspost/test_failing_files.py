@@ -53,6 +53,18 @@ def test_an_outage_at_the_last_try_is_waited_out(
     assert files(max_channel) == pictures
 
 
+def test_a_moments_outage_at_the_last_try_is_not_the_files_fault(
+    relay, channel, telegram_proxy, max_channel, pictures
+):
+    channel.photo("One", pictures[0])
+    telegram_proxy.on("GET", "/file/.*", times=4).drop_request()
+    last = telegram_proxy.on("GET", "/file/.*")
+    last.before(lambda _: telegram_proxy.on(route="/getMe").drop_request()).drop_request()
+    relay.route(max_channel)
+    relay.settle()
+    assert files(max_channel) == pictures[:1]
+
+
 def test_files_that_never_pass_become_links(
     relay, channel, telegram, telegram_proxy, max_proxy, max_channel, pictures
 ):

@@ -44,6 +44,29 @@ def test_formatting_is_as_typed(relay, channel, copy_channel):
     assert sorted(copy.entities, key=str) == sorted(original["entities"], key=str)
 
 
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "\n\n\n"])
+def test_a_first_line_that_could_be_a_title_changes_nothing(relay, channel, copy_channel, gap):
+    update = channel.post(
+        f"<b>Short news</b>{gap}<blockquote expandable>One\nTwo</blockquote>\n<pre>a\n b</pre>"
+    )
+    relay.route(copy_channel)
+    relay.settle()
+
+    [copy], original = copy_channel.received, message_of(update)
+    assert (copy.text, copy.entities) == (original["text"], original["entities"])
+
+
+def test_a_rich_message_keeps_its_heading_and_its_pictures_captions(relay, channel, max_channel):
+    showcase.post_highlights(channel)
+    relay.route(max_channel)
+    relay.settle()
+
+    html = max_channel.received[-1].body["text"]
+    assert html.startswith("<b>A short guide to the lake</b>\n\n")
+    assert "the bell.\n\n<i>The north shore from Heron Island</i>" in html
+    assert "\n☑ Tell someone your route\n☐ Check" in html
+
+
 def test_max_masks_a_spoiler_and_links_to_it(relay, channel, max_channel):
     channel.post('The killer is <tg-spoiler><a href="https://example.org/x">Bob</a></tg-spoiler>.')
     channel.album("Guess", 2, has_media_spoiler=True)
