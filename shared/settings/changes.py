@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 from shared.core.errors import UsageError
 from shared.core.language import _
 from shared.core.settings import Section
+from shared.settings.crosspost import CrosspostRoute
 from shared.settings.load import load_settings
 from shared.settings.outgoing import OutgoingRoute
 from shared.settings.root import Settings
+from shared.telegram.settings import SERVICE
 
 Table = TypeVar("Table", bound=Section)
 
@@ -66,6 +68,9 @@ def changed_outgoing_routes(old: Settings, new: Settings) -> list[OutgoingRoute]
         accounts = (each.accounts(route.messenger).get(route.account) for each in (old, new))
         is_same_site = all(old.sites.get(site) == new.sites[site] for site in route.sites)
         is_same_route = old.outgoing_routes.get(route.key) == route
+        if isinstance(route, CrosspostRoute):
+            bots = (each.accounts(SERVICE).get(route.from_account) for each in (old, new))
+            is_same_route = is_same_route and is_same_login(*bots)
         return is_same_route and is_same_site and is_same_login(*accounts)
 
     return [route for route in new.outgoing if not is_same(route)]

@@ -3,19 +3,22 @@
 from collections.abc import Collection
 
 import structlog
-from sqlalchemy import Select, delete, select
+from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from shared.core.errors import PressrelayError
 from shared.core.reasons import ReasonCode, explain
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.sites import site_column
-from shared.store.tables import Table, Words
+from shared.store.tables import KeyValue, Table, Words
 
 log = structlog.get_logger()
 
 STOPS_MIRROR = (ReasonCode.OTHER_SITE, ReasonCode.RIVAL)
 STOPS_SENDS = (*STOPS_MIRROR, ReasonCode.UNKNOWN_WORK)
+RIVAL_ON = "rival:"
+"""With the key of a route that has no site: why it waits, and for how many seconds."""
+_IS_ON_ROUTE = KeyValue.name.startswith(RIVAL_ON)
 
 
 class Alarm(Table):
@@ -45,6 +48,18 @@ def raise_alarm(
         alarm.ends_at = None if seconds is None else max(now + seconds, alarm.ends_at or 0)
 
 
+def stop_route(database: Database, route: str, error: PressrelayError, seconds: float) -> None:
+    """What a rival's alarm is to a site."""
+    with database.transaction() as session:
+        row, now = locked_row(session, KeyValue, name=RIVAL_ON + route), clock(session)
+        left = row.set_at + row.value["seconds"] - now if row.value else 0
+        row.value, row.set_at = {"reason": error.detail, "seconds": max(seconds, left)}, now
+
+
+def stopped_routes() -> Select[str]:
+    return select(func.substr(KeyValue.name, len(RIVAL_ON) + 1)).where(_IS_ON_ROUTE)
+
+
 def clear_alarms(database: Database, site: str, codes: Collection[ReasonCode]) -> None:
     with database.transaction() as session:
         session.execute(delete(Alarm).where(Alarm.site == site, Alarm.reason_code.in_(codes)))
@@ -53,11 +68,16 @@ def clear_alarms(database: Database, site: str, codes: Collection[ReasonCode]) -
 def end_alarms(database: Database) -> None:
     """Those whose time is up."""
     with database.reading() as session:
-        is_over = Alarm.ends_at <= clock(session)
-        if session.scalar(select(Alarm.site).where(is_over).limit(1)) is None:
+        now = clock(session)
+        is_over = Alarm.ends_at <= now
+        stops = session.scalars(select(KeyValue).where(_IS_ON_ROUTE))
+        ended = {row.name: row.set_at for row in stops if row.set_at + row.value["seconds"] <= now}
+        if not ended and session.scalar(select(Alarm.site).where(is_over).limit(1)) is None:
             return
     with database.transaction() as session:
         session.execute(delete(Alarm).where(is_over))
+        for name, set_at in sorted(ended.items()):
+            session.execute(delete(KeyValue).filter_by(name=name, set_at=set_at))
 
 
 def alarms_in(session: Session) -> list[Alarm]:

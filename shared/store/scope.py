@@ -40,6 +40,8 @@ class Scope:
     """The keys of all that the routes read or write, shared or not."""
     hidden_routes: Sequence[str] = ()
     """Of these sites, but not to be shown."""
+    crossposts: Sequence[str] = ()
+    """The routes that have no site to be known by."""
 
 
 class ScopedDatabase(SteadyDatabase):
@@ -106,6 +108,8 @@ def _rule(table: str, columns: Any, scope: Scope) -> ColumnElement[bool]:
         rule = holds["channel"].in_(scope.channels)
     elif "chat" in holds:
         rule = holds["chat"].in_(scope.chats)
+    if "route" in holds and scope.crossposts:
+        rule |= holds["route"].in_(scope.crossposts)
     if "route" in holds and scope.hidden_routes:
         rule &= holds["route"].not_in(scope.hidden_routes)
     return rule

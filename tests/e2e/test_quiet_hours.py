@@ -1,25 +1,14 @@
 """New messages wait for the morning. These tests move the clock, so they run in memory only."""
 
 import time
-from datetime import datetime
 from itertools import pairwise
-from zoneinfo import ZoneInfo
 
 import pytest
 
 from tests.helpers.announce import route_to, start_announcing, titles
-from tests.helpers.crosspost import crosspost, texts
+from tests.helpers.crosspost import crosspost, quiet_for, texts
 
 pytestmark = pytest.mark.usefixtures("clock")
-
-ZONE = "Asia/Kolkata"
-
-
-def quiet_for(minutes):
-    """From an hour ago, until a whole minute that is this far ahead. Gives that time too."""
-    end = (time.time() // 60 + minutes) * 60
-    start, stop = (datetime.fromtimestamp(at, ZoneInfo(ZONE)) for at in (end - 3600, end))
-    return {"quiet_hours": f"{start:%H:%M}-{stop:%H:%M}", "timezone": ZONE}, end
 
 
 def test_crossposts_wait_and_leave_in_order_and_edits_and_urgent_ones_do_not(

@@ -1,6 +1,19 @@
 """What the tests of crossposts share."""
 
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 from tests.helpers.announce import route_to
+
+ZONE = "Asia/Kolkata"
+
+
+def quiet_for(minutes):
+    """From an hour ago, until a whole minute that is this far ahead. Gives that time too."""
+    end = (time.time() // 60 + minutes) * 60
+    start, stop = (datetime.fromtimestamp(at, ZoneInfo(ZONE)) for at in (end - 3600, end))
+    return {"quiet_hours": f"{start:%H:%M}-{stop:%H:%M}", "timezone": ZONE}, end
 
 
 def crosspost(source, target, /, **settings):

@@ -31,6 +31,8 @@ CORRECTIONS = (Resolution.UPDATE, Resolution.DELETE, Resolution.SEND_AGAIN)
 """These are for what was sent, and the others for what may not have been."""
 _ACCIDENT_SECONDS = 3600
 """A second "send again" within this time is taken for a repeat of the first."""
+_KEPT_ARTICLE = _("its article is not public, but an operator kept it")
+_KEPT_POST = _("its post was withdrawn, but an operator kept it")
 
 RETRIABLE = (DeliveryState.FAILED, DeliveryState.PENDING, DeliveryState.SENT)
 RESOLVABLE = (
@@ -78,7 +80,7 @@ def resolve(relay: Relay, ids: Collection[int], resolution: Resolution) -> list[
             row.become(DeliveryState.SENT, now, due_at=now)
             row.is_cleared_to_retract = True
         elif row.is_retraction_held:
-            row.leave_in_channel(now, _("its article is not public, but an operator kept it"))
+            row.leave_in_channel(now, _KEPT_POST if row.is_crosspost else _KEPT_ARTICLE)
         elif resolution is Resolution.RESEND:
             queue(row, now)
         elif resolution is Resolution.SENT and row.reason_code == ReasonCode.MAYBE_SAME:
@@ -98,6 +100,12 @@ def resolve(relay: Relay, ids: Collection[int], resolution: Resolution) -> list[
 def why_not(settings: Settings, row: Delivery, resolution: Resolution, now: float) -> str | None:
     """Why `resolve` would pass over it."""
     if resolution not in CORRECTIONS:
+        # No other command sends a crosspost, as `announce` does an article.
+        if row.is_crosspost and (row.state, resolution) == (
+            DeliveryState.DROPPED,
+            Resolution.RESEND,
+        ):
+            return None
         return None if row.state in RESOLVABLE else f"it is {row.state}"
     is_again = resolution is Resolution.SEND_AGAIN
     if row.state != DeliveryState.SENT and not (is_again and row.state in TAKEN_BACK):
@@ -105,6 +113,8 @@ def why_not(settings: Settings, row: Delivery, resolution: Resolution, now: floa
     if (route := settings.outgoing_routes.get(row.route)) is None:
         return "its route is no longer in the settings"
     if row.is_detached and resolution is not Resolution.DELETE:
+        if row.is_crosspost:
+            return "it is a second copy"
         return "its post id is no longer its article's"
     if resolution is not Resolution.DELETE and (row.is_to_delete or row.is_retracting):
         return "it is being deleted"

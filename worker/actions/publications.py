@@ -14,7 +14,7 @@ from shared.store.inbox.chat_names import accept
 from shared.store.mirror.publications import drop_publication, locked_publications, stop_resting
 from shared.store.mirror.tables import WITHDRAWALS, Publication, PublicationState, RequestedAction
 from shared.store.outbox.tables import Delivery
-from shared.store.outbox.withdrawn import announcements_of
+from shared.store.outbox.withdrawn import announcements_of, crossposts_of
 from worker.engine.relay import Relay
 from worker.engine.task_names import PUBLISH_TASK
 from worker.ingest.updates import store_update
@@ -97,6 +97,12 @@ def left_by_retiring(
     retracting = {route.key for route in relay.settings.announce if route.retract}
     going = [row for row in found if row.route in retracting and not row.is_detached]
     return [row for row in found if row not in going], going
+
+
+def crossposts_left(relay: Relay, rows: Collection[Publication]) -> list[Delivery]:
+    """They copy the Telegram post, which retiring leaves as it is."""
+    with relay.database.reading() as session:
+        return crossposts_of(session, rows)
 
 
 def why_not_retire(relay: Relay, row: Publication) -> str | None:

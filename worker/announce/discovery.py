@@ -39,10 +39,10 @@ from worker.announce.census import Census
 from worker.announce.filters import Terms
 from worker.announce.glance import GLANCE_SIZE, Glance
 from worker.announce.record import Sightings, add_to_archive, has_unknown, record, unrecorded
-from worker.announce.respelling import follow_respelling
 from worker.announce.site_doubt import casts_doubt
 from worker.announce.unlisted import Unlisted
 from worker.engine.relay import Relay
+from worker.engine.respelling import follow_respelling
 from worker.engine.task_names import DISCOVER_TASK
 from worker.mirror.site_identity import check_site, ready_site
 

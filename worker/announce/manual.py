@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from shared.core.errors import BadInputError
 from shared.core.reasons import ReasonCode
 from shared.settings.announce import AnnounceRoute
-from shared.store.alarms import STOPS_SENDS, why_stopped
+from shared.store.alarms import STOPS_SENDS, stopped_routes, why_stopped
 from shared.store.database import clock
 from shared.store.health.actions import record_action
 from shared.store.loop_guard import CAME_FROM_HERE, came_from
@@ -95,6 +95,8 @@ def why_waiting(relay: Relay, row: Delivery) -> str:
         return "its route is no longer in the settings"
     if is_paused(relay, row.route):
         with relay.database.reading() as session:
+            if row.route in session.scalars(stopped_routes()).all():
+                return "a second relay seems to be running on its bot"
             return why_stopped(session, row.site, STOPS_SENDS) or "its route is paused"
     if row.is_to_send and not row.shown and route.quiet_until(now := time.time()) > now:
         return f"its route is quiet, {route.quiet_hours} ({route.timezone})"

@@ -24,8 +24,8 @@ from worker.announce.filters import Terms
 from worker.announce.manual import require_first_scan
 from worker.announce.origins import origins
 from worker.announce.record import Recording, Sightings, add_to_archive, known_rows
-from worker.announce.respelling import follow_respelling
 from worker.engine.relay import Relay
+from worker.engine.respelling import follow_respelling
 from worker.outbox.source import Absence
 
 _NEWS_SECONDS = 7 * 24 * 3600

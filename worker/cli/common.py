@@ -56,8 +56,8 @@ def start_logging(settings: "Settings", level: int) -> None:
 def open_relay(config: Path | None, *, dry_run: bool = False) -> "Relay":
     """A one-shot command prints its own results, so it logs only errors."""
     from shared.store.schema import require_current
-    from worker.announce.respelling import follow_respelling
     from worker.engine.relay import Relay
+    from worker.engine.respelling import follow_crossposts, follow_respelling
     from worker.mirror.respelling import follow_mirror_routes
     from worker.mirror.site_identity import follow_settings
 
@@ -66,6 +66,7 @@ def open_relay(config: Path | None, *, dry_run: bool = False) -> "Relay":
     follow_settings(relay)
     follow_mirror_routes(relay, may_ask=True)
     follow_respelling(relay, relay.settings.announce, may_ask=False)
+    follow_crossposts(relay, may_ask=True)
     return relay
 
 

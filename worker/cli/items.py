@@ -7,8 +7,8 @@ import typer
 
 from shared.core.errors import UsageError
 from shared.core.wording import counted
-from worker.cli.announce import Routes, chosen_routes
-from worker.cli.common import Config, say
+from worker.cli.announce import Routes
+from worker.cli.common import Config, complain, say
 from worker.cli.status import PANEL
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def resolve(
     resend: Annotated[bool, typer.Option("--resend", help="It is not there: send it.")] = False,
     drop: Annotated[bool, typer.Option("--drop", help="Never send it.")] = False,
     update: Annotated[
-        bool, typer.Option("--update", help="Edit a sent message to match its article.")
+        bool, typer.Option("--update", help="Edit a sent message to match its article or post.")
     ] = False,
     delete: Annotated[
         bool, typer.Option("--delete", help="Delete a sent message from its channel.")
@@ -114,7 +114,7 @@ def resolve(
             return
         if ids:
             posts, others = _publications(relay, ids) if drop else ({}, ids)
-            numbers = _announcements(relay, others, "resolve", deliveries.RESOLVABLE)
+            numbers = _announcements(relay, others, "resolve", deliveries.RESOLVABLE, resend)
             if posts:
                 _drop_posts(relay, posts)
             if not others:
@@ -124,7 +124,8 @@ def resolve(
             numbers = [n for key in keys for n in deliveries.ids_in_state(relay, "held", key)]
         rows = deliveries.resolve(relay, numbers, chosen[0])
         outcome = "marked as sent" if sent else "released" if resend else "dropped"
-        say(f"{counted(len(rows), 'announcement')} {outcome}.")
+        noun = "crosspost" if rows and all(row.is_crosspost for row in rows) else "announcement"
+        say(f"{counted(len(rows), noun)} {outcome}.")
         if resend:
             reporter.deliver(rows)
 
@@ -154,6 +155,11 @@ def retire(
             )
         for left in going:
             say(f"{delivery_name(left)} announces it, and a running relay will retract it")
+        for copy in publications.crossposts_left(reporter.relay, retired):
+            say(
+                f"{delivery_name(copy)} is a crosspost of it, and stays; "
+                f"to delete it, run `pressrelay resolve a{copy.id} --delete`"
+            )
 
 
 def _correct(reporter: "Reporter", ids: list[str], resolution: "Resolution") -> None:
@@ -188,10 +194,15 @@ def _drop_posts(relay: "Relay", posts: dict[int, "Publication"]) -> None:
 
 def _route_keys(relay: "Relay", names: list[str]) -> list[str]:
     """A route that has left the settings goes by its whole key."""
-    if len(names) == 1 and names[0].startswith("announce:") and names[0].count(":") >= 3:
-        known = {key.lower(): key for key in relay.settings.announce_routes}
+    from worker.engine.routes import item_kind, match_routes
+
+    settings = relay.settings
+    if len(names) == 1 and item_kind(names[0]) == "announcement" and names[0].count(":") >= 3:
+        known = {key.lower(): key for key in settings.outgoing_routes}
         return [known.get(names[0].lower(), names[0])]
-    return [route.key for route in chosen_routes(relay, names)]
+    keys = [route.key for route in match_routes(settings, settings.outgoing, all_of=names)]
+    complain(f"--route matches {', '.join(keys)}")
+    return keys
 
 
 def _resolve_conflicts(reporter: "Reporter", ids: list[str], use_telegram: bool) -> None:
@@ -228,14 +239,18 @@ def _publications(relay: "Relay", ids: list[str]) -> tuple[dict[int, "Publicatio
     return rows, [item for item in ids if _number(item, "p") not in rows]
 
 
-def _announcements(relay: "Relay", ids: list[str], verb: str, states: tuple[str, ...]) -> list[int]:
+def _announcements(
+    relay: "Relay", ids: list[str], verb: str, states: tuple[str, ...], is_resend: bool = False
+) -> list[int]:
     """Checks all the ids before anything is done to one."""
     rows = _deliveries(relay, ids, verb)
     for row in rows:
-        if row.state not in states:
-            advice = _ADVICE.get(
-                row.state, f"; to send it, use `pressrelay announce {row.post_id}`"
-            )
+        is_dropped_post = row.is_crosspost and row.state == "dropped"
+        if row.state not in states and not (is_dropped_post and is_resend):
+            way = f"resolve a{row.id} --resend" if is_dropped_post else f"announce {row.post_id}"
+            advice = _ADVICE.get(row.state, f"; to send it, use `pressrelay {way}`")
+            if row.is_crosspost and row.state == "skipped":
+                advice = f": {row.explanation}"
             raise UsageError(f"cannot {verb} a{row.id}: it is {row.state}{advice}")
     return [row.id for row in rows]
 

@@ -21,7 +21,7 @@ def submit(
     dry_run: DryRun = False,
     config: Config = None,
 ) -> None:
-    """Mirror updates or bare messages from JSON, a JSON array or JSON Lines."""
+    """Mirror and crosspost updates or bare messages from JSON, a JSON array or JSON Lines."""
     from worker.cli.reporter import reporting
     from worker.ingest.submit import submit_entries
     from worker.ingest.update_files import entries, read_text
@@ -40,19 +40,32 @@ def submit(
                 reporter.intention(item)
             if known := len(submission.ids) - len(submission.would_change):
                 say(f"{counted(known, 'post')} would not change.")
+            for row in submission.crossposts.values():
+                reporter.crosspost_intention(row, submission.would_skip[row.id])
         else:
             reporter.publish(submission.ids)
+            reporter.crosspost(submission.crossposts)
+        if same := submission.known_crossposts - submission.crossposts.keys():
+            say(f"{counted(len(same), 'crosspost')} unchanged.")
         if submission.ignored:
-            why = "not a message, ephemeral, or from a chat with no [[mirror]] route"
+            why = (
+                "not a message, ephemeral, or from a chat with no [[mirror]] or [[crosspost]] route"
+            )
             say(f"{counted(submission.ignored, 'update')} ignored: {why}.")
-        if not (submission.ids or submission.errors or submission.ignored):
+        if not (
+            submission.ids
+            or submission.crossposts
+            or same
+            or submission.errors
+            or submission.ignored
+        ):
             say("There was no update to read.")
 
 
 @commands.command(rich_help_panel=_PANEL)
 def flush(dry_run: DryRun = False, config: Config = None) -> None:
-    """Run a bounded cleanup, then publish the albums whose wait is over."""
-    from shared.store.inbox.album_waits import release_albums
+    """Run a bounded cleanup, then publish the albums whose wait is over, and due crossposts."""
+    from shared.store.inbox.album_waits import due_crossposts, release_albums
     from shared.store.mirror.claims import due_albums
     from worker.cli.reporter import reporting
     from worker.mirror.cleanup import clean_up
@@ -60,14 +73,18 @@ def flush(dry_run: DryRun = False, config: Config = None) -> None:
     with reporting(config, dry_run=dry_run) as reporter:
         reporter.cleanup(clean_up(reporter.relay))
         albums = due_albums(reporter.relay.database, even_if_behind=True)
-        if not albums:
+        crossposts = due_crossposts(reporter.relay.database)
+        if not (albums or crossposts):
             say("No album is due.")
         elif dry_run:
             for item in albums:
                 reporter.intention(item)
+            for row in crossposts:
+                reporter.crosspost_intention(row, None)
         else:
             release_albums(reporter.relay.database)
             reporter.publish([album.row.id for album in albums])
+            reporter.crosspost([row.id for row in crossposts])
 
 
 @commands.command(rich_help_panel=_PANEL)

@@ -4,8 +4,10 @@ from collections import Counter
 
 from shared.core.errors import PressrelayError, UsageError
 from shared.core.reasons import ReasonCode
+from shared.core.wording import counted
 from shared.store.alarms import clear_alarms
 from shared.store.mirror.tables import PublicationState
+from shared.store.outbox.recovery import hold_unsent_crossposts
 from worker.announce.recover import recover_announcements
 from worker.cli.common import say, stoppable
 from worker.cli.progress import progress_bar, publish_with_progress
@@ -41,6 +43,14 @@ def run_recover(reporter: Reporter, new_sites: list[str]) -> None:
             _recover_site(relay, site, work, new_site=site in new_sites)
         except PressrelayError as error:
             reporter.fail(f"Site {site} was not recovered: {error}")
+    if held := hold_unsent_crossposts(relay.database):
+        say(
+            f"{counted(held, 'waiting crosspost')} held: a restored database would not know of a "
+            "later send. Look in the channel, and use `pressrelay resolve` with --sent or "
+            "--resend; `--held --route crosspost` takes them all."
+        )
+    elif relay.settings.crosspost:
+        say("No crosspost is in doubt.")
     if relay.database.dry_run:
         say("This was a dry run: nothing was changed.")
     elif work.ids:

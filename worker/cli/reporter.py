@@ -9,16 +9,18 @@ from pathlib import Path
 
 import typer
 
-from shared.core.wording import counted
+from shared.core.wording import counted, in_zone
 from shared.store.mirror.claims import Snapshot
 from shared.store.mirror.post_links import linkers_of
 from shared.store.mirror.publications import site_states
 from shared.store.mirror.tables import Publication, PublicationState, SiteState
+from shared.store.outbox.deliveries import read_deliveries
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.actions.outbox import outbox_of
 from worker.announce.manual import why_waiting
 from worker.cli.common import complain, open_relay, say, stoppable
 from worker.engine.relay import Relay
+from worker.health.waits import Waits
 from worker.mirror.cleanup import CleanupResult
 from worker.mirror.dispatch import is_unfinished, publish_now
 from worker.mirror.job import plan_for
@@ -26,6 +28,7 @@ from worker.mirror.lost_routes import why_out_of_reach
 from worker.mirror.site_zone import zone_for_dry_run
 
 _MOST_REASONS = 10
+_SHORT_INTERVAL_SECONDS = 20
 
 
 @contextmanager
@@ -57,6 +60,29 @@ class Reporter:
     def deliver(self, rows: Collection[Delivery]) -> None:
         with stoppable("A running relay sends the rest."):
             outbox_of(self.relay).deliver_now(rows, self.delivery)
+
+    def crosspost(self, ids: Collection[int]) -> None:
+        """Each in its turn, since no person has asked for one to pass the others."""
+        rows = read_deliveries(self.relay.database, ids)
+        for old in sorted(rows, key=lambda row: (row.published_at, row.post_id)):
+            for row in read_deliveries(self.relay.database, [old.id]):
+                if row.due_at is None or self._turn(row):
+                    self.delivery(row)
+                else:
+                    self.deliver([row])
+
+    def crosspost_intention(self, row: Delivery, reason_to_skip: str | None) -> None:
+        name = f"message {row.post_id} in {row.channel}"
+        if row.due_at is None:
+            say(f"would leave {name} {row.state}: {row.explanation or row.title}")
+        elif reason_to_skip:
+            say(f"would {'retract' if row.standing else 'skip'} {name}: {reason_to_skip}")
+        else:
+            say(f"would {'update' if row.standing else 'crosspost'} {name}: {row.title}")
+
+    def _turn(self, row: Delivery) -> str | None:
+        with in_zone(None):
+            return Waits(self.relay).turn(row, patience=_SHORT_INTERVAL_SECONDS)
 
     def _publication(self, row: Publication, site: SiteState | None) -> None:
         if row.state == PublicationState.FAILED:
@@ -92,6 +118,8 @@ class Reporter:
             self.fail(f"{name} waits to be {deed}: {why_waiting(self.relay, row)}")
         elif row.state == DeliveryState.SENT and row.is_outdated:
             self.fail(f"{name} is sent, but {row.explanation}")
+        elif row.is_crosspost and (turn := self._turn(row)):
+            say(f"{name} is stored. {turn}; then a running relay or `pressrelay flush` sends it")
         elif row.state == DeliveryState.PENDING or row.failing_since is not None:
             self.fail(f"{name} is stored, and waits: {why_waiting(self.relay, row)}")
         else:

@@ -16,7 +16,7 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[ROUTE]...",
-        help="A route's key; or mirror, announce, a client, site, messenger or chat.",
+        help="A route's key; or its name, kind, client, site, messenger or chat.",
     ),
 ]
 Every = Annotated[bool, typer.Option("--all", help="Every route.")]

@@ -1,7 +1,7 @@
 """The commands that show what the relay is doing."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
@@ -77,6 +77,13 @@ def list_command(
         return
     with relay.database.reading() as session:
         titles = read_titles(session)
+    with in_zone(None):
+        _print_items(items, titles, state)
+
+
+def _print_items(
+    items: Iterable[dict[str, Any]], titles: Mapping[str, str], state: str | None
+) -> None:
     item = None
     for item in items:
         title = " ".join(item["title"].split())

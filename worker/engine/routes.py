@@ -9,6 +9,7 @@ from shared.core.errors import UsageError
 from shared.core.language import _, joined
 from shared.destinations.channel import channel_key
 from shared.destinations.registry import DESTINATIONS
+from shared.settings.crosspost import CrosspostRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.root import Settings
 from shared.settings.tables import AnyRoute
@@ -50,8 +51,17 @@ def item_kind(key: str) -> str:
     return "announcement" if key.startswith(("announce:", "crosspost:")) else "publication"
 
 
-def chat_key(route: AnyRoute) -> str:
-    return channel_key(SERVICE, route.chat) if isinstance(route, MirrorRoute) else route.channel
+def is_crosspost_route(key: str) -> bool:
+    return key.startswith("crosspost:")
+
+
+def chat_keys(route: AnyRoute) -> list[str]:
+    """Of the chats that it reads or writes."""
+    if isinstance(route, MirrorRoute):
+        return [channel_key(SERVICE, route.chat)]
+    if isinstance(route, CrosspostRoute):
+        return [channel_key(SERVICE, route.from_chat), route.channel]
+    return [route.channel]
 
 
 def route_label(key: str, titles: Titles) -> str:

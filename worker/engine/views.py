@@ -11,12 +11,12 @@ from typing import Any, TypeVar, cast
 from shared.core.settings import Section
 from shared.destinations.registry import DESTINATIONS
 from shared.settings.root import Settings
-from shared.settings.tables import AnyRoute
+from shared.settings.tables import ROUTE_LISTS, AnyRoute
 from shared.store.scope import Scope, ScopedDatabase
 from shared.store.site_changes import inherited_routes
 from shared.telegram.settings import SERVICE
 from worker.engine.relay import Relay
-from worker.engine.routes import all_routes, chat_key
+from worker.engine.routes import chat_keys
 
 Table = TypeVar("Table", bound=Section)
 
@@ -24,13 +24,14 @@ Table = TypeVar("Table", bound=Section)
 def client_view(relay: Relay, name: str) -> Relay:
     """It includes what is left of the routes that the client's sites once had."""
     whole, client = relay.settings, relay.settings.clients[name]
-    routes = {route.key for route in client.mirror} | {route.key for route in client.announce}
+    routes = {route.key for route in client.routes}
     settings = _narrowed(whole, routes, client.sites, name)
     # A shared channel's last failure may be that of another client's bot or message.
-    others = {route.channel for route in whole.announce if route.key not in routes}
-    channels = sorted({route.channel for route in client.announce} - others)
+    others = {route.channel for route in whole.outgoing if route.key not in routes}
+    channels = sorted({route.channel for route in client.outgoing} - others)
     hidden = sorted(inherited_routes(relay.database, whole))
-    return _view(relay, settings, Scope(list(client.sites), None, channels, hidden_routes=hidden))
+    scope = Scope(list(client.sites), None, channels, hidden_routes=hidden)
+    return _view(relay, settings, replace(scope, crossposts=[r.key for r in client.crosspost]))
 
 
 def routes_view(relay: Relay, routes: Sequence[AnyRoute]) -> Relay:
@@ -39,13 +40,13 @@ def routes_view(relay: Relay, routes: Sequence[AnyRoute]) -> Relay:
         sorted({s for route in routes for s in route.sites}),
     )
     settings = _narrowed(relay.settings, set(keys), sites, None)
-    channels = [route.channel for route in settings.announce]
+    channels = [route.channel for route in settings.outgoing]
     return _view(relay, settings, Scope(sites, keys, channels))
 
 
 def _view(relay: Relay, settings: Settings, scope: Scope) -> Relay:
     view = copy(relay)
-    scope = replace(scope, chats=[chat_key(route) for route in all_routes(settings).values()])
+    scope = replace(scope, chats=[key for route in settings.routes for key in chat_keys(route)])
     view.settings, view.database = settings, ScopedDatabase(relay.database, scope)
     return view
 
@@ -53,9 +54,9 @@ def _view(relay: Relay, settings: Settings, scope: Scope) -> Relay:
 def _narrowed(
     whole: Settings, keys: Collection[str], sites: Collection[str], client: str | None
 ) -> Settings:
-    mirror = tuple(route for route in whole.mirror if route.key in keys)
-    announce = tuple(route for route in whole.announce if route.key in keys)
-    used = {(SERVICE, r.account) for r in mirror} | {(r.messenger, r.account) for r in announce}
+    lists = {name: tuple(r for r in getattr(whole, name) if r.key in keys) for name in ROUTE_LISTS}
+    used = {(SERVICE, r.from_account) for r in whole.incoming if r.key in keys}
+    used |= {(r.messenger, r.account) for r in whole.outgoing if r.key in keys}
 
     def is_own(service: str, name: str | None) -> bool:
         return client is not None and whole.client_of_account(service, name) == client
@@ -79,7 +80,7 @@ def _narrowed(
         for service in DESTINATIONS
     }
     own_sites = {name: whole.sites[name] for name in sites}
-    return _changed(whole, mirror=mirror, announce=announce, sites=own_sites, users={}, **services)
+    return _changed(whole, sites=own_sites, users={}, **lists, **services)
 
 
 def _changed(table: Table, **changes: Any) -> Table:

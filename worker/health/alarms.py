@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from shared.core.language import _
-from shared.core.reasons import ReasonCode
+from shared.core.reasons import ReasonCode, explain
 from shared.settings.root import Settings
 from shared.settings.tables import AnyRoute
-from shared.store.alarms import STOPS_MIRROR, STOPS_SENDS
+from shared.store.alarms import RIVAL_ON, STOPS_MIRROR, STOPS_SENDS
 from shared.store.health.snapshot import HealthSnapshot
+from worker.engine.routes import route_label
 from worker.health.problem import Level, Problem
 
 
@@ -26,6 +27,18 @@ def alarm_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Pro
                 all_clear=_("Site {site} and the database agree again.", site=alarm.site),
                 since=alarm.raised_at,
                 holds_up=tuple(route.key for route in routes if alarm.site in route.sites),
+            )
+    for key in (route.key for route in settings.crosspost):
+        if stop := snapshot.value(RIVAL_ON + key):
+            label = route_label(key, snapshot.titles)
+            yield Problem(
+                Level.URGENT,
+                _("A second relay seems to be running, so crossposts wait ({label})", label=label),
+                explain(ReasonCode.RIVAL, stop["reason"]),
+                cause=f"rival:{key}",
+                all_clear=_("The second relay is gone ({label}).", label=label),
+                routes=(key,),
+                holds_up=(key,),
             )
 
 

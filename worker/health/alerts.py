@@ -134,10 +134,10 @@ def all_clear_text(all_clear: str) -> str:
 
 
 def alert_language(settings: Settings, client: str | None) -> Language:
-    """The one that the chat's own mirror routes name, or else the main file's, or the locale's."""
+    """The one that the chat's incoming routes name, or else the main file's, or the locale's."""
     for owner in (client, None):
         routes = (
-            route for route in settings.mirror if settings.client_of_route(route.key) == owner
+            route for route in settings.incoming if settings.client_of_route(route.key) == owner
         )
         named = {route.language for route in routes if "language" in route.model_fields_set}
         if len(named) == 1:

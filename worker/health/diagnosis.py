@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from shared.core.language import _
+from shared.core.language import _, joined
 from shared.core.wording import sentences
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
@@ -13,7 +13,13 @@ from shared.store.health.snapshot import Group, HealthSnapshot
 from shared.store.mirror.tables import CONFLICT
 from shared.store.outbox.feeds import unlisted_types
 from shared.store.tables import Failing
-from worker.engine.routes import all_routes, channel_label, item_kind, route_label
+from worker.engine.routes import (
+    all_routes,
+    channel_label,
+    is_crosspost_route,
+    item_kind,
+    route_label,
+)
 from worker.health.alarms import alarm_problems
 from worker.health.problem import Level, Problem
 from worker.health.processes import process_problems
@@ -32,6 +38,7 @@ def diagnose(
         *reception_problems(settings, snapshot),
         *alarm_problems(settings, snapshot),
         *_sites(settings, snapshot),
+        *_sources(settings, snapshot),
         *_channels(settings, snapshot),
     ]
     explained = {route for problem in found if problem.page for route in problem.routes}
@@ -42,7 +49,18 @@ def diagnose(
         *_twins(snapshot),
         *_routes(settings, snapshot),
     ]
+    found = [_unless_quiet(problem, settings, snapshot.now) for problem in found]
     return sorted((p for p in found if p.level >= least), key=lambda problem: -problem.level)
+
+
+def _unless_quiet(problem: Problem, settings: Settings, now: float) -> Problem:
+    """In quiet hours no new message is tried, so nothing can show that a failure has passed."""
+    kind = problem.cause.partition(":")[0]
+    if problem.level is not Level.PASSING or kind not in ("channel", "source", "retrying"):
+        return problem
+    routes = map(settings.outgoing_routes.get, problem.routes)
+    is_quiet = all(r and not r.has_urgent_posts and r.quiet_until(now) > now for r in routes)
+    return replace(problem, is_paused=True) if is_quiet else problem
 
 
 def _sites(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
@@ -80,6 +98,24 @@ def _site_failure(route: MirrorRoute | AnnounceRoute, snapshot: HealthSnapshot) 
     return snapshot.polls.get(route.site)
 
 
+def _sources(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
+    for key in (route.key for route in settings.crosspost):
+        if (feed := snapshot.feeds.get(key)) and feed.reason and key in snapshot.waiting:
+            label = route_label(key, snapshot.titles)
+            outage = Problem(
+                Level.PASSING,
+                _("Telegram gives no files, so crossposts wait ({label})", label=label),
+                advice=_(
+                    "They are tried again by themselves. If it lasts, run `pressrelay doctor`."
+                ),
+                cause=f"source:{key}",
+                all_clear=_("Crossposts no longer wait for files ({label}).", label=label),
+                routes=(key,),
+                page=_page(key, "pending"),
+            )
+            yield _outage_or_refusal(outage, feed, joined("", ("Telegram (", label, ")")), snapshot)
+
+
 def _channels(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
     for key, channel in snapshot.channels.items():
         routes = [route.key for route in settings.outgoing_by_channel.get(key, ())]
@@ -96,6 +132,12 @@ def _channels(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]
                 routes=tuple(routes),
                 page=_page(routes[0], "pending"),
             )
+            if any(map(is_crosspost_route, routes)):
+                outage = replace(
+                    outage,
+                    headline=_("Posts to {name} have to wait", name=name),
+                    all_clear=_("Posts to {name} no longer wait.", name=name),
+                )
             yield _outage_or_refusal(outage, channel, name, snapshot)
 
 
@@ -217,7 +259,7 @@ def _routes(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
         advice = _(
             "Put the route back and reload, or drop its items with `pressrelay resolve --drop`."
         )
-        if site not in settings.sites:
+        if site not in settings.sites and not is_crosspost_route(key):
             advice = sentences(
                 advice, _("`pressrelay forget {site}` removes all records of its site.", site=site)
             )

@@ -101,6 +101,7 @@ def _delivery_fields(row: Delivery) -> Item:
         "messenger": row.messenger,
         "chat": int(row.chat) if row.chat.removeprefix("-").isdecimal() else row.chat,
         "url": row.url,
+        "telegram_url": row.url if row.is_crosspost else None,
         "message_id": row.message_id,
         "message_url": row.message_url,
         "outdated": row.is_outdated,

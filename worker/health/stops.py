@@ -2,12 +2,12 @@
 
 from shared.core.language import _, joined, ngettext
 from shared.store.mirror.tables import CONFLICT
-from worker.engine.routes import item_kind
+from worker.engine.routes import is_crosspost_route, item_kind
 
 _ADVICE = {
     "failed": _("Fix the cause, then retry in the console or with `pressrelay retry --failed`."),
     "uncertain": _(
-        "`pressrelay list --state uncertain` names the articles. Look in the channel, then settle "
+        "`pressrelay list --state uncertain` names them. Look in the channel, then settle "
         "each in the console or with `pressrelay resolve`. Nothing is sent again unasked."
     ),
     "held": _("Release or drop them in the console, or with `pressrelay resolve --held`."),
@@ -26,13 +26,21 @@ def stop_advice(route: str, state: str) -> str:
 
 def stop_headline(route: str, state: str, count: int, label: str) -> str:
     """Besides an item's states, `state` may be "retrying" or "unconfirmed"."""
-    if item_kind(route) == "publication":
+    if _has_posts(route):
         texts = {
             "retrying": ngettext(
                 "{count} post being tried again", "{count} posts being tried again", count
             ),
             "failed": ngettext("{count} post failed", "{count} posts failed", count),
             "held": ngettext("{count} post held back", "{count} posts held back", count),
+            "unconfirmed": ngettext(
+                "{count} post not confirmed yet", "{count} posts not confirmed yet", count
+            ),
+            "uncertain": ngettext(
+                "{count} post may or may not have arrived",
+                "{count} posts may or may not have arrived",
+                count,
+            ),
             CONFLICT: ngettext(
                 "{count} post changed on the site and in Telegram",
                 "{count} posts changed on the site and in Telegram",
@@ -68,10 +76,11 @@ def stop_headline(route: str, state: str, count: int, label: str) -> str:
 
 def stop_all_clear(route: str, state: str, label: str, reason: str | None) -> str:
     """Failed items are told of for each reason."""
-    if item_kind(route) == "publication":
+    if _has_posts(route):
         texts = {
             "failed": _("No failed post is left ({label}).", label=label),
             "held": _("No held post is left ({label}).", label=label),
+            "uncertain": _("No uncertain post is left ({label}).", label=label),
             CONFLICT: _(
                 "No conflict between the site and Telegram is left ({label}).", label=label
             ),
@@ -91,3 +100,7 @@ def stop_all_clear(route: str, state: str, label: str, reason: str | None) -> st
             reason=reason,
         )
     return for_reason if reason else texts[state]
+
+
+def _has_posts(route: str) -> bool:
+    return item_kind(route) == "publication" or is_crosspost_route(route)

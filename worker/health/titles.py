@@ -30,8 +30,8 @@ _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 def chats_to_ask_about(relay: Relay) -> dict[str, Chat]:
     settings, interval = relay.settings, check_interval(relay.settings)
-    chats: list[Chat] = [(route.chat, SERVICE, route.account) for route in settings.mirror]
-    chats += [(route.chat, route.messenger, route.account) for route in settings.announce]
+    chats: list[Chat] = [(r.from_chat, SERVICE, r.from_account) for r in settings.incoming]
+    chats += [(route.chat, route.messenger, route.account) for route in settings.outgoing]
     fresh = fresh_chats(
         relay.database, titled=_CHECKS_PER_REFRESH * interval, untitled=_CHECKS_PER_RETRY * interval
     )

@@ -8,7 +8,7 @@ from typing import Any
 from shared.core.errors import DatabaseError, PressrelayError
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
-from shared.store.alarms import end_alarms, raise_alarm
+from shared.store.alarms import end_alarms, raise_alarm, stop_route
 from shared.telegram.checks import webhook_host
 from shared.telegram.settings import SERVICE
 from worker.engine.relay import Relay
@@ -54,7 +54,7 @@ class RivalPoller:
         if self._error and self.seconds_left:
             seconds = min(seconds, self._most_delay)
             self._until, self._most_delay = self._until + seconds, self._most_delay - seconds
-            _stop_sites(self._relay, self._account, self._error, self._until - time.monotonic())
+            _stop_routes(self._relay, self._account, self._error, self._until - time.monotonic())
 
     def end_if_gone(self) -> bool:
         if self.seconds_left != 0:
@@ -100,7 +100,7 @@ def check_webhook(
         detail = _(
             "Telegram sends the bot's updates to a webhook at {host}", host=webhook_host(info)
         )
-        _stop_sites(relay, account, PressrelayError(detail, ReasonCode.RIVAL), seconds)
+        _stop_routes(relay, account, PressrelayError(detail, ReasonCode.RIVAL), seconds)
 
 
 def is_own_leftover(relay: Relay, account: str | None, info: Mapping[str, Any]) -> bool:
@@ -117,11 +117,15 @@ def _is_failing(info: Mapping[str, Any]) -> bool:
     return bool(is_recent and info.get("pending_update_count"))
 
 
-def _stop_sites(relay: Relay, account: str | None, error: PressrelayError, seconds: float) -> None:
+def _stop_routes(relay: Relay, account: str | None, error: PressrelayError, seconds: float) -> None:
     settings = relay.settings
-    sites = {site for route in settings.receiving_accounts.get(account, ()) for site in route.sites}
-    sites |= {r.site for r in settings.announce if (r.messenger, r.account) == (SERVICE, account)}
+    routes = [
+        *settings.receiving_accounts.get(account, ()),
+        *(r for r in settings.outgoing if (r.messenger, r.account) == (SERVICE, account)),
+    ]
     # Without the database no work is done anyway.
     with suppress(DatabaseError):
-        for site in sorted(sites):
+        for site in sorted({site for route in routes for site in route.sites}):
             raise_alarm(relay.database, site, error, seconds=seconds)
+        for key in sorted({route.key for route in routes if not route.sites}):
+            stop_route(relay.database, key, error, seconds)

@@ -140,7 +140,7 @@ def store_update(
     chat_id, name = arrival.message.chat.id, f"@{username or ''}".lower()
     if name in settings.incoming_names and name not in owners:
         owners[name] = note_owner(session, name, chat_id)
-    part, was_known = store_part(session, arrival)
+    part = store_part(session, arrival)
     times = _album_times(settings, arrival, origin)
     # Another bot may have told of this edit already, and lost a tie with an earlier one.
     routes += [r for r in all_routes if r not in routes and _has_part(session, r, part)]
@@ -151,7 +151,7 @@ def store_update(
         held_for |= {r.key: held_for[r.key] or origin.holds_crossposts for r in crossposts}
     # Publications are locked before feeds, and feeds in the order of their keys.
     return [mirror_part(session, r, arrival, part, times, held_for[r.key]) for r in mirrors] + [
-        crosspost_part(session, r, arrival, part, times, held_for[r.key], was_known=was_known)
+        crosspost_part(session, r, arrival, part, times, held_for[r.key])
         for r in sorted(crossposts, key=lambda route: route.key)
     ]
 

@@ -24,6 +24,7 @@ from shared.store.outbox.feeds import start_afresh
 from shared.store.schema import require_current
 from worker.engine.lanes import count_lanes
 from worker.engine.relay import Relay
+from worker.engine.respelling import follow_crossposts
 from worker.engine.site_names import follow_names
 from worker.engine.task_names import ANNOUNCE_SWEEP_TASK, MIRROR_SWEEP_TASK
 from worker.health.outage import OutageMonitor
@@ -66,6 +67,7 @@ def current_relay(app: Celery) -> Relay:
 def open_database(relay: Relay) -> None:
     require_current(relay.database)
     follow_settings(relay)
+    follow_crossposts(relay)
 
 
 def install(relay: Relay, app: Celery) -> Relay:
@@ -137,6 +139,7 @@ class _PoolGrowth:
 def take_up_changes(relay: Relay, old: Settings) -> None:
     """What `begin_work` does for all, for what a reload has changed: it may be a fix."""
     follow_names(relay := relay.snapshot())
+    follow_crossposts(relay)
     stop_resting(relay.database, changed_sites(old, relay.settings))
     start_afresh(relay.database, changed_outgoing_routes(old, relay.settings))
     _sweep(relay)

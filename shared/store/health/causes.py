@@ -37,7 +37,7 @@ def end_site_outage(database: Database, settings: Settings, site: str) -> None:
         if session.scalar(select(SitePoll.reason_code).filter_by(site=site)) in _UNREACHABLE:
             endings.append((SitePoll, SitePoll.site == site))
         for key in _failing_feeds(session, settings):
-            if settings.announce_routes[key].site == site:
+            if site in settings.outgoing_routes[key].sites:
                 over = is_over(Feed, Delivery, Delivery.route == key)
                 endings.append((Feed, (Feed.route == key) & over))
     _end(database, endings)
@@ -70,7 +70,7 @@ def end_idle_failures(database: Database, settings: Settings) -> None:
 
 def _failing_feeds(session: Session, settings: Settings) -> list[str]:
     """A first scan is work too, and ends its own failure."""
-    routes = settings.announce_routes
+    routes = settings.outgoing_routes
     return [
         feed.route
         for feed in session.scalars(select(Feed).where(Feed.reason.is_not(None)))

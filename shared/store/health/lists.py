@@ -12,6 +12,7 @@ from shared.store.database import Session
 from shared.store.inbox.tables import ChatName
 from shared.store.mirror.ledger_tables import Upload, UploadState
 from shared.store.mirror.tables import CONFLICT, PartUse, Publication
+from shared.store.outbox.crossposts import DeliveryPart
 from shared.store.outbox.deliveries import OUTDATED
 from shared.store.outbox.pieces import Piece, StoredReceipt
 from shared.store.outbox.tables import Delivery
@@ -133,6 +134,8 @@ def _holds(session: Session, kind: str, word: str) -> ColumnElement[bool]:
         found.append((table.id if number[1] else table.post_id) == int(number[2]))
     elif table is Delivery:
         found.append(_is_announced_at(word))
+        if link := linked_message(word):
+            found.append(_is_copy_of(*link))
     elif link := linked_message(word):
         found.append(_is_made_of(*link))
     return or_(*found)
@@ -149,6 +152,19 @@ def _is_announced_at(url: str) -> ColumnElement[bool]:
         )
         is_it |= (StoredReceipt.message_id == str(message_id)) & is_in_chat
     return Delivery.id.in_(select(Piece.delivery_id).join(StoredReceipt).where(is_it))
+
+
+def _is_copy_of(chat: int | str, message_id: int) -> ColumnElement[bool]:
+    is_in_chat: ColumnElement[bool] = Delivery.from_chat_id == chat
+    if isinstance(chat, str):
+        owner = select(ChatName.chat_id).filter_by(name=f"@{chat}")
+        start = message_url(0, chat, message_id) or ""
+        is_named = func.lower(Delivery.url).startswith(
+            start.removesuffix(str(message_id)), autoescape=True
+        )
+        is_in_chat = is_named | Delivery.from_chat_id.in_(owner)
+    users = select(DeliveryPart.delivery_id).filter_by(message_id=message_id)
+    return Delivery.id.in_(users) & is_in_chat
 
 
 def _is_made_of(chat: int | str, message_id: int) -> ColumnElement[bool]:

@@ -1,5 +1,6 @@
 """One reading of all that says how the relay is doing."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, SQLColumnExpression, case, func, null, select
 
 from shared.core.reasons import explain
+from shared.settings.root import Settings
 from shared.store.alarms import Alarm, alarms_in
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.health.actions import record_action
@@ -95,18 +97,28 @@ def take_snapshot(database: Database) -> HealthSnapshot:
         )
 
 
-def oldest_due_times(session: Session) -> dict[str, float | None]:
-    """By kind, on the routes that are not paused."""
+def oldest_due_times(session: Session, settings: Settings) -> dict[str, float | None]:
+    """By kind, on the routes that are not paused. Quiet hours and intervals make nothing late."""
     paused = select(RouteState.key).where(RouteState.paused)
-    return {
-        kind: session.scalar(
-            # A failing site keeps renewing its items' due times.
-            select(func.min(func.coalesce(table.failing_since, table.due_at))).where(
-                table.due_at <= clock(session), table.route.not_in(paused)
-            )
-        )
-        for kind, table in TABLES.items()
-    }
+    now, channels = clock(session), channel_states(session)
+
+    def late_since(key: str, state: str, due_at: float) -> float:
+        route = settings.outgoing_routes.get(key)
+        if route is None or state != DeliveryState.PENDING:
+            return due_at
+        if route.quiet_until(now) > now:
+            return math.inf
+        channel = channels.get(route.channel)
+        return max(route.quiet_until(due_at), channel.interval_until if channel else 0)
+
+    oldest = {}
+    for kind, table in TABLES.items():
+        # A failing site keeps renewing its items' due times.
+        since = func.min(func.coalesce(table.failing_since, table.due_at))
+        due = select(table.route, table.state, since).group_by(table.route, table.state)
+        rows = session.execute(due.where(table.due_at <= now, table.route.not_in(paused)))
+        oldest[kind] = min((at for row in rows if (at := late_since(*row)) <= now), default=None)
+    return oldest
 
 
 def is_route_paused(session: Session, key: str) -> bool:

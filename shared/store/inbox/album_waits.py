@@ -7,7 +7,7 @@ worker can get ahead of an ingest that is stopped, starting or without its datab
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, select, union_all
+from sqlalchemy import ColumnElement, delete, func, select, union_all
 
 from shared.store.database import Database, Session, change_found, clock
 from shared.store.inbox.tables import AlbumWait
@@ -91,6 +91,16 @@ def release_albums(
         for row in released:
             row.due_at = min(now, row.due_at or now)
     return released
+
+
+def due_crossposts(database: Database) -> Sequence[Delivery]:
+    """The albums whose quiet time is over, and the posts that may have waited behind them."""
+    query = (
+        select(Delivery).filter_by(state=DeliveryState.PENDING).where(Delivery.from_chat_id != 0)
+    )
+    with database.reading() as session:
+        is_due = func.coalesce(Delivery.album_quiet_until, Delivery.due_at) <= clock(session)
+        return session.scalars(query.where(is_due).order_by(Delivery.id)).all()
 
 
 def forget_waits(session: Session, publication_ids: Collection[int]) -> None:

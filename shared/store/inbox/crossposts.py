@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from shared.core.errors import PressrelayError
+from shared.core.errors import BadInputError, PressrelayError
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.settings.crosspost import CrosspostRoute
@@ -16,10 +16,11 @@ from shared.store.outbox.feeds import lock_feeds
 from shared.store.outbox.tables import NO_SITE, Delivery, DeliveryState
 from shared.telegram.links import post_url
 from shared.telegram.messages import Message
+from shared.telegram.to_document.compose import compose
 from shared.telegram.updates import Arrival
 
 _OUR_OWN = PressrelayError(_("pressrelay itself sent it"), ReasonCode.COPY)
-_ONLY_EDITED = _("only an edit of it came, and the post is older than the route or than a day")
+_ONLY_EDITED = _("only an edit of it came, so it is an old post, or may have been sent before")
 _WITHDRAWN = _("the post no longer passes the route's filter")
 
 
@@ -30,8 +31,6 @@ def crosspost_part(
     part: Part,
     times: AlbumTimes,
     held_for: str | None,
-    *,
-    was_known: bool,
 ) -> Stored:
     """If the part is news to the route's channel, make its delivery due or hold it."""
     lock_feeds(session, [route.key])
@@ -40,7 +39,8 @@ def crosspost_part(
     if row is None:
         session.add(row := Delivery(**crosspost_values(route, message, now)))
         # A reaction comes as an edit too, and must not bring an old post to the channel's end.
-        if arrival.is_edit and (was_known or message.date < now - ARCHIVE_AGE_SECONDS):
+        # Nor one that went out before the database was lost or restored.
+        if arrival.is_edit:
             row.become(DeliveryState.ARCHIVE, now, _ONLY_EDITED)
             row.is_archive = True
         elif held_for:
@@ -98,10 +98,17 @@ def crosspost_values(route: CrosspostRoute, message: Message, now: float) -> dic
         "post_type": "",
         "created_at": now,
         "updated_at": now,
-        "title": first_line(message),
+        "title": first_line(message) or _title_without_words(route, message),
         "url": post_url(message.chat, message.message_id),
         "published_at": message.date,
     }
+
+
+def _title_without_words(route: CrosspostRoute, message: Message) -> str:
+    try:
+        return compose([message], route, lambda: route.timezone).title
+    except BadInputError:
+        return ""
 
 
 def note_part(session: Session, row: Delivery, part: Part, use: DeliveryPart | None) -> None:

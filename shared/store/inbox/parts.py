@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from shared.core.errors import PressrelayError
 from shared.core.language import _
+from shared.document.spoilers import mask
 from shared.settings.mirror import MirrorRoute
 from shared.settings.tables import IncomingRoute
 from shared.store.database import Session, clock, lock_name
@@ -30,6 +31,7 @@ from shared.telegram.export.copies import keep_from_export
 from shared.telegram.forwards import content_digest, forward_key, forwarded_place
 from shared.telegram.messages import Message
 from shared.telegram.objects import Chat
+from shared.telegram.to_document.entities import read_entities
 from shared.telegram.updates import Arrival
 
 ARCHIVE_AGE_SECONDS = 24 * 3600
@@ -67,21 +69,21 @@ def lock_chat(session: Session, chat_id: int) -> None:
     lock_name(session, f"chat:{chat_id}")
 
 
-def store_part(session: Session, arrival: Arrival) -> tuple[Part, bool]:
-    """Keep a live message, unless a newer version of it is stored. True: it was known."""
+def store_part(session: Session, arrival: Arrival) -> Part:
+    """Keep a live message, unless a newer version of it is stored."""
     message = arrival.message
     lock_chat(session, message.chat.id)
     part = session.get(Part, (message.chat.id, message.message_id))
     if part is None:
         session.add(part := Part(**part_values(arrival)))
         session.flush()
-        return part, False
+        return part
     if arrival.bot_id != part.bot_id:
         part.note_file_ids(part.bot_id, part.payload)
         part.note_file_ids(arrival.bot_id, arrival.payload)
     if arrival.is_newer_than(part.version, part.bot_id):
         replace_part(part, arrival)
-    return part, True
+    return part
 
 
 def replace_part(part: Part, arrival: Arrival) -> None:
@@ -219,7 +221,11 @@ def publication_values(route: MirrorRoute, message: Message, now: float) -> dict
 
 def first_line(message: Message) -> str:
     """A title, until the worker has made a better one."""
-    return (message.text or message.caption or "").strip().partition("\n")[0][:100]
+    words = message.text or message.caption or ""
+    entities = message.entities if message.text else message.caption_entities
+    if spoilers := [entity for entity in entities if entity.type == "spoiler"]:
+        words = mask(read_entities(words, spoilers)).string
+    return words.strip().partition("\n")[0][:100]
 
 
 def use_values(publication: Publication, part: Part) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.settings.outgoing import OutgoingRoute
 from shared.settings.root import Settings
-from shared.store.alarms import STOPS_SENDS, stopped_sites
+from shared.store.alarms import STOPS_SENDS, stopped_routes, stopped_sites
 from shared.store.database import Database, Session, clock, lock_name
 from shared.store.leases import Lease
 from shared.store.outbox.feeds import feed_states, lock_feeds, unlisted_types
@@ -65,7 +65,11 @@ def channel_states(session: Session, keys: Collection[str] | None = None) -> dic
 
 def paused_routes(session: Session, routes: Collection[OutgoingRoute]) -> set[str]:
     """The keys of those that a person has paused, or an alarm has stopped."""
-    names = union_all(select(RouteState.key).where(RouteState.paused), stopped_sites(STOPS_SENDS))
+    names = union_all(
+        select(RouteState.key).where(RouteState.paused),
+        stopped_sites(STOPS_SENDS),
+        stopped_routes(),
+    )
     paused = set(session.scalars(names))
     return {route.key for route in routes if not paused.isdisjoint([route.key, *route.sites])}
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Select, func, select, true, union_all
+from sqlalchemy import ColumnElement, Select, func, select, true, union_all
 
 from shared.core.language import _
 from shared.destinations.messages import FoundMessage, Receipt
-from shared.store.alarms import STOPS_SENDS, stopped_sites
+from shared.store.alarms import STOPS_SENDS, stopped_routes, stopped_sites
 from shared.store.database import Database, Session, each_row
 from shared.store.outbox.feeds import detached_deliveries, lock_feeds
 from shared.store.outbox.pieces import LostSend, PastMessage, Piece, PieceState, StoredReceipt
@@ -29,7 +29,8 @@ def count_deliveries(database: Database) -> dict[str, int]:
 def pending_by_route(session: Session) -> dict[str, int]:
     """How many announcements workers will still send, settle or bring up to date."""
     unpaused = Delivery.route.not_in(select(RouteState.key).where(RouteState.paused))
-    unstopped = Delivery.site.not_in(stopped_sites(STOPS_SENDS))
+    unstopped: ColumnElement[bool] = Delivery.site.not_in(stopped_sites(STOPS_SENDS))
+    unstopped &= Delivery.route.not_in(stopped_routes())
     may_settle = (Delivery.state != DeliveryState.UNCERTAIN) | Delivery.doubt_until.is_not(None)
     routes = select(Delivery.route)
     # One statement, or a row that moves between the two kinds could be missed by both.

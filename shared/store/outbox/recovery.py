@@ -1,10 +1,13 @@
-"""Queries on a whole site's announcements, for `recover`."""
+"""Queries on a whole site's announcements, and on all crossposts, for `recover`."""
 
 from sqlalchemy import delete, select
 
-from shared.store.database import Session
+from shared.core.errors import PressrelayError
+from shared.core.language import _
+from shared.core.reasons import ReasonCode
+from shared.store.database import Database, Session, clock
 from shared.store.outbox.feeds import feed_states, lock_feeds
-from shared.store.outbox.tables import Delivery, Notice, SitePoll
+from shared.store.outbox.tables import Delivery, DeliveryState, Notice, SitePoll
 
 
 def attached_deliveries(session: Session, site: str, *, route: str | None = None) -> list[Delivery]:
@@ -25,6 +28,22 @@ def begin_again(session: Session, site: str) -> None:
         feed.clear_failures()
     session.execute(delete(SitePoll).filter_by(site=site))
     session.execute(delete(Notice).filter_by(site=site))
+
+
+def hold_unsent_crossposts(database: Database) -> int:
+    """What waits in a backup may have gone out since. Returns how many it held."""
+    error = PressrelayError(
+        _("it may have been sent after the database's backup"), ReasonCode.MAYBE_SENT
+    )
+    waiting = (
+        select(Delivery).filter_by(state=DeliveryState.PENDING).where(Delivery.from_chat_id != 0)
+    )
+    with database.transaction() as session:
+        feeds = lock_feeds(session, session.scalars(waiting.with_only_columns(Delivery.route)))
+        rows, now = session.scalars(waiting.where(Delivery.route.in_(feeds))).all(), clock(session)
+        for row in rows:
+            row.become(DeliveryState.HELD, now, error)
+        return len(rows)
 
 
 def _routes(session: Session, site: str) -> list[str]:

@@ -7,7 +7,8 @@ from sqlalchemy import select
 from shared.core.language import _
 from shared.settings.root import Settings
 from shared.store.database import Database, Session, clock
-from shared.store.mirror.tables import Publication
+from shared.store.mirror.tables import PartUse, Publication
+from shared.store.outbox.crossposts import DeliveryPart
 from shared.store.outbox.deliveries import id_pages, locked_deliveries
 from shared.store.outbox.tables import Delivery, DeliveryState
 from shared.store.site_records import names_of_site
@@ -32,6 +33,20 @@ def announcements_of(
                 if (row.post_id, row.origin) in own and (row.state in _MAY_STAND or row.standing)
             ]
     return found
+
+
+def crossposts_of(session: Session, posts: Collection[Publication]) -> list[Delivery]:
+    """Those of the same messages that may be in their channels."""
+    is_same = (PartUse.chat_id == DeliveryPart.chat_id) & (
+        PartUse.message_id == DeliveryPart.message_id
+    )
+    query = select(Delivery).join(DeliveryPart).join(PartUse, is_same).order_by(Delivery.id)
+    found = {
+        row.id: row
+        for page in id_pages([post.id for post in posts])
+        for row in session.scalars(query.where(PartUse.publication_id.in_(page)))
+    }
+    return [row for row in found.values() if row.state in _MAY_STAND or row.standing]
 
 
 def flag_announcements(

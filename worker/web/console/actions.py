@@ -79,6 +79,7 @@ def act_on_items(request: PageRequest) -> Response:
         values = {"kind": kind, "action": action, "rows": rows, "passed": passed, "back": back}
         retiring = [row for row in rows if action == "retire" and not isinstance(row, Delivery)]
         staying, going = mirroring.left_by_retiring(relay, retiring)
+        values["crossposts"] = mirroring.crossposts_left(relay, retiring)
         values["channels"] = _channels_to_look_in(relay, rows)
         return request.page("confirm.html", seen_at, staying=staying, going=going, **values)
     changed = _perform(acting, kind, action, [row.id for row in rows]) if rows else 0

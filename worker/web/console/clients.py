@@ -55,7 +55,7 @@ def clients_page(request: PageRequest) -> Response:
 
 
 def _row(client: Client, snapshot: HealthSnapshot, problems: list[Problem]) -> ClientRow:
-    keys = [route.key for route in client.mirror] + [route.key for route in client.announce]
+    keys = [route.key for route in client.routes]
     return ClientRow(
         client.name,
         routes=len(keys),

@@ -47,6 +47,10 @@ CONSEQUENCES = {
     "send_again": _("Readers will get each of these as a new message. An earlier one stays."),
     "delete": _("Each is deleted from its channel, and comes back only if you send it again."),
 }
+CROSSPOST_CONSEQUENCES = CONSEQUENCES | {
+    "drop": _("Nothing is sent, unless you ask for it later."),
+    "update": _("Each message is edited to match its post."),
+}
 SERIES = {
     "mirrored": pgettext("chart", "mirrored"),
     "announced": pgettext("chart", "announced"),
@@ -65,7 +69,7 @@ _STATE_NAMES = {
     "retired": pgettext("state", "retired"),
     "undone": pgettext("state", "import undone"),
     "failed": pgettext("state", "failed"),
-    "archive": pgettext("state", "older article"),
+    "archive": pgettext("state", "older"),
     "held": pgettext("state", "held back"),
     "sending": pgettext("state", "being sent"),
     "sent": pgettext("state", "sent"),
@@ -93,7 +97,7 @@ _MEANINGS = {
     "retired": _("It was moved to the site's trash, and no edit or import brings it back."),
     "undone": _("Its import was undone."),
     "failed": _("It is not tried again until you ask."),
-    "archive": _("An older article, which goes out only on request."),
+    "archive": _("It is an older one, and goes out only on request."),
     "held": _("It waits for your decision."),
     "sending": _("The messenger's answer is awaited."),
     "sent": _("It was sent. If someone deletes it in the channel, pressrelay is not told."),

@@ -44,7 +44,8 @@ class _Figures(Collector):
 
     def collect(self) -> Iterator[Metric]:
         with self.relay.database.reading() as session:
-            totals, oldest = totals_by_duration(session), oldest_due_times(session)
+            totals = totals_by_duration(session)
+            oldest = oldest_due_times(session, self.relay.settings)
         snapshot, settings = take_snapshot(self.relay.database), self.relay.settings
         yield self._items()
         ages = {kind: max(0, snapshot.now - (at or snapshot.now)) for kind, at in oldest.items()}
