@@ -67,6 +67,9 @@ def unanswered_announcements(session: Session, chat_id: int) -> set[str | None]:
 
 def is_announcement(session: Session, chat_id: int, message_id: int, message: Message) -> bool:
     """Known by its id, or by its text while Telegram's answer is under way or lost."""
+    # Nearly every post ends here, and the query below is slow to build.
+    if not may_hold_announcement(session, chat_id, [message_id]):
+        return False
     by_text = _without_receipt(str(chat_id))
     by_text = by_text.where(by_text.selected_columns.text_digest.in_(digests_of(message)))
     found = union_all(select_known_ids(SERVICE, str(chat_id), [str(message_id)]), by_text).exists()
