@@ -17,6 +17,7 @@ from worker.announce.polling import poll_sites
 from worker.engine.relay import Relay
 from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
+    CHECK_DELETIONS_TASK,
     CHECK_SITES_TASK,
     CLEANUP_TASK,
     DELIVER_TASK,
@@ -33,6 +34,7 @@ from worker.engine.task_names import (
 from worker.health.monitor import check_sites, run_monitor
 from worker.health.titles import learn_titles
 from worker.history.missed import fetch_missed
+from worker.ingest.deletions import check_deletions
 from worker.ingest.updates import receive
 from worker.mirror import dispatch
 from worker.mirror.cleanup import clean_up_and_log
@@ -90,6 +92,7 @@ task(POLL_SITES_TASK)(poll_sites)
 task(MONITOR_TASK)(run_monitor)
 task(CHECK_SITES_TASK)(check_sites)
 task(LEARN_TITLES_TASK)(learn_titles)
+task(CHECK_DELETIONS_TASK)(check_deletions)
 task(FETCH_MISSED_TASK)(fetch_missed)
 
 

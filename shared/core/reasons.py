@@ -45,6 +45,7 @@ _PUBLISH_ANYWAY = _("`pressrelay retry` with its id publishes it")
 _NAME_ROOT = _("Few systems trust the root of its certificate; name that root's file in ca_file")
 _NEW_OR_SAME = _("Use `pressrelay resolve` with --resend if it is new, or --sent if it is the same")
 _DELETE_OR_KEEP = _("`pressrelay resolve` with --resend deletes its message, and --drop keeps it")
+_FOLLOW_OR_KEEP = _("`pressrelay resolve` with --resend follows that, and --drop keeps the post")
 _LOOK_IN_CHANNEL = _("Look in the channel, then use `pressrelay resolve` with --sent or --resend")
 _RECOVER = _("Run `pressrelay recover`")
 _REPUBLISH = _("If the site was restored, `pressrelay recover` publishes all that it lost")
@@ -121,6 +122,8 @@ class ReasonCode(StrEnum):
     TWO_POSTS = "two_posts", Fault.ITEM, _("Move the copy to the trash, and retry")
     MAYBE_SAME = "maybe_same", Fault.ITEM, _NEW_OR_SAME
     RETRACTION_HELD = "retraction_held", Fault.ITEM, _DELETE_OR_KEEP
+    DELETION_HELD = "deletion_held", Fault.ITEM, _FOLLOW_OR_KEEP
+    MESSAGE_DELETED = "message_deleted", Fault.ITEM, _("`retry` with its id brings it back")
     MAYBE_SENT = "maybe_sent", Fault.ITEM, _LOOK_IN_CHANNEL
     """The database may have forgotten that it went out."""
     NO_ROUTE = "no_route", Fault.ITEM

@@ -78,6 +78,8 @@ def _route_problems(
                 "set up [telegram.reader]",
                 where=where,
             )
+        if getattr(route, "follow_deletions", False) and not settings.telegram.reader:
+            yield _("{where}.follow_deletions: needs [telegram.reader]", where=where)
         if isinstance(route, CrosspostRoute):
             place = f"{where}.from_account"
             yield from _use_problems(settings, client, place, SERVICE, route.from_account)

@@ -22,6 +22,7 @@ class CrosspostRoute(OutgoingRoute, DocumentRules):
     from_chat: Chat
     from_account: str | None = None
     """The Telegram account whose updates it takes."""
+    follow_deletions: bool = False
     embed_videos: bool = False
 
     @model_validator(mode="before")

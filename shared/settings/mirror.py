@@ -9,6 +9,7 @@ class MirrorRoute(PostRules):
     site: str
     account: str | None = None
     """The Telegram account whose updates it takes."""
+    follow_deletions: bool = False
 
     @property
     def from_chat(self) -> int | str:

@@ -198,6 +198,11 @@ class Settings(Tables):
         return _grouped(self.outgoing, attrgetter("channel"))
 
     @cached_property
+    def following_deletions(self) -> dict[int | str, list[IncomingRoute]]:
+        """By chat."""
+        return _grouped((r for r in self.incoming if r.follow_deletions), attrgetter("from_chat"))
+
+    @cached_property
     def incoming_names(self) -> set[str]:
         return {route.from_chat for route in self.incoming if isinstance(route.from_chat, str)}
 

@@ -49,6 +49,7 @@ class WorkerSettings(Section):
     retry_base_seconds: Seconds = 5
     sweep_seconds: Seconds = 5
     poll_site_seconds: Seconds = 60
+    deletion_check_seconds: Seconds = 300
     announce_max_attempts: Count = 10
 
     def heartbeat_for(self, lease_seconds: float) -> float:

@@ -28,6 +28,10 @@ def get_value(database: Database, name: str) -> KeyValue | None:
         return session.get(KeyValue, name)
 
 
+def deletion_check_key(chat: int | str) -> str:
+    return f"telegram.deletions:{chat}"
+
+
 def account_key(name: str, account: str | None) -> str:
     """Each Telegram account has its own of the facts and leases about receiving."""
     return f"{name}:{account}" if account else name

@@ -10,6 +10,8 @@ from enum import StrEnum
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
+from shared.store.inbox.deletions import bring_back_copy, settle_copy
+from shared.store.inbox.tables import Deletion
 from shared.store.outbox.claims import make_abandoned_uncertain
 from shared.store.outbox.deliveries import each_delivery, rejoin
 from shared.store.outbox.tables import TAKEN_BACK, Delivery, DeliveryState
@@ -48,12 +50,21 @@ def ids_in_state(relay: Relay, state: str, route: str | None = None) -> list[int
     return [row.id for row in each_delivery(relay.database, state=state, route=route)]
 
 
+def may_retry_too(settings: Settings, row: Delivery) -> bool:
+    """Besides the `RETRIABLE`: to look for it again, or to bring it back after a deletion."""
+    may_be_found = row.state == DeliveryState.UNCERTAIN and settings.can_read(row.messenger)
+    return may_be_found or row.reason_code == ReasonCode.MESSAGE_DELETED
+
+
 def retry(relay: Relay, ids: Collection[int]) -> list[Delivery]:
     """Make failed and waiting ones due now. A sent one is compared with its article again."""
 
     def change(row: Delivery, now: float) -> bool:
-        may_settle = row.state == DeliveryState.UNCERTAIN and relay.settings.can_read(row.messenger)
-        if may_settle or (row.state == DeliveryState.SENT and row.sent_at is not None):
+        if row.reason_code == ReasonCode.MESSAGE_DELETED:
+            bring_back_copy(row, now)
+        elif may_retry_too(relay.settings, row) or (
+            row.state == DeliveryState.SENT and row.sent_at is not None
+        ):
             row.due_at = now
         elif row.state in (DeliveryState.FAILED, DeliveryState.PENDING):
             queue(row, now)
@@ -76,6 +87,9 @@ def resolve(relay: Relay, ids: Collection[int], resolution: Resolution) -> list[
             return False
         if resolution in CORRECTIONS:
             _correct(row, resolution, now)
+        elif row.is_retraction_held and row.is_crosspost:
+            is_followed = resolution is Resolution.RESEND
+            settle_copy(row, Deletion.GONE if is_followed else Deletion.KEPT, now)
         elif row.is_retraction_held and resolution is Resolution.RESEND:
             row.become(DeliveryState.SENT, now, due_at=now)
             row.is_cleared_to_retract = True

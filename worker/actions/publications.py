@@ -11,6 +11,8 @@ from shared.core.reasons import ReasonCode
 from shared.store.database import Session
 from shared.store.health.actions import record_action
 from shared.store.inbox.chat_names import accept
+from shared.store.inbox.deletions import bring_back_post, settle_post
+from shared.store.inbox.tables import Deletion
 from shared.store.mirror.publications import drop_publication, locked_publications, stop_resting
 from shared.store.mirror.tables import WITHDRAWALS, Publication, PublicationState, RequestedAction
 from shared.store.outbox.tables import Delivery
@@ -48,6 +50,7 @@ def retry(relay: Relay, ids: Collection[int], *, accept_held: bool = True) -> li
                     row.requested, row.is_archive = RequestedAction.RESTORE, True
                 action = "accept" if row.state == PublicationState.HELD else "retry"
                 record_action(session, action, relay.user, [row])
+                bring_back_post(session, row)
                 accept(row)
                 if row.state == PublicationState.SKIPPED and row.requested is None:
                     row.requested, row.is_unseen_edit = RequestedAction.PUBLISH, False
@@ -84,6 +87,22 @@ def retire(relay: Relay, ids: Collection[int]) -> list[Publication]:
                 _drop(row, now)
         record_action(session, "retire", relay.user, rows)
     end_pauses(relay, [row for row in rows if row.due_at is not None])
+    _wake(relay, rows)
+    return rows
+
+
+def is_deletion_held(row: Publication) -> bool:
+    return row.state == PublicationState.HELD and row.reason_code == ReasonCode.DELETION_HELD
+
+
+def settle_deletions(relay: Relay, ids: Collection[int], *, follow: bool) -> list[Publication]:
+    """Of posts that are held because their messages are gone."""
+    with relay.database.transaction() as session:
+        locked, now = locked_publications(session, ids)
+        rows = list(filter(is_deletion_held, locked))
+        for row in rows:
+            settle_post(session, row, Deletion.GONE if follow else Deletion.KEPT, now)
+        record_action(session, "follow" if follow else "keep", relay.user, rows)
     _wake(relay, rows)
     return rows
 

@@ -76,7 +76,9 @@ def resolve(
     send_again: Annotated[
         bool, typer.Option("--send-again", help="Send a new message. An earlier one stays.")
     ] = False,
-    held: Annotated[bool, typer.Option("--held", help="Every held announcement.")] = False,
+    held: Annotated[
+        bool, typer.Option("--held", help="Every held announcement, and every held deletion.")
+    ] = False,
     routes: Routes = None,
     use_telegram: Annotated[
         bool, typer.Option("--use-telegram", help="In a conflict, apply the author's change.")
@@ -105,29 +107,13 @@ def resolve(
     if bool(ids) == held or (routes and not held):
         raise UsageError("give either ids, such as a7, or --held; --route goes with --held")
     with reporting(config) as reporter:
-        relay = reporter.relay
         if ids and not chosen:
             _resolve_conflicts(reporter, ids, use_telegram)
             return
         if ids and is_correction:
             _correct(reporter, ids, chosen[0])
             return
-        if ids:
-            posts, others = _publications(relay, ids) if drop else ({}, ids)
-            numbers = _announcements(relay, others, "resolve", deliveries.RESOLVABLE, resend)
-            if posts:
-                _drop_posts(relay, posts)
-            if not others:
-                return
-        else:
-            keys = [*_route_keys(relay, routes)] if routes else [None]
-            numbers = [n for key in keys for n in deliveries.ids_in_state(relay, "held", key)]
-        rows = deliveries.resolve(relay, numbers, chosen[0])
-        outcome = "marked as sent" if sent else "released" if resend else "dropped"
-        noun = "crosspost" if rows and all(row.is_crosspost for row in rows) else "announcement"
-        say(f"{counted(len(rows), noun)} {outcome}.")
-        if resend:
-            reporter.deliver(rows)
+        _settle(reporter, ids or None, routes, chosen[0])
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -162,6 +148,38 @@ def retire(
             )
 
 
+def _settle(
+    reporter: "Reporter", ids: list[str] | None, routes: list[str] | None, resolution: "Resolution"
+) -> None:
+    """These items, or else all that are held."""
+    from worker.actions import deliveries
+
+    relay = reporter.relay
+    sent, resend, drop = (resolution == name for name in ("sent", "resend", "drop"))
+    if (resend or drop) and (
+        settled := _settle_deletions(reporter, ids, routes, follow=resend)
+    ):
+        ids = ids and [item for item in ids if _number(item, "p") not in settled]
+        if ids == []:
+            return
+    if ids:
+        posts, others = _publications(relay, ids) if drop else ({}, ids)
+        numbers = _announcements(relay, others, "resolve", deliveries.RESOLVABLE, resend)
+        if posts:
+            _drop_posts(relay, posts)
+        if not others:
+            return
+    else:
+        keys = [*_route_keys(relay, routes)] if routes else [None]
+        numbers = [n for key in keys for n in deliveries.ids_in_state(relay, "held", key)]
+    rows = deliveries.resolve(relay, numbers, resolution)
+    outcome = "marked as sent" if sent else "released" if resend else "dropped"
+    noun = "crosspost" if rows and all(row.is_crosspost for row in rows) else "announcement"
+    say(f"{counted(len(rows), noun)} {outcome}.")
+    if resend:
+        reporter.deliver(rows)
+
+
 def _correct(reporter: "Reporter", ids: list[str], resolution: "Resolution") -> None:
     from shared.store.database import clock
     from worker.actions import deliveries
@@ -178,6 +196,28 @@ def _correct(reporter: "Reporter", ids: list[str], resolution: "Resolution") -> 
     for passed in sorted({row.id for row in rows} - {row.id for row in changed}):
         reporter.fail(f"a{passed} has changed meanwhile, and is passed over")
     reporter.deliver(changed)
+
+
+def _settle_deletions(
+    reporter: "Reporter", ids: list[str] | None, names: list[str] | None, *, follow: bool
+) -> set[int]:
+    """Of the posts among these, or else among all that are held."""
+    from shared.store.mirror.publications import each_publication
+    from worker.actions import publications
+    from worker.engine.routes import match_routes
+
+    relay = reporter.relay
+    if ids:
+        posts = list(_publications(relay, ids)[0].values())
+    else:
+        posts = list(each_publication(relay.database, state="held"))
+    if names and posts:
+        keys = {r.key for r in match_routes(relay.settings, relay.settings.routes, all_of=names)}
+        posts = [row for row in posts if row.route in keys]
+    rows = publications.settle_deletions(relay, [row.id for row in posts], follow=follow)
+    if rows:
+        reporter.publish([row.id for row in rows])
+    return {row.id for row in rows}
 
 
 def _drop_posts(relay: "Relay", posts: dict[int, "Publication"]) -> None:
@@ -200,7 +240,7 @@ def _route_keys(relay: "Relay", names: list[str]) -> list[str]:
     if len(names) == 1 and item_kind(names[0]) == "announcement" and names[0].count(":") >= 3:
         known = {key.lower(): key for key in settings.outgoing_routes}
         return [known.get(names[0].lower(), names[0])]
-    keys = [route.key for route in match_routes(settings, settings.outgoing, all_of=names)]
+    keys = [route.key for route in match_routes(settings, settings.routes, all_of=names)]
     complain(f"--route matches {', '.join(keys)}")
     return keys
 
@@ -243,8 +283,12 @@ def _announcements(
     relay: "Relay", ids: list[str], verb: str, states: tuple[str, ...], is_resend: bool = False
 ) -> list[int]:
     """Checks all the ids before anything is done to one."""
+    from worker.actions.deliveries import may_retry_too
+
     rows = _deliveries(relay, ids, verb)
     for row in rows:
+        if verb == "retry" and may_retry_too(relay.settings, row):
+            continue
         is_dropped_post = row.is_crosspost and row.state == "dropped"
         if row.state not in states and not (is_dropped_post and is_resend):
             way = f"resolve a{row.id} --resend" if is_dropped_post else f"announce {row.post_id}"

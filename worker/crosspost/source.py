@@ -21,7 +21,14 @@ from shared.settings.crosspost import CrosspostRoute
 from shared.store.loop_guard import PostOrigin
 from shared.store.mirror.origins import origin_of_post
 from shared.store.outbox.claims import DeliveryClaim
-from shared.store.outbox.crossposts import copies_of, is_passed, messages_in, parts_of
+from shared.store.outbox.crossposts import (
+    DELETED,
+    copies_of,
+    gone_ids,
+    is_passed,
+    messages_in,
+    parts_of,
+)
 from shared.store.outbox.tables import Delivery, Refusal
 from shared.telegram.links import post_url
 from shared.telegram.messages import Message
@@ -35,6 +42,7 @@ from worker.outbox.source import Absence
 
 _INBOX = "inbox"
 """Tells its failures from the destination's, which may be Telegram too."""
+_FILTERED = _("the post no longer passes the route's filter")
 _MOST_STICKER_BYTES = 2**20
 
 
@@ -43,7 +51,6 @@ class PostSource:
     warning: str | None = None
     settle_seconds = 0.0
     tries = 5
-    gone = _("the post no longer passes the route's filter")
 
     def __init__(
         self,
@@ -58,7 +65,10 @@ class PostSource:
         self._stickers: set[str] = set()
         with relay.database.reading() as session:
             self._parts = parts_of(session, row)
-        self._messages = messages_in(self._parts)
+            deleted = gone_ids(session, row) if row.revision > 1 else set()
+        self._all = messages_in(self._parts)
+        self._messages = [message for message in self._all if message.message_id not in deleted]
+        self.gone = _FILTERED if self._messages else DELETED
         self.reply_to: Receipt | None = None
 
     @classmethod
@@ -68,11 +78,12 @@ class PostSource:
 
     @cached_property
     def _verbatim(self) -> Verbatim:
-        return Verbatim(self._messages, self._route)
+        """A deleted caption still counts, so that no deletion makes anything public."""
+        return Verbatim(self._all, self._route)
 
     @cached_property
     def why_hidden(self) -> str:
-        return self._verbatim.reason_to_skip() or ""
+        return (self._verbatim.reason_to_skip() or "") if self._messages else DELETED
 
     def modified_at(self) -> float | None:
         return None if self.why_hidden else max(part.changed_at for part in self._parts)
@@ -85,7 +96,7 @@ class PostSource:
 
     def origin(self) -> PostOrigin:
         with self._relay.database.reading() as session:
-            return origin_of_post(session, self._parts, self._messages[0].chat)
+            return origin_of_post(session, self._parts, self._all[0].chat)
 
     def may_be(self, other: Delivery) -> bool:
         return other.from_chat_id == self._row.from_chat_id
@@ -129,7 +140,7 @@ class PostSource:
             return {}
         bot_id = self._relay.settings.accounts(SERVICE)[route.account].bot_id
         found = {}
-        for part, message in zip(self._parts, self._messages, strict=True):
+        for part, message in zip(self._parts, self._all, strict=True):
             others = message.video, message.animation, message.audio, message.voice
             for file in filter(None, (*message.photo, message.document, *others)):
                 way = part.way_to_file(file.file_id, bot_id) if file.file_id else None

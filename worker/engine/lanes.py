@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from shared.settings.root import Settings
 
-_TICKS = 8
+_TICKS = 9
 """Beat's tasks, and those that they start."""
 
 

@@ -12,7 +12,10 @@ from worker.engine.relay import Relay
 from worker.health.problem import Problem
 
 _PREFIX = "client/"
-_OF_ROUTES = ("failed", "held", "uncertain", CONFLICT, "retrying", "removed", "source", "rival")
+_OF_ROUTES = (
+    *("failed", "held", "uncertain", CONFLICT, "retrying"),
+    *("removed", "source", "rival", "twin", "deletions"),
+)
 _OF_SITE = ("refusal", ReasonCode.OTHER_SITE, ReasonCode.SITE_RESTORED)
 
 

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from shared.core.language import _, ngettext
-from shared.core.reasons import ReasonCode
+from shared.core.reasons import ReasonCode, explain
 from shared.core.wording import moment
 from shared.destinations.channel import channel_key
 from shared.settings.root import Settings
 from shared.store.health.snapshot import HealthSnapshot
 from shared.store.inbox.album_waits import TELEGRAM_BEHIND
 from shared.store.inbox.contact import Gap
-from shared.store.key_values import TELEGRAM_CONTACT, TELEGRAM_PROBLEM, account_key
+from shared.store.key_values import (
+    TELEGRAM_CONTACT,
+    TELEGRAM_PROBLEM,
+    account_key,
+    deletion_check_key,
+)
 from shared.telegram.settings import SERVICE
 from worker.engine.routes import channel_label
 from worker.health.cron import is_on_schedule
@@ -26,6 +31,18 @@ def reception_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator
         yield from _held_up_albums(settings, snapshot, account)
     for account in receiving_bots(settings):
         yield from _account_problems(settings, snapshot, account)
+    for chat, routes in settings.following_deletions.items():
+        if failure := (snapshot.value(deletion_check_key(chat)) or {}).get("problem"):
+            label = channel_label(channel_key(SERVICE, chat), snapshot.titles)
+            yield Problem(
+                Level.PASSING,
+                _("Deletions in {label} cannot be checked", label=label),
+                explain(*failure),
+                _("Nothing is deleted meanwhile. If it lasts, run `pressrelay doctor`."),
+                cause=f"deletions:{chat}",
+                all_clear=_("Deletions in {label} are checked again.", label=label),
+                routes=tuple(route.key for route in routes),
+            )
 
 
 def _account_problems(

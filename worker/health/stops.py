@@ -20,7 +20,7 @@ _ADVICE = {
 
 def stop_advice(route: str, state: str) -> str:
     if (item_kind(route), state) == ("publication", "held"):
-        return _("Accept or retire them in the console, or correct the route.")
+        return _("Decide on them in the console, or as the reason says.")
     return _ADVICE[state]
 
 

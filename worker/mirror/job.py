@@ -64,6 +64,8 @@ def plan_for(
     rules = fit(row, rules)
     messages = [parse_message(part.payload) for part in item.parts]
     routing = route_post(messages, rules)
+    # A deleted caption still routes its album, so that no deletion makes anything public.
+    messages = [m for m in messages if m.message_id not in item.deleted] or messages
     if routing.skip_reason:
         return Plan(rules, routing, None, "draft", messages)
     status = cast(PostStatus, row.trial_status or routing.status)
@@ -101,6 +103,11 @@ class Job:
     @property
     def date(self) -> int:
         return min(int(part.payload["date"]) for part in self.item.parts or self.item.stubs)
+
+    @property
+    def is_deleted(self) -> bool:
+        """All of its messages are gone from their chat."""
+        return 0 < len(self.item.deleted) == len(self.item.parts) + len(self.item.stubs)
 
     @property
     def is_vouched(self) -> bool:

@@ -53,7 +53,7 @@ def is_partial(job: Job) -> bool:
     """Its adopted post shows files that its parts cannot stand for, and which must stay."""
     if job.row.adopted_parts is None:
         return False
-    if len(job.item.parts) < job.row.adopted_parts:
+    if sum(p.message_id not in job.item.deleted for p in job.item.parts) < job.row.adopted_parts:
         return True
     keys = {upload.file_key for upload in job.uploads if upload.state == UploadState.ATTACHED}
     files = job.plan.document.files if job.plan.document else ()

@@ -17,6 +17,7 @@ from shared.store.health.history import record_attempts, record_success
 from shared.store.mirror.claims import doubt_unanswered
 from shared.store.mirror.post_links import wake_linkers
 from shared.store.mirror.tables import PublicationState, RequestedAction, SiteState
+from shared.store.outbox.crossposts import DELETED
 from shared.store.outbox.withdrawn import flag_announcements
 from shared.store.tables import AttemptRecord
 from worker.mirror.attempt import Attempt
@@ -56,8 +57,7 @@ _OVERRIDDEN = _(
 def record_outcomes(attempt: Attempt) -> None:
     jobs = attempt.jobs
     wake_linkers(attempt.database, [job.id for job in jobs if _has_moved(job)])
-    withdrawn = [job.row for job in jobs if job.outcome in _WITHDRAWN and job.error is None]
-    flag_announcements(attempt.database, attempt.settings, withdrawn)
+    _tell_announcements(attempt)
     with attempt.database.transaction() as session:
         # The site before its publications, as in a claim.
         site = locked_row(session, SiteState, name=attempt.claim.site)
@@ -101,6 +101,13 @@ def record_outcomes(attempt: Attempt) -> None:
         _log(job)
 
 
+def _tell_announcements(attempt: Attempt) -> None:
+    withdrawn = [job for job in attempt.jobs if job.outcome in _WITHDRAWN and job.error is None]
+    for is_deleted in (False, True):
+        posts = [job.row for job in withdrawn if job.is_deleted == is_deleted]
+        flag_announcements(attempt.database, attempt.settings, posts, retract=is_deleted)
+
+
 def _has_moved(job: Job) -> bool:
     """Its public address is new, perhaps since an attempt that died before this step."""
     address = public_address(job.row.post_status, job.row.post_url)
@@ -112,12 +119,7 @@ def _succeed(session: Session, job: Job, outcome: PublicationState, now: float) 
     unchanged = row.revision == job.revision
     row.failures, row.strikes, row.failing_since, row.file_failures = 0, 0, None, {}
     row.updated_at, row.route = now, job.plan.rules.key
-    skip_reason = None if job.notes.is_left else job.plan.routing.skip_reason
-    row.reason = _REASONS.get(outcome) or skip_reason
-    if job.skip_reason:
-        row.set_reason(job.skip_reason)
-    elif job.notes.warning and outcome is not PublicationState.MAPPED:
-        row.reason = f"{row.reason}; {job.notes.warning}"
+    _give_reason(job, outcome)
     if unchanged or outcome is not PublicationState.SKIPPED:
         row.state = outcome
     if unchanged and not job.notes.again:
@@ -144,6 +146,18 @@ def _succeed(session: Session, job: Job, outcome: PublicationState, now: float) 
         row.conflicts = {n: digest(job.notes.fields[n]) for n in job.notes.conflicts} or None
         settle_uploads(session, job, job.notes.shown_uploads)
         row.warnings = "\n".join(_warnings(job)) or None
+
+
+def _give_reason(job: Job, outcome: PublicationState) -> None:
+    row = job.row
+    skip_reason = None if job.notes.is_left else job.plan.routing.skip_reason
+    row.reason = _REASONS.get(outcome) or skip_reason
+    if job.skip_reason:
+        row.set_reason(job.skip_reason)
+    elif job.notes.warning and outcome is not PublicationState.MAPPED:
+        row.reason = f"{row.reason}; {job.notes.warning}"
+    elif job.is_deleted and outcome is PublicationState.RETIRED:
+        row.reason, row.reason_code = DELETED, ReasonCode.MESSAGE_DELETED
 
 
 def _try_later(attempt: Attempt, job: Job, late: dict[FileRef, int], now: float) -> None:

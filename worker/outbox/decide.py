@@ -78,7 +78,7 @@ class Correction:
 def decide(row: Delivery, route: OutgoingRoute, *, login: str, lands_by: float) -> Step:
     """`lands_by` is the latest time at which a request made now could reach the service."""
     if row.state == DeliveryState.SENT:
-        is_going = row.is_to_delete or (row.is_retracting and route.retract)
+        is_going = row.is_to_delete or (row.is_retracting and may_retract(row, route))
         return Step.DELETE if is_going else Step.SYNC
     if row.state != DeliveryState.UNCERTAIN:
         return Step.SEND
@@ -87,6 +87,10 @@ def decide(row: Delivery, route: OutgoingRoute, *, login: str, lands_by: float) 
     if piece and piece.account == login and lands_by < (row.repeat_until or 0):
         return Step.REPEAT
     return Step.FIND
+
+
+def may_retract(row: Delivery, route: OutgoingRoute) -> bool:
+    return route.retract or row.is_cleared_to_retract
 
 
 def may_edit(row: Delivery, route: OutgoingRoute) -> bool:

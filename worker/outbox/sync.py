@@ -9,6 +9,7 @@ from worker.outbox.decide import (
     Correction,
     changes_in,
     may_edit,
+    may_retract,
     next_correction,
     why_outdated,
 )
@@ -32,7 +33,7 @@ def sync(attempt: DeliveryAttempt) -> None:
             return
         document = source.read_for_edit(claimed) if modified_at and claimed.shown else None
         # Asking for an update must not delete a message that was kept.
-        may_go = route.retract and not (claimed.is_stranded and claimed.is_to_update)
+        may_go = may_retract(claimed, route) and not (claimed.is_stranded and claimed.is_to_update)
         absence = source.absence() if modified_at is None and may_go else None
         if absence and end_if_held(attempt, absence):
             return
@@ -135,7 +136,8 @@ def _conclude(
         piece.cover = editions[piece.id].cover if piece.cover is None else piece.cover
     changes = changes_in(row, editions)
     row.is_outdated, row.is_stranded = bool(changes or trouble), False
-    row.note_public(now)
+    if row.revision == attempt.claimed.revision:
+        row.note_public(now)
     row.url, row.modified_at = document.url, attempt.modified_at
     row.title = row.title if Change.TEXT in changes else document.title
     has_more = not (row.shown and row.shown[-1].is_last)

@@ -11,6 +11,7 @@ from shared.core.errors import PressrelayError
 from shared.settings.root import Settings
 from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
+    CHECK_DELETIONS_TASK,
     CLEANUP_TASK,
     FLUSH_TASK,
     MIRROR_SWEEP_TASK,
@@ -38,6 +39,8 @@ def beat_schedule(settings: Settings) -> dict[str, Any]:
         ),
         MONITOR_TASK: check_interval(settings),
     }
+    if settings.following_deletions:
+        periods[CHECK_DELETIONS_TASK] = min(check_interval(settings), worker.deletion_check_seconds)
     if settings.outgoing:
         periods[ANNOUNCE_SWEEP_TASK] = min(sweep, worker.poll_site_seconds)
     return {task: {"task": task, "schedule": seconds} for task, seconds in periods.items()}

@@ -32,6 +32,7 @@ from worker.health.cron import note_run
 from worker.health.monitor import check_sites, run_monitor
 from worker.health.titles import learn_titles
 from worker.history.missed import fetch_missed
+from worker.ingest.deletions import check_deletions
 from worker.ingest.poller import Poller
 from worker.mirror import dispatch as mirror
 from worker.mirror.cleanup import clean_up_and_log
@@ -96,6 +97,7 @@ class _Run:
             bot = relay.settings.accounts(SERVICE)[account]
             self._start(Poller(relay, account, bot, self._stopped).fetch)
         relay.enqueue(CHECK_SITES_TASK)
+        self._start(partial(check_deletions, relay))
         self._sweep_until_idle(partial(mirror.sweep, relay))
         if relay.settings.announce:
             # After the mirror, so that its posts are announced in the same run.

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import select, tuple_
 
 from shared.core.language import _
+from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
 from shared.settings.tables import IncomingRoute
 from shared.store.database import Database, Session, change_found, lock_name
@@ -93,6 +94,7 @@ def accept_routed(database: Database, settings: Settings) -> None:
         return
     held = select(Publication).where(
         Publication.state == PublicationState.HELD,
+        Publication.reason_code.is_distinct_from(ReasonCode.DELETION_HELD),
         tuple_(Publication.site, Publication.chat_id).in_(routed),
     )
 

@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from shared.core.errors import PressrelayError
 from shared.core.language import _
+from shared.core.reasons import ReasonCode
 from shared.document.spoilers import mask
 from shared.settings.mirror import MirrorRoute
 from shared.settings.tables import IncomingRoute
@@ -142,7 +143,13 @@ def mirror_part(
         publication.state == PublicationState.SKIPPED
         and publication.requested == RequestedAction.RETIRE
     )
-    if is_left_out or publication.state in (PublicationState.RETIRED, PublicationState.UNDONE):
+    # A person's decision makes it due, with this change.
+    is_in_doubt = publication.reason_code == ReasonCode.DELETION_HELD
+    if (
+        is_left_out
+        or is_in_doubt
+        or publication.state in (PublicationState.RETIRED, PublicationState.UNDONE)
+    ):
         return Stored(publication, changed=False)
 
     parts = session.scalars(

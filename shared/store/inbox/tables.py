@@ -1,5 +1,6 @@
 """The tables of the messages that have arrived, and of what may hold them back."""
 
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ForeignKey
@@ -11,6 +12,14 @@ from shared.telegram.export.files import objects_in
 STUB_VERSION = [0, 0, 0, 0]
 
 
+class Deletion(StrEnum):
+    """What a post or a crosspost makes of a message that is gone from its chat."""
+
+    HELD = "held"
+    GONE = "gone"
+    KEPT = "kept"
+
+
 class Part(Table):
     """The newest known version of one message. Whoever changes it locks its chat first."""
 
@@ -19,6 +28,7 @@ class Part(Table):
         partial_index(
             "parts_by_album", "chat_id", "media_group_id", where="media_group_id IS NOT NULL"
         ),
+        partial_index("parts_missing", "chat_id", where="missing_at IS NOT NULL"),
         partial_index("parts_by_forward_key", "forward_key", where="forward_key IS NOT NULL"),
         partial_index(
             "parts_by_content_digest", "content_digest", where="content_digest IS NOT NULL"
@@ -39,6 +49,8 @@ class Part(Table):
     forward_key: Mapped[str | None]
     content_digest: Mapped[str | None]
     """Both are as `shared.telegram.forwards` gives them. A stub's key is a `place_digest`."""
+    missing_at: Mapped[float | None]
+    """When the reader first found it empty, if it has not been found since."""
     has_words: Mapped[bool]
     weight: Mapped[int]
     payload: Mapped[dict[str, Any]] = mapped_column(Json)

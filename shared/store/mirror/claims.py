@@ -1,7 +1,7 @@
 """Decides which publications a worker gets next."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from shared.settings.root import Settings
 from shared.store.alarms import STOPS_MIRROR, stopped_sites
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.inbox.album_waits import forget_waits, waits_only_for_ingest
-from shared.store.inbox.tables import Part
+from shared.store.inbox.tables import Deletion, Part
 from shared.store.leases import Lease
 from shared.store.mirror.ledger_tables import Upload
 from shared.store.mirror.tables import (
@@ -64,6 +64,8 @@ class Snapshot:
     parts: list[Part]
     stubs: list[Part]
     uploads: list[Upload]
+    deleted: set[int] = field(default_factory=set)
+    """The ids of those parts that are gone from their chat."""
 
 
 @dataclass(frozen=True)
@@ -204,6 +206,8 @@ def snapshots(session: Session, rows: Sequence[Publication]) -> list[Snapshot]:
     for use, part in used_parts(session, found):
         item = found[use.publication_id]
         (item.stubs if part.is_stub else item.parts).append(part)
+        if use.deletion == Deletion.GONE:
+            item.deleted.add(part.message_id)
     uploads = select(Upload).where(Upload.publication_id.in_(found)).order_by(Upload.id)
     for upload in session.scalars(uploads):
         found[upload.publication_id].uploads.append(upload)

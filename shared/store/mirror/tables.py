@@ -41,7 +41,7 @@ class PublicationState(StrEnum):
     RETIRED = "retired"
     UNDONE = "undone"
     HELD = "held"
-    """It came from a chat that has taken over a route's @name, and waits for a person."""
+    """It came from a chat that has taken over a route's @name, or its deletion is in doubt."""
     FAILED = "failed"
 
 
@@ -61,8 +61,9 @@ _TRANSITIONS = {
     PublicationState.MAPPED: _states("pending remote_created retracted removed") | _STOPPED,
     PublicationState.RETRACTED: _states("pending remote_created mapped removed") | _STOPPED,
     PublicationState.REMOVED: _states("pending mapped retracted") | _STOPPED,
-    # Only a recheck moves it: that may find a late draft, or fail to trash the post again.
-    PublicationState.RETIRED: _states("remote_created removed failed"),
+    # A recheck may find a late draft, or fail to trash the post again. And a person can bring back
+    # what went with its message.
+    PublicationState.RETIRED: _states("pending remote_created mapped removed failed"),
     PublicationState.UNDONE: _states("pending skipped retired failed") | _WITH_POST,
     PublicationState.HELD: _states("pending remote_created mapped removed retired undone failed"),
     PublicationState.FAILED: _states("pending skipped retired undone held") | _WITH_POST,
@@ -271,6 +272,8 @@ class PartUse(Table):
     publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id"), index=True)
     revision: Mapped[int] = mapped_column(default=0)
     """The part's, when the publication last heard of it. Another route may have brought a newer."""
+    deletion: Mapped[str | None]
+    """A `Deletion`."""
 
     def catch_up(self, part: Part) -> bool:
         """Whether the part has changed since."""

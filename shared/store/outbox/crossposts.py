@@ -5,13 +5,16 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import BigInteger, ForeignKey, Select, select
 from sqlalchemy.orm import Mapped, mapped_column
 
+from shared.core.language import _
 from shared.settings.crosspost import CrosspostRoute
 from shared.store.database import Session
-from shared.store.inbox.tables import Part
+from shared.store.inbox.tables import Deletion, Part
 from shared.store.outbox.tables import Delivery
 from shared.store.tables import Table
 from shared.telegram.messages import Message, parse_message
 from shared.telegram.to_document.filters import Verbatim
+
+DELETED = _("its message was deleted in Telegram")
 
 
 class DeliveryPart(Table):
@@ -26,6 +29,19 @@ class DeliveryPart(Table):
     )
     revision: Mapped[int]
     """The part's, when the delivery last heard of it."""
+    deletion: Mapped[str | None]
+    """A `Deletion`."""
+
+
+def uses_of(row: Delivery) -> Sequence[DeliveryPart]:
+    session = Session.object_session(row)
+    assert session is not None
+    return session.scalars(select(DeliveryPart).filter_by(delivery_id=row.id)).all()
+
+
+def gone_ids(session: Session, row: Delivery) -> set[int]:
+    ids = select(DeliveryPart.message_id).filter_by(delivery_id=row.id, deletion=Deletion.GONE)
+    return set(session.scalars(ids))
 
 
 def parts_of(session: Session, row: Delivery) -> Sequence[Part]:

@@ -210,7 +210,7 @@ class Delivery(Stateful, Failing):
     gone_at: Mapped[float | None]
     """Since when its article has been missing, on a route that retracts."""
     is_cleared_to_retract: Mapped[bool] = mapped_column(default=False)
-    """A person has released its retraction, so nothing holds that again."""
+    """A person has released its retraction, or its message was deleted. Nothing holds that."""
     is_retracting: Mapped[bool] = mapped_column(default=False)
     """A message may be gone, so the retraction is finished even if the article is back."""
     is_to_delete: Mapped[bool] = mapped_column(default=False)
@@ -440,6 +440,9 @@ class Delivery(Stateful, Failing):
             self.set_reason(reason)
         else:
             self.reason = reason
+        is_off = state in (DeliveryState.RETRACTED, DeliveryState.SKIPPED)
+        if is_off and self.is_crosspost and self.is_cleared_to_retract:
+            self.reason_code = ReasonCode.MESSAGE_DELETED
 
     def see(self, version: float, now: float) -> None:
         if version != self.seen_version:

@@ -50,7 +50,7 @@ def crossposts_of(session: Session, posts: Collection[Publication]) -> list[Deli
 
 
 def flag_announcements(
-    database: Database, settings: Settings, posts: Collection[Publication]
+    database: Database, settings: Settings, posts: Collection[Publication], *, retract: bool
 ) -> None:
     """Their posts are in the trash, so their links lead nowhere. It can be repeated."""
     if not posts:
@@ -64,9 +64,18 @@ def flag_announcements(
                     continue
                 # If the post comes back, it is compared with its messages again.
                 row.is_outdated, row.modified_at = True, None
-                if row.state == DeliveryState.SENT:
+                if retract:
+                    _retract(row, clock(session))
+                elif row.state == DeliveryState.SENT:
                     row.reason, row.reason_code = (
                         _("outdated: an operator moved its post to the trash"),
                         None,
                     )
                     row.updated_at = clock(session)
+
+
+def _retract(row: Delivery, now: float) -> None:
+    """Whatever its route says. One that is not yet known to be sent is retracted when it is."""
+    row.is_cleared_to_retract, row.revision = True, row.revision + 1
+    if row.state == DeliveryState.SENT or row.is_retraction_held:
+        row.become(DeliveryState.SENT, now, due_at=now)

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from shared.core.language import _
-from shared.core.reasons import OVERRULED_BY_RETRY
+from shared.core.reasons import OVERRULED_BY_RETRY, ReasonCode
 from shared.store.health.lists import Filter, Item, read_items
 from shared.store.health.titles import channel_url
 from shared.store.mirror.tables import RequestedAction
@@ -23,9 +23,10 @@ log = structlog.get_logger()
 
 MOST_AT_ONCE = 5000
 ACTIONS_BY_KIND = {
-    "publication": ("accept", "use_telegram", "keep_site", "retry", "retire"),
+    "publication": ("accept", "follow", "keep", "use_telegram", "keep_site", "retry", "retire"),
     "announcement": ("sent", "resend", "retry", "drop", "update", "send_again", "delete"),
 }
+_DELETION_ACTIONS = ("follow", "keep")
 _LONGEST_SEARCH_WORDS = 10
 _LONGEST_ADDRESS = 4000
 _OWN_PAGE = re.compile(r"(\./|publications|announcements|item)(\?[\w%&=+.~-]*)?", re.ASCII)
@@ -46,6 +47,10 @@ def is_offered(relay: Relay, action: str, row: Item, now: float) -> bool:
         if action == "retire":
             # Someone may have taken its post out of the trash.
             return not is_retired or (row.state == "retired" and row.known_at is not None)
+        if action in _DELETION_ACTIONS or mirroring.is_deletion_held(row):
+            return action in _DELETION_ACTIONS and mirroring.is_deletion_held(row)
+        if row.reason_code == ReasonCode.MESSAGE_DELETED:
+            return action == "retry"
         if action == "accept" or row.state == "held":
             return action == "accept" and row.state == "held"
         if action != "retry":
@@ -55,7 +60,11 @@ def is_offered(relay: Relay, action: str, row: Item, now: float) -> bool:
         return row.state == "failed" or row.failures > 0 or bool(row.warnings and not is_retired)
     if action == "retry":
         is_outdated = row.state == "sent" and row.is_outdated
-        return is_outdated or row.state in ("failed", "pending")
+        return (
+            is_outdated
+            or row.state in ("failed", "pending")
+            or row.reason_code == ReasonCode.MESSAGE_DELETED
+        )
     return not announcing.why_not(relay.settings, row, announcing.Resolution(action), now)
 
 
@@ -122,6 +131,8 @@ def _was_seen(row: Item, seen_at: float) -> bool:
 def _perform(relay: Relay, kind: str, action: str, ids: list[int]) -> int:
     if action in (RequestedAction.USE_TELEGRAM, RequestedAction.KEEP_SITE):
         return len(mirroring.resolve(relay, ids, RequestedAction(action)))
+    if action in _DELETION_ACTIONS:
+        return len(mirroring.settle_deletions(relay, ids, follow=action == "follow"))
     if kind == "publication":
         return len((mirroring.retire if action == "retire" else mirroring.retry)(relay, ids))
     if action == "retry":

@@ -1,6 +1,7 @@
 """The console's words for states, actions and times."""
 
 from shared.core.language import _, joined, ngettext, pgettext
+from shared.core.reasons import ReasonCode
 from shared.core.wording import span
 from shared.store.health.lists import Item
 from shared.store.outbox.tables import Delivery
@@ -8,6 +9,8 @@ from shared.store.outbox.tables import Delivery
 HEADINGS = {"publication": _("Mirrored posts"), "announcement": _("Announcements")}
 ACTIONS = {
     "accept": pgettext("action", "Accept"),
+    "follow": pgettext("action", "Follow the deletion"),
+    "keep": pgettext("action", "Keep"),
     "retry": pgettext("action", "Retry"),
     "retire": pgettext("action", "Retire"),
     "use_telegram": pgettext("action", "Use Telegram's version"),
@@ -27,6 +30,7 @@ ASKING_FIRST = (
     "resend",
     "retire",
     "accept",
+    "follow",
     "use_telegram",
     "update",
     "send_again",
@@ -38,6 +42,8 @@ CONSEQUENCES = {
     "accept": _("Each goes to the site, although it comes from a chat that took over the @name."),
     "use_telegram": _("The author's change replaces the editor's, only where they collide."),
     "keep_site": _("Where they collide, the editor's change stays, and the warning goes."),
+    "follow": _("What is gone from Telegram leaves the site, and its announcements are retracted."),
+    "keep": _("Each stays on the site as it is."),
     "retry": _("Each is tried again now."),
     "retire": _("A retired post goes to the site's trash, and no edit or import brings it back."),
     "sent": _("Each counts as having arrived, and is not sent again."),
@@ -136,6 +142,8 @@ def state_name(state: str) -> str:
 
 
 def meaning(row: Item, now: float, *, is_held_up: bool) -> str:
+    if row.reason_code == ReasonCode.MESSAGE_DELETED:
+        return _("It followed its message, which was deleted.")
     if row.state in ("pending", "remote_created"):
         if is_held_up:
             return _("It cannot go on yet.")
@@ -168,6 +176,8 @@ def deed(action: str, kind: str, count: int, *, is_retraction: bool) -> str:
     items = counted_items(kind, count)
     deeds = {
         "accept": _("Accept {items}", items=items),
+        "follow": _("Follow the deletion: {items}", items=items),
+        "keep": _("Keep {items}", items=items),
         "retry": _("Retry {items}", items=items),
         "retire": _("Retire {items}", items=items),
         "use_telegram": _("Use Telegram's version: {items}", items=items),
@@ -210,6 +220,8 @@ def _done(action: str, count: int) -> str | None:
         "pause": ngettext("{count} route paused.", "{count} routes paused.", count),
         "resume": ngettext("{count} route resumed.", "{count} routes resumed.", count),
         "accept": ngettext("{count} item accepted.", "{count} items accepted.", count),
+        "follow": ngettext("{count} deletion followed.", "{count} deletions followed.", count),
+        "keep": ngettext("{count} item kept.", "{count} items kept.", count),
         "retry": ngettext(
             "{count} item queued for another try.", "{count} items queued for another try.", count
         ),
