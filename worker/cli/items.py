@@ -156,9 +156,7 @@ def _settle(
 
     relay = reporter.relay
     sent, resend, drop = (resolution == name for name in ("sent", "resend", "drop"))
-    if (resend or drop) and (
-        settled := _settle_deletions(reporter, ids, routes, follow=resend)
-    ):
+    if (resend or drop) and (settled := _settle_deletions(reporter, ids, routes, follow=resend)):
         ids = ids and [item for item in ids if _number(item, "p") not in settled]
         if ids == []:
             return
