@@ -4,6 +4,7 @@ import pytest
 
 from tests.helpers.announce import route_to, start_announcing
 from tests.helpers.crosspost import crosspost, texts, words
+from tests.stand.exports import History
 from tests.stand.telegram_updates import message_of
 from tests.stand.waiting import wait_until
 
@@ -101,3 +102,20 @@ def test_what_the_crosspost_leaves_out_is_announced_and_not_sent_again(
     relay.command("resume", "--route", "crosspost")
     relay.settle()
     assert [words(text)[0] for text in texts(max_channel)] == ["Mirrored", "Written"]
+
+
+def test_a_history_leaves_out_what_was_announced_and_touches_no_site(
+    relay, channel, telegram, max_channel, wordpress, tmp_path
+):
+    announce_and_crosspost(relay, channel, max_channel, include_hashtags=["whole"])
+    history = History(channel.id)
+    history.copy(channel.post("Old", queue=False, date=1_700_000_000), telegram)
+    history.copy(channel.post("Announced\n\nText"), telegram)
+    wait_for_announcements(relay, 1)
+    announced = texts(max_channel)
+
+    relay.configure(crosspost=[crosspost(channel, max_channel)])
+    said = relay.command("import", history.write(tmp_path / "export"), "--crosspost").stdout
+    assert "in this chat already" in said
+    assert texts(max_channel) == [*announced, "Old"]
+    assert [post.title for post in wordpress.posts()] == ["Announced"]

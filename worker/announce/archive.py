@@ -10,18 +10,18 @@ from shared.core.retry import rest_seconds
 from shared.settings.announce import AnnounceRoute
 from shared.store.loop_guard import came_from
 from shared.store.outbox.claims import make_abandoned_uncertain
-from shared.store.outbox.deliveries import unfinished_archive
+from shared.store.outbox.deliveries import read_deliveries, unfinished_archive
 from shared.store.outbox.tables import TAKEN_BACK, Delivery, DeliveryState
 from shared.wordpress.views import ArticleView
 from worker.announce.filters import Languages, Terms
 from worker.announce.manual import Request, is_unlisted, require_first_scan
 from worker.announce.origins import origins
 from worker.announce.record import current_rows
-from worker.announce.source import article_outbox
 from worker.engine.relay import Relay
 from worker.mirror.site_identity import require_site
 from worker.outbox.attempt import TRIES_IN_ORDER, Outcome
 from worker.outbox.changes import change_each
+from worker.outbox.dispatch import Outbox
 
 _WORKABLE = (
     DeliveryState.ARCHIVE,
@@ -69,33 +69,53 @@ def _may_fit(languages: Languages, view: ArticleView) -> bool:
 
 
 def send_archive(
-    relay: Relay, requests: Sequence[Request], stop: Event
+    outbox: Outbox, ids: Sequence[int], stop: Event
 ) -> Iterator[tuple[Delivery, bool]]:
-    """Yields each announcement as it is afterwards, and whether it is done with.
+    """Yields each announcement or crosspost as it is afterwards, and whether it is done with.
 
     Nothing is queued ahead, so an interruption leaves the rest in the archive.
     """
-    for request in requests:
-        if request.row is None:
-            return
-        row, is_done = _send(relay, request.row, stop)
-        yield row, is_done
-        if not is_done:
-            return
+    for row_id in ids:
+        for stored in read_deliveries(outbox.relay.database, [row_id]):
+            row, is_done = _send(outbox, stored, stop)
+            yield row, is_done
+            if not is_done:
+                return
 
 
-def _send(relay: Relay, row: Delivery, stop: Event) -> tuple[Delivery, bool]:
+def _send(outbox: Outbox, row: Delivery, stop: Event) -> tuple[Delivery, bool]:
+    relay = outbox.relay
     if row.state == DeliveryState.FAILED:
         row = next(iter(change_each(relay, [row.id], _back_to_archive, None)), row)
     outcome, base = None, relay.settings.worker.retry_base_seconds
     for failures in range(TRIES_IN_ORDER):
-        if row.state not in _WORKABLE or (failures and stop.wait(rest_seconds(failures, base))):
+        if not _has_work(row) or (failures and stop.wait(rest_seconds(failures, base))):
             break
-        [(row, outcome)] = article_outbox(relay).deliver_in_order([row], stop, patience=math.inf)
+        row, outcome = _try(outbox, row, stop)
         if outcome is not Outcome.WILL_RETRY:
             break
-    is_over = row.state in (DeliveryState.SENT, DeliveryState.DROPPED, *TAKEN_BACK)
+    is_over = row.state in (
+        DeliveryState.SENT,
+        DeliveryState.SKIPPED,
+        DeliveryState.DROPPED,
+        *TAKEN_BACK,
+    )
     return row, is_over or outcome in (Outcome.SKIPPED, Outcome.TOO_FRESH)
+
+
+def _try(outbox: Outbox, row: Delivery, stop: Event) -> tuple[Delivery, Outcome | None]:
+    """An edit may call for one more message, and a message for an edit of those before it."""
+    while True:
+        before = row.state
+        [(row, outcome)] = outbox.deliver_in_order([row], stop, patience=math.inf)
+        has_turned = (before == DeliveryState.SENT) != (row.state == DeliveryState.SENT)
+        if not (has_turned and _has_work(row)) or outcome in (None, Outcome.WILL_RETRY):
+            return row, outcome
+
+
+def _has_work(row: Delivery) -> bool:
+    is_edited = row.is_crosspost and row.state == DeliveryState.SENT and row.due_at is not None
+    return is_edited or row.state in _WORKABLE
 
 
 def _back_to_archive(row: Delivery, now: float) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
+from itertools import takewhile
 from textwrap import indent
 
 from shared.core.errors import BadInputError, RemoteError
@@ -10,6 +11,7 @@ from shared.core.wording import counted
 from shared.settings.announce import AnnounceRoute
 from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.actions import deliveries
+from worker.actions.outbox import outbox_of
 from worker.announce.archive import plan_archive, send_archive
 from worker.announce.manual import Request, find_request, preview, queue_request, why_waiting
 from worker.cli.common import complain, say, stoppable
@@ -77,9 +79,11 @@ def announce_archive(
             marked = deliveries.resolve(relay, ids, deliveries.Resolution.SENT)
             say(f"{route.key}: {counted(len(marked), 'article')} marked as sent.")
         else:
-            plans.append(plan[:limit])
+            rows = takewhile(bool, (request.row for request in plan[:limit]))
+            plans.append([row.id for row in rows if row])
     if plans:
-        _send_plans(reporter, plans)
+        sent = send_plans(reporter, plans, "Announcing", "`pressrelay archive`")
+        say(f"{counted(len(sent), 'announcement')} sent.")
 
 
 def _report_earlier(reporter: Reporter, row: Delivery) -> None:
@@ -102,35 +106,38 @@ def _report_plan(route: AnnounceRoute, plan: Sequence[Request], verb: str) -> No
     say(f"{route.key}: would {verb} {counted(len(plan), 'article')}.")
 
 
-def _send_plans(reporter: Reporter, plans: Sequence[Sequence[Request]]) -> None:
-    jobs = [partial(send_archive, reporter.relay, plan) for plan in plans]
-    sent = 0
+def send_plans(
+    reporter: Reporter, plans: Sequence[Sequence[int]], doing: str, command: str
+) -> set[int]:
+    """Each is of one route, in its order. Gives the ids of those that are sent afterwards."""
+    jobs = [partial(send_archive, outbox_of(reporter.relay), plan) for plan in plans]
+    sent: set[int] = set()
 
     def on_result(result: tuple[Delivery, bool]) -> None:
-        nonlocal sent
         row, is_done = result
         bar.advance()
-        sent += row.state == DeliveryState.SENT
+        if row.state == DeliveryState.SENT:
+            sent.add(row.id)
         if not is_done:
-            _report_stop(reporter, row)
-        elif row.state != DeliveryState.SENT or row.warning:
-            say(f"a{row.id}, {row.title}: {row.explanation or row.warning}")
+            _report_stop(reporter, row, command)
+        elif row.state != DeliveryState.SENT or row.warning or row.is_outdated:
+            say(f"a{row.id}, {row.title}: {row.explanation or row.warning or row.state}")
 
     with (
         stoppable("Run the same command again to go on."),
-        progress_bar("Announcing", sum(map(len, plans))) as bar,
+        progress_bar(doing, sum(map(len, plans))) as bar,
     ):
         run_in_order(reporter.relay, jobs, on_result)
-    say(f"{counted(sent, 'announcement')} sent.")
+    return sent
 
 
-def _report_stop(reporter: Reporter, row: Delivery) -> None:
+def _report_stop(reporter: Reporter, row: Delivery, command: str) -> None:
     if row.state in (DeliveryState.UNCERTAIN, DeliveryState.FAILED):
         reporter.delivery(row)
     else:
         reporter.fail(f"a{row.id} could not be sent: {why_waiting(reporter.relay, row)}")
     way_past = f", or first pass over it with `pressrelay resolve a{row.id} --drop`"
     complain(
-        f"{row.route} stopped there, to keep the order. Run `pressrelay archive` again to go on"
+        f"{row.route} stopped there, to keep the order. Run {command} again to go on"
         f"{way_past if row.state == DeliveryState.FAILED else ''}."
     )

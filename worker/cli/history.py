@@ -1,5 +1,6 @@
 """The commands for a channel's history."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from shared.core.errors import UsageError
+from worker.cli.announce import Routes
 from worker.cli.common import Config, DryRun, since_date
 from worker.cli.status import PANEL
 
@@ -31,6 +33,10 @@ def import_export(
     from_channel: Annotated[
         bool, typer.Option("--from-channel", help="Read the history through the reader.")
     ] = False,
+    crosspost: Annotated[
+        bool, typer.Option("--crosspost", help="Send it by the crosspost routes, and to no site.")
+    ] = False,
+    routes: Routes = None,
     dry_run: DryRun = False,
     preview: Annotated[
         Path | None,
@@ -67,12 +73,18 @@ def import_export(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Mirror a channel's history from a JSON export, or through the reader. Safe to run again."""
-    from worker.cli.import_flows import run_import, run_undo
+    """Mirror or crosspost a channel's history, from an export or the reader. Safe to repeat."""
+    from worker.cli.import_flows import run_crossposts, run_import, run_undo
     from worker.cli.reporter import reporting
+    from worker.engine.routes import match_routes
     from worker.history.imports import Options
     from worker.history.zones import zone_named
 
+    if crosspost and (undo or preview or status):
+        flag = "--undo" if undo else "--preview" if preview else "--status"
+        raise UsageError(f"{flag} is for posts on a site, and does not go with --crosspost")
+    if routes and not crosspost:
+        raise UsageError("--route goes only with --crosspost")
     if undo and (preview or limit or since or status or not albums):
         raise UsageError("--undo takes back a whole import, and goes only with --dry-run")
     if from_channel and (path or undo):
@@ -82,7 +94,12 @@ def import_export(
     zone = None if timezone is None else zone_named(timezone)
     options = Options(zone, since_date(since), limit, status and status.value, albums)
     with reporting(config, dry_run=dry_run or preview is not None) as reporter:
-        if not undo:
+        if crosspost:
+            if not (settings := reporter.relay.settings).crosspost:
+                raise UsageError("there is no [[crosspost]] route in the settings")
+            chosen = match_routes(settings, settings.crosspost, all_of=routes or ())
+            run_crossposts(reporter, path, replace(options, crossposts=chosen))
+        elif not undo:
             run_import(reporter, path, options, preview)
         else:
             run_undo(reporter, path)

@@ -14,18 +14,20 @@ from shared.core.wording import counted, in_zone, moment
 from shared.store.mirror.import_tables import Import
 from shared.store.mirror.imports import list_imports
 from shared.store.mirror.tables import Publication, PublicationState
+from shared.store.outbox.claims import make_abandoned_uncertain
 from shared.telegram.export.files import Absence
 from shared.telegram.export.reader import open_export
+from worker.cli.announce_flows import send_plans
 from worker.cli.common import complain, say, stoppable
 from worker.cli.progress import progress_bar, publish_with_progress
 from worker.cli.reporter import Reporter
 from worker.engine.relay import Relay
 from worker.history.channel import take_channels
-from worker.history.chats import routed_chats
+from worker.history.chats import ONLY_CROSSPOSTS, routed_chats
 from worker.history.imports import Importer, Options
 from worker.history.preview import Preview
 from worker.history.rerender import mark_outdated
-from worker.history.tally import Effect, Tally
+from worker.history.tally import Effect, Planned, Tally
 from worker.history.undo import ask_to_undo
 from worker.mirror.backlog import Work, results
 from worker.mirror.fields import TEXT_FIELDS
@@ -61,18 +63,10 @@ def run_import(
 ) -> None:
     """With no path, from the channels themselves."""
     relay, started = reporter.relay, time.monotonic()
-    take, total = _from_export(relay, path) if path else _from_channels(relay)
     zone_of = partial(zone_for_dry_run, relay, warn=complain)
+    take, total = _source(relay, path, options)
     preview = Preview(preview_folder, options.trial_status, zone_of) if preview_folder else None
-    with progress_bar("Reading", total) as bar:
-        take(importer := Importer(relay, options, complain, bar.advance, preview))
-    reporter.all_well = not importer.unread_chats
-    if zones := ", ".join(sorted(importer.assumed_zones)):
-        advice = " If the computer that made it was in another, give that as --timezone."
-        say(
-            f"This export's dates name no time zone, so they are taken as {zones}."
-            + ("" if options.zone else advice)
-        )
+    importer = _read(reporter, take, total, options, preview)
     work = Work()
     for name, messages, site, tally in importer.tallies:
         say(f"{name}, {counted(messages, 'message')}, to {site}:")
@@ -101,21 +95,90 @@ def run_import(
         say(f"To take its posts back: pressrelay import --undo i{importer.import_id}")
 
 
-def _from_export(relay: Relay, path: Path) -> tuple[Callable[[Importer], None], int | None]:
+@stoppable("Run the same command again to go on.")
+def run_crossposts(reporter: Reporter, path: Path | None, options: Options) -> None:
+    relay = reporter.relay
+    make_abandoned_uncertain(relay.database, relay.settings)
+    importer = _read(reporter, *_source(relay, path, options), options, None)
+    if path and not (importer.tallies or importer.unread_chats):
+        say("The export holds no message.")
+    plans, new = [], set()
+    for name, messages, key, tally in importer.tallies:
+        say(f"{name}, {counted(messages, 'message')}, by {key}:")
+        plan = _report_plan(relay, key, tally, importer.shown[key].among(tally.crossposts))
+        plans.append(list(dict.fromkeys(post.delivery_id for post in plan)))
+        new |= {post.delivery_id for post in plan if post.effect is Effect.CREATE}
+    if relay.database.dry_run:
+        say("This was a dry run: nothing was changed.")
+    else:
+        sent = send_plans(reporter, plans, "Crossposting", "the same command")
+        say(f"{counted(len(sent & new), 'post')} sent.")
+    if importer.bad_messages:
+        reporter.fail(f"{counted(importer.bad_messages, 'message')} could not be read; see above.")
+
+
+def _report_plan(relay: Relay, key: str, tally: Tally, shown: Sequence[Planned]) -> list[Planned]:
+    """Gives what is left to do."""
+    posts = tally.posts
+    say(f"  {counted(posts[Effect.CREATE] - len(shown), 'post')} to send")
+    for effect, words in (Effect.UPDATE, "to update"), (Effect.NONE, "already crossposted"):
+        if posts[effect]:
+            say(f"  {counted(posts[effect], 'post')} {words}")
+    if shown:
+        say(f"  {counted(len(shown), 'post')} left out, which the channel seems to show already")
+    if shown and not relay.database.dry_run:
+        say("  `pressrelay list --state archive` has them, and `resolve ID --resend` sends one")
+    _report_files(tally)
+    _report_skipped(tally)
+    left_out = {post.message_id for post in shown}
+    plan = [
+        p for p in tally.crossposts if p.effect is not Effect.NONE and p.message_id not in left_out
+    ]
+    if plan and (route := relay.settings.outgoing_routes[key]).quiet_hours:
+        say(f"  New posts wait in the quiet hours, {route.quiet_hours} ({route.timezone}).")
+    return sorted(plan, key=lambda post: post.message_id)
+
+
+def _read(
+    reporter: Reporter,
+    take: Callable[[Importer], None],
+    total: int | None,
+    options: Options,
+    preview: Preview | None,
+) -> Importer:
+    with progress_bar("Reading", total) as bar:
+        take(importer := Importer(reporter.relay, options, complain, bar.advance, preview))
+    reporter.all_well = not importer.unread_chats
+    if zones := ", ".join(sorted(importer.assumed_zones)):
+        advice = " If the computer that made it was in another, give that as --timezone."
+        say(
+            f"This export's dates name no time zone, so they are taken as {zones}."
+            + ("" if options.zone else advice)
+        )
+    return importer
+
+
+def _source(
+    relay: Relay, path: Path | None, options: Options
+) -> tuple[Callable[[Importer], None], int | None]:
     """How to take its messages, and how many they are."""
+    if path is None:
+        return _from_channels(relay, options), None
     with progress_bar("Checking the export", None):
         export = open_export(path)
-    chats = routed_chats(relay, export, complain)
+    chats = routed_chats(relay, export, complain, options.crossposts)
     total = sum(chat.exported.message_count for chat in chats)
     return partial(Importer.take_export, export=export, chats=chats), total
 
 
-def _from_channels(relay: Relay) -> tuple[Callable[[Importer], None], int | None]:
-    if not relay.settings.mirror:
+def _from_channels(relay: Relay, options: Options) -> Callable[[Importer], None]:
+    if not (options.crossposts or relay.settings.mirror):
+        if relay.settings.crosspost:
+            raise UsageError(ONLY_CROSSPOSTS)
         raise UsageError("--from-channel needs a [[mirror]] route")
     if relay.reader is None:
         raise UsageError("--from-channel needs a second bot, in [telegram.reader]")
-    return partial(take_channels, reader=relay.reader), None
+    return partial(take_channels, reader=relay.reader)
 
 
 @stoppable(_RESUME)
@@ -181,12 +244,20 @@ def _report_tally(relay: Relay, site: str, tally: Tally) -> None:
     for effect, words in _EFFECTS.items():
         if count := tally.posts[effect]:
             say(f"  {counted(count, 'post')} {words}")
+    _report_files(tally)
+    if relay.database.dry_run:
+        say(f"  {_new_tags(relay, site, tally.tags)}")
+    _report_skipped(tally)
+
+
+def _report_files(tally: Tally) -> None:
     say(f"  {counted(tally.files, 'file')}, {decimal(tally.file_bytes)}")
     for absence in Absence:
         if count := tally.absences[absence]:
             say(f"  warning: {counted(count, 'file')} {absence}; a link to Telegram stands in")
-    if relay.database.dry_run:
-        say(f"  {_new_tags(relay, site, tally.tags)}")
+
+
+def _report_skipped(tally: Tally) -> None:
     for reason, count in tally.skipped.most_common():
         say(f"  {counted(count, 'message')} skipped: {reason}")
     if tally.reached_limit:

@@ -105,7 +105,9 @@ class PostSource:
         return None
 
     def is_urgent(self) -> bool:
-        return not self._verbatim.hashtags.keys().isdisjoint(self._route.urgent_hashtags)
+        """An old post is not, whatever it was in its day."""
+        hashtags = self._verbatim.hashtags.keys()
+        return not (self._row.is_archive or hashtags.isdisjoint(self._route.urgent_hashtags))
 
     def read(self, *, is_last_try: bool) -> Document:
         route, messages = self._route, self._messages

@@ -6,10 +6,12 @@ from typing import Any
 
 from shared.core.errors import BadInputError
 from shared.settings.mirror import MirrorRoute
+from shared.settings.tables import IncomingRoute
 from shared.telegram.export.albums import continues_album
 from shared.telegram.export.messages import Converted, Converter
 from shared.telegram.export.reader import TooDeep
 from shared.telegram.messages import Message
+from shared.telegram.to_document.filters import Verbatim
 from worker.mirror.filters import Routing, route_post
 
 
@@ -19,10 +21,16 @@ class Candidate:
 
     items: Sequence[Converted]
     routing: Routing
+    may_be_only_links: bool = False
+    """As a live crosspost may, whose files cannot be had."""
 
     @classmethod
-    def of(cls, items: Sequence[Converted], route: MirrorRoute) -> "Candidate":
-        return cls(items, route_post([item.arrival.message for item in items], route))
+    def of(cls, items: Sequence[Converted], route: IncomingRoute) -> "Candidate":
+        messages = [item.arrival.message for item in items]
+        if isinstance(route, MirrorRoute):
+            return cls(items, route_post(messages, route))
+        routing = Routing(Verbatim(messages, route).reason_to_skip(), "publish", (), ())
+        return cls(items, routing, may_be_only_links=True)
 
     @property
     def messages(self) -> list[Message]:
@@ -38,7 +46,7 @@ class Candidate:
 
     @property
     def makes_post(self) -> bool:
-        return not (self.routing.skip_reason or self.is_empty)
+        return not (self.routing.skip_reason or (self.is_empty and not self.may_be_only_links))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from shared.core.errors import RemoteError
 from shared.core.reasons import ReasonCode
-from shared.settings.mirror import MirrorRoute
 from shared.settings.tables import IncomingRoute
 from shared.store.inbox.chat_names import accept_routed, read_owners, routes_of
 from shared.telegram.export.files import FILE_KINDS, MessageFiles, main_file
@@ -45,13 +44,13 @@ def channel_digest(relay: Relay) -> str:
 
 def take_channels(importer: Importer, reader: Reader) -> None:
     """A chat that cannot be read does not stop the others."""
-    relay, chats = importer.relay, dict[int, list[MirrorRoute]]()
+    relay, chats = importer.relay, dict[int, list[IncomingRoute]]()
     accept_routed(relay.database, relay.settings)
-    for route in relay.settings.mirror:
+    for route in importer.routes:
         try:
             chats.setdefault(readable_chat(relay, route), []).append(route)
         except RemoteError as error:
-            importer.report_failure(f"{route.chat} is left out: {error}")
+            importer.report_failure(f"{route.from_chat} is left out: {error}")
     importer.begin(channel_digest(relay), "--from-channel", fills_gaps_of=())
     owners = read_owners(relay.database)
     for chat_id, readable in chats.items():
@@ -59,16 +58,16 @@ def take_channels(importer: Importer, reader: Reader) -> None:
         try:
             chat = _as_routed(reader.channel(chat_id).chat, routes)
         except RemoteError as error:
-            importer.report_failure(f"{routes[0].chat} is left out: {error}")
+            importer.report_failure(f"{routes[0].from_chat} is left out: {error}")
             continue
         source = _Chat(importer, reader, chat)
         zone = importer.options.zone or UTC
         importer.take_chat(chat, routes, zone, source.groups, source.label)
 
 
-def _as_routed(chat: Payload, routes: Sequence[MirrorRoute]) -> Payload:
+def _as_routed(chat: Payload, routes: Sequence[IncomingRoute]) -> Payload:
     """A stored post finds its route by the chat's name, so that is the route's own or none."""
-    names = {route.chat for route in routes if isinstance(route.chat, str)}
+    names = {route.from_chat for route in routes if isinstance(route.from_chat, str)}
     is_renamed = names - {f"@{chat.get('username', '')}".lower()}
     return {k: v for k, v in chat.items() if k != "username"} if is_renamed else chat
 

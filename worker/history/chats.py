@@ -1,12 +1,12 @@
 """Matches the chats of an export to the routes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from shared.core.errors import RemoteError, UsageError
 from shared.core.reasons import ReasonCode
-from shared.settings.mirror import MirrorRoute
+from shared.settings.crosspost import CrosspostRoute
 from shared.settings.tables import IncomingRoute
 from shared.store.inbox.chat_names import accept_routed, note_owner, read_owners, routes_of
 from shared.store.mirror.imports import known_usernames
@@ -15,6 +15,7 @@ from shared.telegram.export.reader import Export, ExportedChat
 from shared.telegram.settings import SERVICE
 from worker.engine.relay import Relay
 
+ONLY_CROSSPOSTS = "there are only [[crosspost]] routes for it; add --crosspost to send it by them"
 _ASK_SECONDS = 10
 _MOST_LISTED = 50
 
@@ -24,7 +25,7 @@ class RoutedChat:
     exported: ExportedChat
     id: int
     username: str | None
-    routes: tuple[MirrorRoute, ...]
+    routes: tuple[IncomingRoute, ...]
 
     @property
     def in_bot_api(self) -> dict[str, Any]:
@@ -33,8 +34,13 @@ class RoutedChat:
         return {"id": self.id, "type": kind, "title": self.exported.name, **named}
 
 
-def routed_chats(relay: Relay, export: Export, warn: Callable[[str], None]) -> list[RoutedChat]:
-    """Raises `UsageError`, with the lines to add, if no chat has a route."""
+def routed_chats(
+    relay: Relay,
+    export: Export,
+    warn: Callable[[str], None],
+    crossposts: Sequence[CrosspostRoute] = (),
+) -> list[RoutedChat]:
+    """By these routes, or else the mirror's. Raises `UsageError` if no chat has one."""
     settings, names = relay.settings, _Names(relay)
     accept_routed(relay.database, settings)
     for name in settings.incoming_names:
@@ -42,21 +48,20 @@ def routed_chats(relay: Relay, export: Export, warn: Callable[[str], None]) -> l
             warn(
                 f"Cannot tell which chat {name} is ({names.problem}); a route by id needs no help."
             )
-    chats = []
+    chats, has_other_routes = [], False
+    chosen = {route.key for route in crossposts or settings.mirror}
     for chat in export.chats:
         if (chat_id := chat.chat_id) is None:
             continue
-        routes = [
-            r
-            for r in routes_of(settings, names.owners, chat_id, None)
-            if isinstance(r, MirrorRoute)
-        ]
+        every = routes_of(settings, names.owners, chat_id, None)
+        routes = [route for route in every if route.key in chosen]
+        has_other_routes |= bool(every)
         for name in names.taken_by(chat_id) if not routes else ():
             warn(
                 f"{chat.name} ({chat_id}) is left out: it has the name {name} now, "
                 f"but that first belonged to chat {names.owners[name]}."
             )
-        by_name = {route.chat for route in routes if isinstance(route.chat, str)}
+        by_name = {route.from_chat for route in routes if isinstance(route.from_chat, str)}
         if by_name:
             username = names.still_used(chat_id, by_name)
         else:
@@ -72,8 +77,11 @@ def routed_chats(relay: Relay, export: Export, warn: Callable[[str], None]) -> l
             username = names.by_id.get(chat_id)
         if routes:
             chats.append(RoutedChat(chat, chat_id, username, tuple(routes)))
+    if not chats and has_other_routes and not crossposts:
+        raise UsageError(ONLY_CROSSPOSTS)
     if not chats:
-        raise UsageError(_advice(export, next(iter(settings.sites), "blog")))
+        site = None if crossposts else next(iter(settings.sites), "blog")
+        raise UsageError(_advice(export, site))
     return chats
 
 
@@ -100,7 +108,7 @@ class _Names:
                 self.owners[name] = note_owner(session, name, seen[0])
         return name in self.owners
 
-    def learn_name(self, chat_id: int, route: MirrorRoute) -> bool:
+    def learn_name(self, chat_id: int, route: IncomingRoute) -> bool:
         found = self._ask(chat_id, route)
         if found and (name := found.get("username")) and not self._is_named(chat_id, f"@{name}"):
             self.by_id[chat_id] = name
@@ -139,7 +147,8 @@ class _Names:
         return found
 
 
-def _advice(export: Export, site: str) -> str:
+def _advice(export: Export, site: str | None) -> str:
+    """With no site, it is about crossposts."""
     usable = [chat for chat in export.chats if chat.chat_id is not None]
     if not usable:
         kinds = ", ".join(sorted({chat.type or "no type" for chat in export.chats}))
@@ -151,7 +160,11 @@ def _advice(export: Export, site: str) -> str:
     usable.sort(key=lambda chat: -chat.message_count)
     for chat in usable[:_MOST_LISTED]:
         about = f"{' '.join(chat.name.split())}: {chat.type}, {chat.message_count:,} messages"
-        lines += ["", f"# {about}", "[[mirror]]", f"chat = {chat.chat_id}", f'site = "{site}"']
+        lines += ["", f"# {about}"]
+        if site:
+            lines += ["[[mirror]]", f"chat = {chat.chat_id}", f'site = "{site}"']
+        else:
+            lines += ["[[crosspost]]", f"from_chat = {chat.chat_id}", "# and messenger, and chat"]
     if len(usable) > _MOST_LISTED:
         lines += ["", f"# and {len(usable) - _MOST_LISTED:,} smaller chats"]
     return "\n".join(lines)

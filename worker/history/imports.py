@@ -6,8 +6,10 @@ from datetime import datetime, tzinfo
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from shared.core.errors import BadInputError
+from shared.core.errors import BadInputError, RemoteError
+from shared.settings.crosspost import CrosspostRoute
 from shared.settings.mirror import MirrorRoute
+from shared.settings.tables import IncomingRoute
 from shared.store.database import Database
 from shared.store.loop_guard import announced_message_ids, digests_of, unanswered_announcements
 from shared.store.mirror.imports import begin_import
@@ -18,6 +20,8 @@ from worker.engine.relay import Relay
 from worker.history.candidates import Candidate, Reader
 from worker.history.chats import RoutedChat
 from worker.history.preview import Preview
+from worker.history.shown_posts import ShownPosts
+from worker.history.store_crossposts import CrosspostStore
 from worker.history.store_export import ExportStore
 from worker.history.tally import Tally
 from worker.history.zones import export_zone
@@ -35,6 +39,8 @@ class Options:
     limit: int | None = None
     trial_status: str | None = None
     infer_albums: bool = True
+    crossposts: Sequence[CrosspostRoute] = ()
+    """The routes to take it through, in place of the mirror's."""
 
 
 class Passing(NamedTuple):
@@ -57,16 +63,24 @@ class Importer:
     bad_messages: int = 0
     unread_chats: int = 0
     tallies: list[tuple[str, int, str, Tally]] = field(default_factory=list)
-    """Each with its chat's name and number of messages, and its site."""
+    """Each with its chat's name and number of messages, and its site or its crosspost's key."""
     assumed_zones: set[str] = field(default_factory=set)
     """The names of those that dates without a zone were taken in."""
 
+    shown: dict[str, ShownPosts] = field(default_factory=dict)
+    """By the key of each crosspost route."""
+
+    @property
+    def routes(self) -> Sequence[IncomingRoute]:
+        return self.options.crossposts or self.relay.settings.mirror
+
     def begin(self, digest: str, path: str, fills_gaps_of: Collection[str | None]) -> None:
-        if not (database := self.relay.database).dry_run:
+        """Crossposts get no record, which is for an undo."""
+        if not ((database := self.relay.database).dry_run or self.options.crossposts):
             self.import_id = begin_import(database, digest, path, fills_gaps_of)
 
     def take_export(self, export: Export, chats: Sequence[RoutedChat]) -> None:
-        accounts = {route.account for chat in chats for route in chat.routes}
+        accounts = {route.from_account for chat in chats for route in chat.routes}
         self.begin(export.digest, str(export.file), accounts)
         routed = {chat.exported.number: chat for chat in chats}
         for number, pairs in groupby(export.messages(), lambda pair: pair[0].number):
@@ -93,7 +107,7 @@ class Importer:
     def take_chat(
         self,
         chat: Mapping[str, Any],
-        routes: Sequence[MirrorRoute],
+        routes: Sequence[IncomingRoute],
         zone: tzinfo,
         groups: Callable[[Passing], Iterable[Sequence[Converted]]],
         label: Callable[[], tuple[str, int]],
@@ -102,15 +116,8 @@ class Importer:
         options, database = self.options, self.relay.database
         day = options.since
         since = day.replace(tzinfo=day.tzinfo or zone).timestamp() if day else 0
-        status, correct_dates = options.trial_status, options.zone is not None
-        buffers = [
-            _RouteBuffer(
-                ExportStore(
-                    database, route, chat["id"], self.import_id, status, Tally(), correct_dates
-                )
-            )
-            for route in routes
-        ]
+        stores = (self._store_for(route, chat["id"]) for route in routes)
+        buffers = [_RouteBuffer(store) for store in stores if store]
 
         def skip(reason: str, count: int = 1) -> None:
             for buffer in buffers:
@@ -128,13 +135,29 @@ class Importer:
                 break
         for buffer in buffers:
             buffer.flush()
-            self.tallies.append((*label(), buffer.store.route.site, buffer.tally))
+            route = buffer.store.route
+            target = route.site if isinstance(route, MirrorRoute) else route.key
+            self.tallies.append((*label(), target, buffer.tally))
+
+    def _store_for(self, route: IncomingRoute, chat_id: int) -> ExportStore | CrosspostStore | None:
+        database, correct_dates = self.relay.database, self.options.zone is not None
+        if isinstance(route, MirrorRoute):
+            status = self.options.trial_status
+            return ExportStore(
+                database, route, chat_id, self.import_id, status, Tally(), correct_dates
+            )
+        try:
+            shown = self.shown[route.key] = ShownPosts(self.relay, route)
+        except RemoteError as error:
+            self.report_failure(f"{route.key} is left out, as its channel cannot be read: {error}")
+            return None
+        return CrosspostStore(database, route, chat_id, Tally(), correct_dates, shown)
 
     def _offer(self, buffer: "_RouteBuffer", group: Sequence[Converted]) -> None:
         route = buffer.store.route
         try:
             candidate = Candidate.of(group, route)
-            if self.preview and candidate.makes_post:
+            if self.preview and candidate.makes_post and isinstance(route, MirrorRoute):
                 self.preview.add(candidate, route)
         except BadInputError as error:
             self.report_bad(f"message {group[0].id} is skipped: {error}")
@@ -170,7 +193,7 @@ def _announcement_test(
 class _RouteBuffer:
     """Gathers one route's candidates, and stores them a transaction's worth at a time."""
 
-    def __init__(self, store: ExportStore) -> None:
+    def __init__(self, store: ExportStore | CrosspostStore) -> None:
         self.store, self.tally = store, store.tally
         self.posts = 0
         self._waiting: list[Candidate] = []

@@ -1,36 +1,27 @@
 """Stores an export's messages beside what earlier imports and live posts have stored."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from shared.core.hashtags import hashtag_key
 from shared.core.reasons import ReasonCode
 from shared.settings.mirror import MirrorRoute
 from shared.store.database import Database
 from shared.store.inbox.parts import (
-    PHOTO_WEIGHT,
-    fill_part,
     new_publication,
-    part_values,
-    replace_part,
-    weight_of,
 )
 from shared.store.inbox.tables import Part
 from shared.store.mirror.imports import Known, add_parts, lock_known
 from shared.store.mirror.tables import Publication, PublicationState, RequestedAction
-from shared.telegram.export.albums import MOST_ALBUM_ITEMS
-from shared.telegram.export.copies import fill_from_export, merge_exports, shown
 from shared.telegram.export.files import files_in
 from shared.telegram.export.messages import Converted
 from shared.telegram.messages import parse_message
-from shared.telegram.updates import Arrival
 from worker.history.candidates import Candidate
+from worker.history.stored_parts import by_owner, merge_part, part_for
 from worker.history.tally import Effect, Tally
 from worker.mirror.filters import route_post
 
 # Keeps the export's order among posts that are due at once.
 _TICK_SECONDS = 1e-6
-_BOT_FILE_BYTES = 20 * 2**20
 _IS_COPY = "It is a forward, or was forwarded, and the site has it already."
 _JUDGED: dict[str | None, str] = {
     ReasonCode.TEASER: "It is a teaser for one of the site's articles.",
@@ -73,38 +64,16 @@ class _Batch:
 
     def __post_init__(self) -> None:
         self.tally = self.store.tally
+        self.owners = {number: use.publication_id for number, use in self.known.uses.items()}
 
     def take(self, candidate: Candidate) -> None:
-        for owner, items in self._by_owner(candidate.items):
+        for owner, items in by_owner(candidate.items, self.owners, self.known.parts_of):
             is_whole = len(items) == len(candidate.items)
             share = candidate if is_whole else Candidate.of(items, self.store.route)
             if owner is None:
                 self._create(share)
             else:
                 self._follow(self.known.publications[owner], share)
-
-    def _by_owner(self, items: Sequence[Converted]) -> Iterator[tuple[int | None, list[Converted]]]:
-        """A stored message stays with its post, whatever album it seems to be in now."""
-        uses = self.known.uses
-        owners = [uses[item.id].publication_id if item.id in uses else None for item in items]
-        for step, places in ((-1, range(1, len(items))), (1, range(len(items) - 2, -1, -1))):
-            for place in places:
-                neighbour = owners[place + step]
-                if owners[place] is None and neighbour and self._has_room(neighbour, items, owners):
-                    owners[place] = neighbour
-        start = 0
-        for end in range(1, len(items) + 1):
-            if end == len(items) or owners[end] != owners[start]:
-                yield owners[start], list(items[start:end])
-                start = end
-
-    def _has_room(self, owner: int, items: Sequence[Converted], owners: list[int | None]) -> bool:
-        parts = self.known.parts_of[owner]
-        # Only a live message can say that it is in no album.
-        if any(part.is_live and not part.media_group_id for part in parts):
-            return False
-        joined = {item.id for item, given in zip(items, owners, strict=True) if given == owner}
-        return len(joined | {part.message_id for part in parts}) < MOST_ALBUM_ITEMS
 
     def _create(self, candidate: Candidate) -> None:
         first, reason = candidate.messages[0], candidate.routing.skip_reason
@@ -175,7 +144,7 @@ class _Batch:
                 continue
             part = self.known.parts[item.id]
             before = part.payload
-            self._merge_part(part, item, row.missing_files)
+            merge_part(part, item, row.missing_files, correct_dates=self.store.correct_dates)
             changed |= use.catch_up(part)
             supplied = _supplied_files(row, before, part.payload) | _readable_files(row, item)
             if item.files.sizes and supplied:
@@ -189,40 +158,10 @@ class _Batch:
         return changed
 
     def _add_part(self, row: Publication, item: Converted) -> Part:
-        if part := self.known.parts.get(item.id):
-            # It came for another site, so this one has yet to find what a bot cannot fetch.
-            self._merge_part(part, item, _too_big_for_bots(part))
-        else:
-            _lighten(part := Part(**part_values(item.arrival)))
+        stored = self.known.parts.get(item.id)
+        part = part_for(item, stored, correct_dates=self.store.correct_dates)
         self.additions.append((row, part))
         return part
-
-    def _merge_part(self, part: Part, item: Converted, missing: Collection[str]) -> None:
-        if item.arrival.is_live:
-            # Between the reader's copy and a bot's of the same version, the stored one stays.
-            if item.arrival.version[:-1] > part.version[:-1]:
-                replace_part(part, item.arrival)
-            return
-        stored, offered = part.payload, item.arrival.payload
-        if part.is_stub:
-            merged = offered
-        elif part.is_live:
-            merged = fill_from_export(stored, offered, missing)
-        else:
-            merged = merge_exports(stored, offered, correct_dates=self.store.correct_dates)
-        if merged == stored:
-            return
-        message = parse_message(merged)
-        part.revision += shown(merged) != shown(stored)
-        if part.is_live:
-            part.payload, part.has_words, part.weight = (
-                merged,
-                message.has_words,
-                weight_of(message),
-            )
-        else:
-            fill_part(part, Arrival(message, merged, is_live=False))
-            _lighten(part)
 
     def _adopt(self, row: Publication) -> None:
         row.import_id, row.trial_status = self.store.import_id, self.store.trial_status
@@ -234,34 +173,10 @@ class _Batch:
         self.due.append(row)
 
     def _skip(self, candidate: Candidate, reason: str) -> None:
-        is_service = candidate.routing.skip_reason and candidate.messages[0].service
-        self.tally.skipped["It is a service message." if is_service else reason] += len(
-            candidate.items
-        )
+        self.tally.skip(candidate, reason)
 
     def _count(self, candidate: Candidate, effect: Effect) -> None:
-        tally = self.tally
-        tally.posts[effect] += 1
-        tally.albums += effect is Effect.CREATE and len(candidate.items) > 1
-        for item in candidate.items:
-            part = self.known.parts.get(item.id)
-            if (
-                part
-                and part.is_live
-                and not item.arrival.is_live
-                and not any("export_path" in f for f in files_in(part.payload))
-            ):
-                continue
-            tally.files += len(item.files.sizes)
-            tally.file_bytes += sum(item.files.sizes)
-            tally.absences.update(item.files.absences)
-        for name in candidate.routing.tags:
-            tally.tags.setdefault(hashtag_key(name), name)
-
-
-def _too_big_for_bots(part: Part) -> set[str]:
-    files = files_in(part.payload)
-    return {f["file_unique_id"] for f in files if float(f.get("file_size") or 0) > _BOT_FILE_BYTES}
+        self.tally.count(candidate, effect, self.known.parts)
 
 
 def _supplied_files(row: Publication, stored: object, merged: object) -> set[str]:
@@ -283,13 +198,3 @@ def _readable_files(row: Publication, item: Converted) -> set[str]:
     if not (row.missing_files and item.arrival.is_live):
         return set()
     return {k for k, why in row.missing_files.items() if why["code"] == ReasonCode.FILE_UNAVAILABLE}
-
-
-def _lighten(part: Part) -> None:
-    """A video that is not in the export takes no time, so its post need not go alone."""
-    if part.weight > 1 and not part.is_live:
-        files = list(files_in(part.payload))
-        thumbnails = [file["thumbnail"] for file in files if "thumbnail" in file]
-        present = [file for file in files if file["export_path"]]
-        if all(file in thumbnails for file in present):
-            part.weight = min(part.weight, PHOTO_WEIGHT if present else 1)

@@ -1,6 +1,7 @@
 """Gives a stored part to its delivery in a crosspost route's channel."""
 
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
@@ -9,7 +10,14 @@ from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.settings.crosspost import CrosspostRoute
 from shared.store.database import Session, clock
-from shared.store.inbox.parts import ARCHIVE_AGE_SECONDS, AlbumTimes, Stored, first_line, is_ours
+from shared.store.inbox.parts import (
+    ARCHIVE_AGE_SECONDS,
+    AlbumTimes,
+    Stored,
+    first_line,
+    is_ours,
+    lock_chat,
+)
 from shared.store.inbox.tables import Part
 from shared.store.outbox.crossposts import DeliveryPart, is_wanted, parts_of, select_crossposts
 from shared.store.outbox.feeds import lock_feeds
@@ -85,6 +93,40 @@ def has_crosspost(session: Session, route: CrosspostRoute, part: Part) -> bool:
     """It loads no row, as the route's feed is not locked yet."""
     query = select_crossposts(part.chat_id, [part.message_id], route.messenger, [str(route.chat)])
     return bool(session.scalar(select(query.exists())))
+
+
+class KnownCrossposts(NamedTuple):
+    """What is stored of some messages, and their crossposts in one channel."""
+
+    parts: dict[int, Part]
+    uses: dict[int, DeliveryPart]
+    """Both by message id."""
+    rows: dict[int, Delivery]
+    parts_of: dict[int, Sequence[Part]]
+    """Both by the delivery's id."""
+
+
+def lock_crossposts(
+    session: Session, route: CrosspostRoute, chat_id: int, message_ids: Collection[int]
+) -> KnownCrossposts:
+    lock_chat(session, chat_id)
+    lock_feeds(session, [route.key])
+    parts = select(Part).filter_by(chat_id=chat_id).where(Part.message_id.in_(message_ids))
+    known = KnownCrossposts({part.message_id: part for part in session.scalars(parts)}, {}, {}, {})
+    query = select_crossposts(chat_id, message_ids, route.messenger, [str(route.chat)])
+    for row, use in session.execute(query).all():
+        known.uses[use.message_id], known.rows[row.id] = use, row
+    known.parts_of.update({row.id: parts_of(session, row) for row in known.rows.values()})
+    return known
+
+
+def add_to_archive(session: Session, route: CrosspostRoute, message: Message) -> Delivery:
+    now = clock(session)
+    session.add(row := Delivery(**crosspost_values(route, message, now)))
+    row.become(DeliveryState.ARCHIVE, now)
+    row.is_archive = True
+    session.flush()
+    return row
 
 
 def crosspost_values(route: CrosspostRoute, message: Message, now: float) -> dict[str, Any]:

@@ -17,6 +17,13 @@ from shared.store.tables import RouteState
 OUTDATED = "outdated"
 """Listed like a state: sent, but its article has changed or is gone."""
 
+UNFINISHED = (
+    DeliveryState.ARCHIVE,
+    DeliveryState.PENDING,
+    DeliveryState.SENDING,
+    DeliveryState.UNCERTAIN,
+    DeliveryState.FAILED,
+)
 _PAGE_SIZE = 1000
 
 
@@ -80,16 +87,9 @@ def locked_deliveries(
 
 def unfinished_archive(database: Database, route: str) -> list[Delivery]:
     """What `archive` has yet to get through, oldest first."""
-    states = (
-        DeliveryState.ARCHIVE,
-        DeliveryState.PENDING,
-        DeliveryState.SENDING,
-        DeliveryState.UNCERTAIN,
-        DeliveryState.FAILED,
-    )
     query = select(Delivery).filter_by(route=route, is_archive=True, is_detached=False)
     with database.reading() as session:
-        query = query.where(Delivery.state.in_(states)).order_by("published_at", "post_id")
+        query = query.where(Delivery.state.in_(UNFINISHED)).order_by("published_at", "post_id")
         return list(session.scalars(query))
 
 
