@@ -90,6 +90,8 @@ def resolve(relay: Relay, ids: Collection[int], resolution: Resolution) -> list[
         elif row.is_retraction_held and row.is_crosspost:
             is_followed = resolution is Resolution.RESEND
             settle_copy(row, Deletion.GONE if is_followed else Deletion.KEPT, now)
+        elif row.state == DeliveryState.SENT:
+            _call_off_corrections(row, now)
         elif row.is_retraction_held and resolution is Resolution.RESEND:
             row.become(DeliveryState.SENT, now, due_at=now)
             row.is_cleared_to_retract = True
@@ -114,13 +116,7 @@ def resolve(relay: Relay, ids: Collection[int], resolution: Resolution) -> list[
 def why_not(settings: Settings, row: Delivery, resolution: Resolution, now: float) -> str | None:
     """Why `resolve` would pass over it."""
     if resolution not in CORRECTIONS:
-        # No other command sends a crosspost, as `announce` does an article.
-        if row.is_crosspost and (row.state, resolution) == (
-            DeliveryState.DROPPED,
-            Resolution.RESEND,
-        ):
-            return None
-        return None if row.state in RESOLVABLE else f"it is {row.state}"
+        return None if _may_settle(settings, row, resolution) else f"it is {row.state}"
     is_again = resolution is Resolution.SEND_AGAIN
     if row.state != DeliveryState.SENT and not (is_again and row.state in TAKEN_BACK):
         return f"it is {row.state}"
@@ -143,6 +139,23 @@ def why_not(settings: Settings, row: Delivery, resolution: Resolution, now: floa
     if not any(piece.receipts for piece in (row.shown if is_update else row.standing)):
         return NO_MESSAGE_ID
     return None
+
+
+def _may_settle(settings: Settings, row: Delivery, resolution: Resolution) -> bool:
+    if row.state == DeliveryState.SENT and resolution is Resolution.DROP:
+        return row.due_at is not None and row.route not in settings.outgoing_routes
+    if row.state == DeliveryState.DROPPED and resolution is Resolution.RESEND:
+        # No other command sends a crosspost, as `announce` does an article.
+        return row.is_crosspost
+    return row.state in RESOLVABLE
+
+
+def _call_off_corrections(row: Delivery, now: float) -> None:
+    """Its route has left, so no worker will make them. Its messages stay."""
+    for piece in row.shown:
+        piece.is_to_update = False
+    row.is_to_delete, row.is_outdated, row.shown_revision = False, True, row.revision
+    row.become(DeliveryState.SENT, now, _("an operator called that off"))
 
 
 def _correct(row: Delivery, resolution: Resolution, now: float) -> None:

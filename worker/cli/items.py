@@ -162,7 +162,7 @@ def _settle(
             return
     if ids:
         posts, others = _publications(relay, ids) if drop else ({}, ids)
-        numbers = _announcements(relay, others, "resolve", deliveries.RESOLVABLE, resend)
+        numbers = _announcements(relay, others, "resolve", deliveries.RESOLVABLE, resolution)
         if posts:
             _drop_posts(relay, posts)
         if not others:
@@ -278,17 +278,23 @@ def _publications(relay: "Relay", ids: list[str]) -> tuple[dict[int, "Publicatio
 
 
 def _announcements(
-    relay: "Relay", ids: list[str], verb: str, states: tuple[str, ...], is_resend: bool = False
+    relay: "Relay",
+    ids: list[str],
+    verb: str,
+    states: tuple[str, ...],
+    resolution: "Resolution | None" = None,
 ) -> list[int]:
     """Checks all the ids before anything is done to one."""
-    from worker.actions.deliveries import may_retry_too
+    from worker.actions.deliveries import may_retry_too, why_not
 
     rows = _deliveries(relay, ids, verb)
     for row in rows:
         if verb == "retry" and may_retry_too(relay.settings, row):
             continue
+        if resolution and not why_not(relay.settings, row, resolution, now=0):
+            continue
         is_dropped_post = row.is_crosspost and row.state == "dropped"
-        if row.state not in states and not (is_dropped_post and is_resend):
+        if row.state not in states:
             way = f"resolve a{row.id} --resend" if is_dropped_post else f"announce {row.post_id}"
             advice = _ADVICE.get(row.state, f"; to send it, use `pressrelay {way}`")
             if row.is_crosspost and row.state == "skipped":

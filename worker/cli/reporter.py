@@ -66,7 +66,9 @@ class Reporter:
         rows = read_deliveries(self.relay.database, ids)
         for old in sorted(rows, key=lambda row: (row.published_at, row.post_id)):
             for row in read_deliveries(self.relay.database, [old.id]):
-                if row.due_at is None or self._turn(row):
+                if row.state == DeliveryState.HELD:
+                    self.fail(f"{delivery_name(row)} is held: {row.explanation}")
+                elif row.due_at is None or self._turn(row):
                     self.delivery(row)
                 else:
                     self.deliver([row])
@@ -104,6 +106,9 @@ class Reporter:
 
     def delivery(self, row: Delivery) -> None:
         name = delivery_name(row)
+        is_behind = (
+            row.state == DeliveryState.SENT and row.due_at and row.revision != row.shown_revision
+        )
         if row.state == DeliveryState.UNCERTAIN:
             self.fail(
                 f"{name} is uncertain: {row.explanation}. Look for {row.title!r} in the channel, "
@@ -120,7 +125,7 @@ class Reporter:
             self.fail(f"{name} is sent, but {row.explanation}")
         elif row.is_crosspost and (turn := self._turn(row)):
             say(f"{name} is stored. {turn}; then a running relay or `pressrelay flush` sends it")
-        elif row.state == DeliveryState.PENDING or row.failing_since is not None:
+        elif row.state == DeliveryState.PENDING or row.failing_since is not None or is_behind:
             self.fail(f"{name} is stored, and waits: {why_waiting(self.relay, row)}")
         else:
             say(f"{name} {row.state}: {row.explanation or row.title}")

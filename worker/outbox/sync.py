@@ -80,7 +80,8 @@ def _leave_as_it_is(attempt: DeliveryAttempt) -> None:
             row.is_outdated, attempt.outcome = True, Outcome.OUTDATED
         elif attempt.claimed.is_to_update:
             row.is_outdated, row.modified_at = True, None
-            reason, attempt.outcome = _NOTHING_TO_SHOW, Outcome.OUTDATED
+            reason = attempt.source.gone if row.is_crosspost else _NOTHING_TO_SHOW
+            attempt.outcome = Outcome.OUTDATED
         attempt.leave_sent(locked, reason)
 
 

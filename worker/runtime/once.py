@@ -20,6 +20,7 @@ from worker.actions.outbox import outbox_of
 from worker.announce import discovery
 from worker.announce.polling import poll_sites
 from worker.engine.relay import Relay
+from worker.engine.respelling import follow_crossposts
 from worker.engine.task_names import (
     CHECK_SITES_TASK,
     DELIVER_TASK,
@@ -52,6 +53,7 @@ def run_once(relay: Relay) -> bool:
     _require_polling(relay)
     require_current(relay.database)
     follow_settings(relay)
+    follow_crossposts(relay, may_ask=True)
     note_run(relay.database)
     run = _Run(relay)
     previous = {n: signal.signal(n, lambda *_: run.stop()) for n in (signal.SIGTERM, signal.SIGINT)}

@@ -57,7 +57,7 @@ def test_posts_of_a_names_new_owner_go_once_the_route_has_its_id(
     relay.submit(channel.post("One", queue=False))
     channel.username = "moved"
     heir = telegram.add_chat("the_channel")
-    assert "held" in relay.submit(heir.post("Two", queue=False)).output
+    assert "held" in relay.submit(heir.post("Two", queue=False), code=1).output
 
     relay.configure(crosspost=[route | {"from_chat": channel.id}])
     relay.command("run", "--once")

@@ -128,14 +128,21 @@ def test_a_source_without_files_is_told_of_until_no_post_waits(
 
 def test_what_a_departed_route_left_can_be_dropped(relay, channel, max_channel, copy_channel):
     relay.configure(crosspost=[crosspost(channel, max_channel)])
+    relay.submit(post := channel.post("One", queue=False))
     relay.command("pause", "--all")
-    relay.submit(channel.post("One", queue=False), code=1)
+    relay.submit(
+        [channel.edit(post, "One!", queue=False), channel.post("Two", queue=False)], code=1
+    )
     relay.configure(crosspost=[crosspost(channel, copy_channel)])
     assert "no longer in the settings" in problems(relay)
     assert "forget" not in problems(relay)
     assert "no records" in relay.command("forget", "", code=2).output
-    relay.command("resolve", "a1", "--drop")
+    relay.command("resolve", "a1", "a2", "--drop")
     assert problems(relay) == ""
+    assert [(i["state"], i["outdated"]) for i in relay.list()] == [
+        ("sent", True),
+        ("dropped", False),
+    ]
 
 
 def test_a_second_relay_stops_its_bots_crossposts_alone(
@@ -160,3 +167,22 @@ def test_a_second_relay_stops_its_bots_crossposts_alone(
     rival.remove()
     max_channel.wait_for_messages(2)
     assert "A second relay" not in problems(relay)
+
+
+def test_an_outage_at_the_start_of_quiet_hours_raises_no_alert(
+    relay, channel, telegram, max_proxy, max_channel
+):
+    alerts = telegram.add_chat(type="private")
+    route = crosspost(channel, max_channel)
+    relay.configure(
+        crosspost=[route], telegram={"alert_chat": alerts.id}, watch={"alert_after_seconds": 1}
+    )
+    max_proxy.down()
+    relay.submit(channel.post("One", queue=False), code=1)
+    time.sleep(2)
+    relay.configure(crosspost=[route | quiet_for(30)[0]])
+    relay.command("run", "--once")
+    assert alerts.received == []
+    relay.configure(crosspost=[route])
+    relay.command("run", "--once")
+    assert "Posts to MAX" in texts(alerts)[0]
