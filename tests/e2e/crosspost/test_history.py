@@ -156,20 +156,21 @@ def test_history_keeps_the_pace_and_the_quiet_hours(send, history, max_channel):
 
 @pytest.mark.quick
 def test_a_new_database_does_not_repeat_what_the_channel_shows(
-    relay, send, history, max_channel, tmp_path
+    relay, send, history, target, mtproto, tmp_path
 ):
+    relay.configure(telegram=relay.settings["telegram"] | {"reader": mtproto.settings()})
     first = history.post("Good morning")
     history.photo()
     history.post(essay(8), reply_to_message_id=first["id"])
-    send(max_channel, footer_template="The end")
-    before = texts(max_channel)
+    send(target, footer_template="The end")
+    before = texts(target)
     relay.configure(database_url=f"sqlite:///{tmp_path}/new.db")
     history.post("Good morning")
     history.photo()
 
     for _ in range(2):
-        assert "3 posts left out" in send(max_channel)
-        assert texts(max_channel) == [*before, "Good morning", ""]
+        assert "3 posts left out" in send(target)
+        assert texts(target) == [*before, "Good morning", ""]
 
 
 @pytest.mark.quick

@@ -103,3 +103,11 @@ def test_doctor_checks_both_ends_and_shows_quiet_hours(
     result = relay.command("doctor", code=1)
     assert "may not edit (for sync_edits), or delete (for retract)" in result.stdout
     assert "2 checks failed" in result.stdout
+
+
+def test_a_russian_terminal_gets_russian_words_and_route(relay, tokens, channel, max_channel):
+    relay.env |= {"LANGUAGE": "ru", "LC_ALL": "C.UTF-8"}
+    ends = "--crosspost-from", channel.id, "--crosspost-max", max_channel.id
+    assert "бот может отправлять кросспосты" in relay.command("init", *tokens, *ends).stdout
+    assert load_settings(relay.config_path).crosspost[0].language == "ru"
+    assert "бот может читать посты" in relay.command("doctor").stdout
