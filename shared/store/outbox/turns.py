@@ -9,6 +9,8 @@ from shared.store.database import Session
 from shared.store.outbox.pieces import Piece, PieceState
 from shared.store.outbox.tables import Delivery, DeliveryState
 
+_FRONT = 50
+"""How far into the queue a post that has begun is looked for."""
 _HAS_BEGUN = Delivery.pieces.any(
     (Piece.generation == Delivery.generation)
     & Piece.state.in_((PieceState.SENT, PieceState.ASSUMED))
@@ -19,6 +21,7 @@ _PENDING = select(
     Delivery.published_at,
     Delivery.post_id,
     Delivery.is_routine,
+    Delivery.sent_at,
     _HAS_BEGUN.label("has_begun"),
 ).where(Delivery.state == DeliveryState.PENDING, Delivery.due_at.is_not(None))
 
@@ -61,7 +64,10 @@ def _first(
     """An article that waits is passed by the others. A post is not."""
     oldest = rows.order_by(Delivery.published_at, Delivery.post_id).limit(1)
     if route.sends_whole:
-        return session.execute(oldest).first()
+        # What an edit adds to an earlier post must not part the one that is under way.
+        front = session.execute(oldest.limit(_FRONT)).all()
+        begun = (row for row in front if row.has_begun)
+        return max(begun, key=lambda row: row.sent_at or 0, default=next(iter(front), None))
     due = session.execute(oldest.where(Delivery.due_at <= now)).first()
     return due or session.execute(rows.order_by(Delivery.due_at).limit(1)).first()
 

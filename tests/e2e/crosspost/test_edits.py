@@ -178,3 +178,18 @@ def test_an_edit_that_lands_late_does_not_undo_the_next(
     rule.wait_done()
     relay.settle()
     assert (texts(target), relay.list("outdated")) == (["Three"], [])
+
+
+def test_an_earlier_posts_new_message_does_not_part_a_post(
+    relay, channel, telegram, max_proxy, max_channel
+):
+    first = channel.post("Short")
+    relay.route(max_channel)
+    relay.settle()
+    rule = max_proxy.on("POST", "/messages").hold_reply()
+    channel.post(essay(5, 816).replace("p", "b"))
+    rule.wait_held()
+    telegram.wait_confirmed(channel.edit(first, essay(5, 816).replace("p", "a")))
+    rule.release()
+    relay.settle()
+    assert [text[0] for text in texts(max_channel)] == ["a", "b", "b", "a"]
