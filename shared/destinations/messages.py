@@ -29,6 +29,8 @@ class Limits:
     counts_markup: bool = False
     markup_bytes: int | None = None
     """A further limit, on the text with its tags."""
+    most_tags: float = math.inf
+    """The service shows the text of any further ones plain, a spoiler's too."""
     tags: tuple[str, ...]
     """The HTML tags that a template may use."""
     styles: Styles = field(default_factory=dict)

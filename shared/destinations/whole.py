@@ -71,8 +71,11 @@ def split(document: Document, limits: Limits, layout: Layout) -> list[Outgoing]:
     links = [link for link in flat.buttons if is_web_link(link.formats[0].href)]
     texts = [flat.text, *(link for link in flat.buttons if link not in links)]
     ending = [document.footer]
+    # A link's card would show what is hidden, and so may that of the link to the spoiler.
+    has_preview = document.has_preview and not any(f.href for f in flat.text.formats if f.is_hidden)
     if "spoiler" not in limits.styles and has_spoilers(map(Block, _all_texts(flat))):
         ending.insert(0, Text.link(word("spoiler", document.language), document.url))
+        has_preview = False
 
     messages = _fill(groups, paragraphs([*texts, *ending]), limits)
     last = max((n for n, message in enumerate(messages) if not message.is_empty), default=None)
@@ -81,7 +84,7 @@ def split(document: Document, limits: Limits, layout: Layout) -> list[Outgoing]:
         messages[last] = replace(messages[last], buttons=buttons)
     elif links:
         messages = _fill(groups, paragraphs([*texts, Text.join(links, "\n"), *ending]), limits)
-    return [replace(message, has_preview=document.has_preview) for message in messages]
+    return [replace(message, has_preview=has_preview) for message in messages]
 
 
 def _all_texts(flat: Flat) -> list[Text]:
@@ -206,6 +209,7 @@ def _fill(groups: Sequence[Sequence[_Item]], body: Text, limits: Limits) -> list
     def fits(length: int, text: Text) -> bool:
         html = to_html(text, limits.styles)
         is_short = utf16_length(html if limits.counts_markup else text.string) <= length
+        is_short &= html.count("</") <= limits.most_tags
         return is_short and not (limits.markup_bytes and len(html.encode()) > limits.markup_bytes)
 
     messages: list[Outgoing] = []

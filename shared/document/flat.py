@@ -40,7 +40,7 @@ class Flat:
                 stays = self._has_placed_photos and block.kind in ("photo", "video", "animation")
                 self.files.append(FlatFile(block, EMPTY if stays else text, is_hidden))
                 return _styled(text, "italic") if stays else EMPTY
-            case tree.Paragraph(is_caption=True) if self.files:
+            case tree.Paragraph(is_caption=True) if self.files and not self.files[-1].caption:
                 self.files[-1] = replace(self.files[-1], caption=text)
                 return EMPTY
             case tree.Buttons() if not is_hidden:

@@ -15,6 +15,8 @@ READER_SESSION = "reader.session"
 """The reader's login, which is a secret."""
 READER_OFF = "reader.off"
 """With a chat's id: why the reader must not be believed there, or None."""
+CROSSPOSTS_RECOVERED = "crosspost.recovered"
+"""`recover` has run, so the channels may have crossposts that the database does not know."""
 
 
 def set_value(database: Database, name: str, value: Any = None) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import Executable, Select, bindparam, select, union_all
 
 from shared.core.language import _
 from shared.destinations.channel import channel_key
+from shared.destinations.messages import FoundMessage
 from shared.settings.crosspost import CrosspostRoute
 from shared.settings.root import Settings
 from shared.store.database import Session, lock_name
@@ -117,8 +118,20 @@ def digests_of(message: Message) -> list[str]:
     if text or not message.has_files:
         return [text_digest(text)]
     date = (message.forward_origin and message.forward_origin.date) or message.date
+    return _digests_near(text, date)
+
+
+def may_be_unanswered(session: Session, messenger: str, message: FoundMessage) -> bool:
+    """Whether it may be that of a request whose answer never came."""
+    sent = _without_receipt(message.receipt.chat_id, messenger)
+    digests = _digests_near(message.text.strip(), int(message.sent_at))
+    alike = sent.where(sent.selected_columns.text_digest.in_(digests))
+    return bool(session.scalar(select(alike.exists())))
+
+
+def _digests_near(text: str, date: int) -> list[str]:
     times = range(date - _LONGEST_SEND_SECONDS, date + _SPAN_SECONDS + 1, _SPAN_SECONDS)
-    return [sent_digest("", moment) for moment in times]
+    return [sent_digest(text, moment) for moment in times]
 
 
 def mirrored_posts(
@@ -194,8 +207,8 @@ def _crosspost(
     return None
 
 
-def _without_receipt(chat_id: Any) -> Select[str | None]:
-    ours = select(Piece.text_digest).filter_by(messenger=SERVICE, chat_id=chat_id)
+def _without_receipt(chat_id: Any, messenger: str = SERVICE) -> Select[str | None]:
+    ours = select(Piece.text_digest).filter_by(messenger=messenger, chat_id=chat_id)
     ours = ours.where((Piece.state == PieceState.UNANSWERED) | (Piece.state == PieceState.ASSUMED))
-    past = select(PastMessage.text_digest).filter_by(messenger=SERVICE, chat_id=chat_id)
+    past = select(PastMessage.text_digest).filter_by(messenger=messenger, chat_id=chat_id)
     return select(union_all(ours, past.filter_by(message_id=None)).subquery().c.text_digest)

@@ -28,6 +28,8 @@ class Arrival:
     """False for a message of an export, which has lost its nesting."""
     bot_id: int | None = None
     """Of the bot that received it, where that is known."""
+    is_new_post: bool = False
+    """It came as one, though it may have been edited before Telegram told of it."""
 
     @property
     def version(self) -> list[int]:
@@ -91,7 +93,8 @@ def read_arrival(update: Mapping[str, Any], bot_id: int | None = None) -> Arriva
         raise BadInputError(_("update_id must be a whole number"))
     edited = "edited_channel_post" in update or "edited_message" in update
     is_edit = edited or message.edit_date is not None
-    return Arrival(message, payload, is_edit, update_id, bot_id=bot_id)
+    is_new_post = not is_edit or "channel_post" in update or "message" in update
+    return Arrival(message, payload, is_edit, update_id, bot_id=bot_id, is_new_post=is_new_post)
 
 
 def _whole_number(value: object) -> int | None:

@@ -128,13 +128,16 @@ def _report_plan(relay: Relay, key: str, tally: Tally, shown: Sequence[Planned])
         say(f"  {counted(len(shown), 'post')} left out, which the channel seems to show already")
     if shown and not relay.database.dry_run:
         say("  `pressrelay list --state archive` has them, and `resolve ID --resend` sends one")
+    route = relay.settings.outgoing_routes[key]
+    if posts[Effect.CREATE] and not relay.settings.can_read(route.messenger):
+        say("  warning: pressrelay cannot read this channel. If it has some of them, give --since")
     _report_files(tally)
     _report_skipped(tally)
     left_out = {post.message_id for post in shown}
     plan = [
         p for p in tally.crossposts if p.effect is not Effect.NONE and p.message_id not in left_out
     ]
-    if plan and (route := relay.settings.outgoing_routes[key]).quiet_hours:
+    if plan and route.quiet_hours:
         say(f"  New posts wait in the quiet hours, {route.quiet_hours} ({route.timezone}).")
     return sorted(plan, key=lambda post: post.message_id)
 

@@ -25,7 +25,7 @@ _ONLY_ON_PURPOSE = ", and is never sent twice unless you use `pressrelay resolve
 _ADVICE = {
     "uncertain": "; it may have arrived, so look, and use `pressrelay resolve`",
     "held": "; use `pressrelay resolve`",
-    "pending": "; `pressrelay retry` sends it now",
+    "pending": "; `pressrelay retry` tries it now",
     "sending": "; wait for its answer",
     **dict.fromkeys(("sent", "retracted", "deleted"), _ONLY_ON_PURPOSE),
 }

@@ -6,6 +6,7 @@ from shared.core.errors import PressrelayError, UsageError
 from shared.core.reasons import ReasonCode
 from shared.core.wording import counted
 from shared.store.alarms import clear_alarms
+from shared.store.key_values import CROSSPOSTS_RECOVERED, set_value
 from shared.store.mirror.tables import PublicationState
 from shared.store.outbox.recovery import hold_unsent_crossposts
 from worker.announce.recover import recover_announcements
@@ -43,7 +44,11 @@ def run_recover(reporter: Reporter, new_sites: list[str]) -> None:
             _recover_site(relay, site, work, new_site=site in new_sites)
         except PressrelayError as error:
             reporter.fail(f"Site {site} was not recovered: {error}")
-    if held := hold_unsent_crossposts(relay.database):
+    with relay.database.transaction() as session:
+        held = hold_unsent_crossposts(session)
+    if relay.settings.crosspost:
+        set_value(relay.database, CROSSPOSTS_RECOVERED)
+    if held:
         say(
             f"{counted(held, 'waiting crosspost')} held: a restored database would not know of a "
             "later send. Look in the channel, and use `pressrelay resolve` with --sent or "

@@ -58,11 +58,15 @@ class Reporter:
             self._publication(row, sites.get(row.site))
 
     def deliver(self, rows: Collection[Delivery]) -> None:
+        self._deliver_now([row for row in rows if not row.is_crosspost])
+        self.crosspost([row.id for row in rows if row.is_crosspost])
+
+    def _deliver_now(self, rows: Collection[Delivery]) -> None:
         with stoppable("A running relay sends the rest."):
             outbox_of(self.relay).deliver_now(rows, self.delivery)
 
     def crosspost(self, ids: Collection[int]) -> None:
-        """Each in its turn, since no person has asked for one to pass the others."""
+        """Each in its turn, whoever asks."""
         rows = read_deliveries(self.relay.database, ids)
         for old in sorted(rows, key=lambda row: (row.published_at, row.post_id)):
             for row in read_deliveries(self.relay.database, [old.id]):
@@ -71,7 +75,7 @@ class Reporter:
                 elif row.due_at is None or self._turn(row):
                     self.delivery(row)
                 else:
-                    self.deliver([row])
+                    self._deliver_now([row])
 
     def crosspost_intention(self, row: Delivery, reason_to_skip: str | None) -> None:
         name = f"message {row.post_id} in {row.channel}"

@@ -11,6 +11,7 @@ from shared.settings.crosspost import CrosspostRoute
 from shared.settings.mirror import MirrorRoute
 from shared.settings.tables import IncomingRoute
 from shared.store.database import Database
+from shared.store.key_values import CROSSPOSTS_RECOVERED, get_value
 from shared.store.loop_guard import announced_message_ids, digests_of, unanswered_announcements
 from shared.store.mirror.imports import begin_import
 from shared.telegram.export.messages import Converted, Converter
@@ -146,6 +147,13 @@ class Importer:
             return ExportStore(
                 database, route, chat_id, self.import_id, status, Tally(), correct_dates
             )
+        is_blind = not (self.options.since or self.relay.settings.can_read(route.messenger))
+        if is_blind and get_value(database, CROSSPOSTS_RECOVERED):
+            self.report_failure(
+                f"{route.key} is left out: since `recover`, nothing says which posts its channel "
+                "has. Give --since to begin after them, or set up [telegram.reader]."
+            )
+            return None
         try:
             shown = self.shown[route.key] = ShownPosts(self.relay, route)
         except RemoteError as error:

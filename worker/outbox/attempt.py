@@ -89,7 +89,7 @@ class DeliveryAttempt:
         self.modified_at: float | None = None
         """What to store as the document's time of change."""
         self._channel = claim.channel
-        is_new = claim.row.is_to_send and not (claim.turn and claim.turn.is_for_twins)
+        is_new = claim.row.is_to_begin and not (claim.turn and claim.turn.is_for_twins)
         free_at = claim.channel.free_at(for_new_message=is_new)
         self._allowed_at = time.monotonic() + free_at - claim.claimed_at
         self._source_answered = False

@@ -238,7 +238,9 @@ class Send:
         else:
             row.pieces.pop()
         if locked.channel.lease_token == self.attempt.lease.token:
-            locked.channel.not_before = locked.channel.interval_until = locked.now
+            locked.channel.not_before = locked.now
+            if claimed.is_to_begin:
+                locked.channel.interval_until = locked.now
 
     def _not_sent(self, locked: Locked, error: RemoteError) -> None:
         attempt, row, channel = self.attempt, locked.row, locked.channel

@@ -131,7 +131,7 @@ def _quiet_hours(route: OutgoingRoute) -> CheckResult:
         route=route.key,
         hours=str(route.quiet_hours),
         zone=str(route.timezone),
-        time=f"{datetime.now(route.timezone):%H:%M}",
+        time=datetime.now(route.timezone).strftime("%H:%M"),
     )
     if "timezone" in route.model_fields_set:
         return ok(text)

@@ -65,6 +65,7 @@ class TelegramDestination(Destination[TelegramClient], Editable, Deletable, Find
         caption_length=1024,
         tags=(*COMMON_TAGS, "strike", "tg-emoji", "tg-spoiler"),
         markup_bytes=32_768,
+        most_tags=100,
         styles=COMMON_STYLES | _OWN_STYLES,
         files=_file_limits(50 * _MIB),
         album_size=10,

@@ -45,20 +45,17 @@ def crosspost_part(
     row, use = find_crosspost(session, route, part)
     now, message = clock(session), arrival.message
     if row is None:
-        session.add(row := Delivery(**crosspost_values(route, message, now)))
+        session.add(row := Delivery(**crosspost_values(route, message, now), new_at=now))
         # A reaction comes as an edit too, and must not bring an old post to the channel's end.
         # Nor one that went out before the database was lost or restored.
-        if arrival.is_edit:
+        if not arrival.is_new_post:
             row.become(DeliveryState.ARCHIVE, now, _ONLY_EDITED)
             row.is_archive = True
-        elif held_for:
-            row.become(DeliveryState.HELD, now, held_for)
         else:
-            row.become(DeliveryState.PENDING, now, due_at=now)
+            _admit(row, now, held_for)
         session.flush()
-    elif row.state == DeliveryState.ARCHIVE and _is_new(row, arrival, now) and not held_for:
-        row.become(DeliveryState.PENDING, now, due_at=now)
-        row.is_archive = False
+    elif row.state == DeliveryState.ARCHIVE and _is_new(row, arrival, now):
+        _admit(row, now, held_for)
     elif use and use.revision == part.revision:
         return Stored(row, changed=False)
     row.route = route.key
@@ -178,7 +175,16 @@ def take_up_change(session: Session, route: CrosspostRoute, row: Delivery, now: 
 
 def _is_new(row: Delivery, arrival: Arrival, now: float) -> bool:
     """The message itself may come after its edit, or after an export that holds it."""
-    return not arrival.is_edit and row.published_at > now - ARCHIVE_AGE_SECONDS
+    is_due = row.reason == _ONLY_EDITED or row.published_at > now - ARCHIVE_AGE_SECONDS
+    return arrival.is_new_post and is_due
+
+
+def _admit(row: Delivery, now: float, held_for: str | None) -> None:
+    row.is_archive = False
+    if held_for:
+        row.become(DeliveryState.HELD, now, held_for)
+    else:
+        row.become(DeliveryState.PENDING, now, due_at=now)
 
 
 def _gather_album(

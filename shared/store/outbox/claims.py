@@ -16,7 +16,7 @@ from shared.store.database import Database, Session, clock, lock_name
 from shared.store.leases import Lease
 from shared.store.outbox.feeds import feed_states, lock_feeds, unlisted_types
 from shared.store.outbox.tables import Channel, Delivery, DeliveryState
-from shared.store.outbox.turns import Turn, next_turn
+from shared.store.outbox.turns import HAS_BEGUN, Turn, next_turn
 from shared.store.tables import RouteState
 
 MOMENT_SECONDS = 0.25
@@ -87,8 +87,8 @@ def claim_next(database: Database, settings: Settings, key: str) -> DeliveryClai
         sends_at = channel.interval_until - MOMENT_SECONDS
         work: list[tuple[int, Turn]] = []
         for route in (route for route in routes if route.key in opens_at):
-            if turn := next_turn(session, route, now):
-                work.append((1, turn._replace(at=max(turn.at, opens_at[route.key], sends_at))))
+            if turn := next_turn(session, route, now, sends_at):
+                work.append((1, turn._replace(at=max(turn.at, opens_at[route.key]))))
             if turn := _next_other(session, route):
                 rank = 0 if route.sends_whole else 2
                 work.append((rank, turn._replace(at=max(turn.at, opens_at[route.key]))))
@@ -116,8 +116,7 @@ def claim_one(
             return None
         route = settings.outgoing_routes[row.route]
         may_be_urgent = route.has_urgent_posts and not row.is_routine
-        is_new = row.is_to_send and not row.shown
-        if is_new and not may_be_urgent and (quiet := route.quiet_until(now) - now):
+        if row.is_to_begin and not may_be_urgent and (quiet := route.quiet_until(now) - now):
             return Wait(quiet)
         channel.retry_at = 0
         return _claim(database, settings, channel, row, now)
@@ -129,7 +128,7 @@ def channels_with_work(database: Database, settings: Settings, ahead: float) -> 
         now = clock(session)
         soon = now + ahead
         query = union(
-            select(Delivery.route, _IS_SEND).where(Delivery.due_at <= soon),
+            select(Delivery.route, _IS_SEND & ~HAS_BEGUN).where(Delivery.due_at <= soon),
             select(Delivery.route, false()).where(Delivery.twin_due_at.between(now - _DAY, soon)),
         )
         due: Sequence[Any] = session.execute(query).all()
@@ -186,7 +185,7 @@ def _claim(
     now: float,
     turn: Turn | None = None,
 ) -> DeliveryClaim | Wait:
-    free_at = channel.free_at(for_new_message=row.is_to_send and not (turn and turn.is_for_twins))
+    free_at = channel.free_at(for_new_message=row.is_to_begin and not (turn and turn.is_for_twins))
     wait = max(free_at - MOMENT_SECONDS, channel.retry_at) - now
     if wait > 0:
         return Wait(wait)

@@ -1,11 +1,11 @@
 """Queries on a whole site's announcements, and on all crossposts, for `recover`."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 
 from shared.core.errors import PressrelayError
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
-from shared.store.database import Database, Session, clock
+from shared.store.database import Session, clock
 from shared.store.outbox.feeds import feed_states, lock_feeds
 from shared.store.outbox.tables import Delivery, DeliveryState, Notice, SitePoll
 
@@ -30,20 +30,23 @@ def begin_again(session: Session, site: str) -> None:
     session.execute(delete(Notice).filter_by(site=site))
 
 
-def hold_unsent_crossposts(database: Database) -> int:
+def hold_unsent_crossposts(session: Session, *which: ColumnElement[bool]) -> int:
     """What waits in a backup may have gone out since. Returns how many it held."""
     error = PressrelayError(
         _("it may have been sent after the database's backup"), ReasonCode.MAYBE_SENT
     )
-    waiting = (
-        select(Delivery).filter_by(state=DeliveryState.PENDING).where(Delivery.from_chat_id != 0)
-    )
-    with database.transaction() as session:
-        feeds = lock_feeds(session, session.scalars(waiting.with_only_columns(Delivery.route)))
-        rows, now = session.scalars(waiting.where(Delivery.route.in_(feeds))).all(), clock(session)
-        for row in rows:
-            row.become(DeliveryState.HELD, now, error)
-        return len(rows)
+    waiting = select(Delivery).filter_by(state=DeliveryState.PENDING)
+    waiting = waiting.where(Delivery.from_chat_id != 0, *which)
+    feeds = lock_feeds(session, session.scalars(waiting.with_only_columns(Delivery.route)))
+    rows, now = session.scalars(waiting.where(Delivery.route.in_(feeds))).all(), clock(session)
+    for row in rows:
+        row.become(DeliveryState.HELD, now, error)
+    return len(rows)
+
+
+def hold_crossposts_from_before(session: Session, route: str, moment: float) -> None:
+    """But for those on which a person has decided."""
+    hold_unsent_crossposts(session, Delivery.route == route, Delivery.new_at < moment)
 
 
 def _routes(session: Session, site: str) -> list[str]:

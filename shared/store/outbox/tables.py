@@ -165,7 +165,7 @@ class Delivery(Stateful, Failing):
 
     is_archive: Mapped[bool] = mapped_column(default=False)
     new_at: Mapped[float | None]
-    """When it was found as new. None once a person has decided, so no flood holds it."""
+    """When it was found as new. None once a person has decided, so no doubt holds it."""
     due_at: Mapped[float | None]
     """When to send it, to sync one that is sent, or to settle one that is uncertain."""
     rate_limits: Mapped[int] = mapped_column(default=0)
@@ -321,6 +321,11 @@ class Delivery(Stateful, Failing):
     def is_to_send(self) -> bool:
         """An attempt brings a new message, and does not settle or change an earlier one."""
         return self.state not in (DeliveryState.SENT, DeliveryState.UNCERTAIN)
+
+    @property
+    def is_to_begin(self) -> bool:
+        """Quiet hours and the interval hold back only a document of which readers have nothing."""
+        return self.is_to_send and not self.shown
 
     def piece(self, piece_id: int) -> Piece:
         return next(piece for piece in self.pieces if piece.id == piece_id)

@@ -11,7 +11,7 @@ from shared.store.outbox.tables import Delivery, DeliveryState
 
 _FRONT = 50
 """How far into the queue a post that has begun is looked for."""
-_HAS_BEGUN = Delivery.pieces.any(
+HAS_BEGUN = Delivery.pieces.any(
     (Piece.generation == Delivery.generation)
     & Piece.state.in_((PieceState.SENT, PieceState.ASSUMED))
 )
@@ -22,7 +22,7 @@ _PENDING = select(
     Delivery.post_id,
     Delivery.is_routine,
     Delivery.sent_at,
-    _HAS_BEGUN.label("has_begun"),
+    HAS_BEGUN.label("has_begun"),
 ).where(Delivery.state == DeliveryState.PENDING, Delivery.due_at.is_not(None))
 
 
@@ -37,8 +37,10 @@ class Turn(NamedTuple):
     """Only its channel is to be looked at, for the message of an earlier request."""
 
 
-def next_turn(session: Session, route: OutgoingRoute, now: float) -> Turn | None:
-    """A document that has begun is finished, in quiet hours too."""
+def next_turn(
+    session: Session, route: OutgoingRoute, now: float, interval_until: float = 0
+) -> Turn | None:
+    """A document that has begun is finished, in quiet hours and within the interval too."""
     pending = _PENDING.where(Delivery.route == route.key)
     if (row := _first(session, route, pending, now)) is None:
         return None
@@ -46,6 +48,7 @@ def next_turn(session: Session, route: OutgoingRoute, now: float) -> Turn | None
     at = max(row.due_at, not_before)
     if row.has_begun:
         return _turn(row, at)
+    at, not_before = max(at, interval_until), max(not_before, interval_until)
     usual = _turn(row, route.quiet_until(at))
     if route.has_urgent_posts and (row.is_routine or usual.at > at):
         unjudged = _first(session, route, pending.where(~Delivery.is_routine), now)

@@ -70,7 +70,7 @@ def read_files(attached: Attached, source: RoutedMessage) -> Iterator[Block]:
         if file is None:
             continue
         media = _media(kind, file, source)
-        if _WEB_PAGE.search(media.file.name):
+        if _WEB_PAGE.search(media.file.name) and not source.rules.keeps_typed_layout:
             link = Text.of(f"{media.file.title} · ") + source.link("open")
             yield Card(children=(Paragraph(link, is_note=True),))
         else:

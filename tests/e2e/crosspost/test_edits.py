@@ -193,3 +193,26 @@ def test_an_earlier_posts_new_message_does_not_part_a_post(
     rule.release()
     relay.settle()
     assert [text[0] for text in texts(max_channel)] == ["a", "b", "b", "a"]
+
+
+@pytest.mark.parametrize("is_one_update", [False, True])
+def test_a_new_post_goes_though_its_edit_comes_first_or_with_it(
+    relay, channel, telegram, max_channel, is_one_update
+):
+    post = channel.post("Frist", queue=False)
+    edit = channel.edit(post, "First", queue=False)
+    for update in [{"channel_post": message_of(edit)}] if is_one_update else [edit, post]:
+        telegram.push(update)
+    relay.route(max_channel)
+    relay.settle()
+    assert texts(max_channel) == ["First"]
+
+
+def test_the_rest_of_an_edit_does_not_wait_for_the_interval(relay, channel, max_channel):
+    update = channel.post("Short")
+    relay.route(max_channel, interval_seconds=3600)
+    max_channel.wait_for_messages(1)
+    channel.post("Next")
+    channel.edit(update, text := essay(5, 816))
+    time.sleep(10)
+    assert words(*texts(max_channel)) == words(text)

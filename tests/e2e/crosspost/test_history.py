@@ -205,3 +205,16 @@ def test_the_reader_gives_the_history_too(relay, channel, telegram, mtproto, tar
         relay.command("import", "--from-channel", "--crosspost")
         assert words(*texts(target)) == ["Album", "Next"]
     assert files(target) == [telegram.file_of(update).read_bytes() for update in album]
+
+
+@pytest.mark.quick
+def test_after_recover_a_channel_that_nobody_reads_needs_a_date(relay, send, history, copy_channel):
+    history.post("One")
+    assert "cannot read" in send(copy_channel, "--dry-run")
+    send(copy_channel)
+    relay.lose_database()
+    relay.command("recover")
+    later = history.post("Two", after=10 * 24 * 3600)
+    assert "Give --since" in send(copy_channel, code=1)
+    send(copy_channel, "--since", later["date"][:8] + "05")
+    assert texts(copy_channel) == ["One", "Two"]

@@ -94,3 +94,45 @@ def test_recover_holds_what_waited_in_the_backup(relay, channel, max_channel):
     assert relay.list()[0]["state"] == "held"
     relay.command("resolve", "--held", "--route", "crosspost", "--sent")
     assert (relay.list()[0]["state"], texts(max_channel)) == ("sent", ["One"])
+
+
+def back_up_with_posts_waiting(relay, channel, max_channel, *posts):
+    relay.configure(crosspost=[crosspost(channel, max_channel)])
+    relay.command("pause", "--all")
+    relay.submit(list(posts), code=1)
+    relay.command("resume", "--all")
+    return relay.backup()
+
+
+@pytest.mark.parametrize("caption", ["One\nIts words", None])
+def test_a_restored_database_repeats_nothing_without_recover(relay, channel, max_channel, caption):
+    posts = channel.photo(caption, queue=False), channel.post("Two", queue=False)
+    backup = back_up_with_posts_waiting(relay, channel, max_channel, *posts)
+    channel.edit(posts[1], "Two, in other words")
+    relay.command("run", "--once")
+    before = texts(max_channel)
+    relay.restore(backup)
+
+    channel.post("Three")
+    relay.command("run", "--once")
+    assert texts(max_channel) == [*before, "Three"]
+    assert [item["id"] for item in relay.list("held")] == ["a1", "a2"]
+    relay.command("resolve", "a1", "--resend")
+    assert texts(max_channel) == [*before, "Three", before[0]]
+
+
+def test_a_restart_holds_no_post_for_other_messages(
+    relay, channel, max_api, max_proxy, max_channel
+):
+    posts = [channel.photo(text, queue=False) for text in ("Same", "Same", None, None)]
+    back_up_with_posts_waiting(relay, channel, max_channel, *posts)
+    max_api.post_as_person(max_channel, "Only here")
+
+    def refuse_the_search(_):
+        max_proxy.on("GET", "/messages").answer(400, {"code": "no", "message": "No"})
+
+    for skip in (0, 1):
+        max_proxy.on("POST", "/messages", skip=skip).after(refuse_the_search).drop_reply()
+    relay.start()
+    relay.settle()
+    assert [item["state"] for item in relay.list()] == ["uncertain", "sent"] * 2

@@ -186,3 +186,14 @@ def test_an_outage_at_the_start_of_quiet_hours_raises_no_alert(
     relay.configure(crosspost=[route])
     relay.command("run", "--once")
     assert "Posts to MAX" in texts(alerts)[0]
+
+
+@pytest.mark.parametrize("command", [["retry"], ["resolve", "--resend"]])
+def test_no_command_sends_a_post_before_an_earlier_one(relay, channel, max_channel, command):
+    relay.configure(crosspost=[crosspost(channel, max_channel)])
+    relay.command("pause", "--all")
+    relay.submit([channel.post(text, queue=False) for text in ("One", "Two")], code=1)
+    relay.command("resume", "--all")
+    assert "waits for an earlier post, a1" in relay.command(*command, "a2").output
+    relay.command(*command, "a2", "a1")
+    assert texts(max_channel) == ["One", "Two"]

@@ -218,3 +218,24 @@ def test_filters_and_text_rules_apply(relay, channel, max_channel):
     relay.settle()
     assert texts(max_channel) == ["News from MAX"]
     assert "#ad" in relay.list("skipped")[0]["reason"]
+
+
+def test_a_web_page_arrives_as_a_file_and_each_caption_stays(relay, channel, telegram, target):
+    names = "terms.pdf", "logo.svg"
+    album = channel.album(None, [channel.attachment("document", file_name=n) for n in names])
+    for update, name in zip(album, names, strict=True):
+        channel.edit(update, f"About {name}")
+    relay.route(target)
+    relay.settle()
+    assert [word for word in words(*texts(target)) if word in names] == list(names)
+    assert files(target) == [telegram.file_of(update).read_bytes() for update in album]
+
+
+def test_no_card_gives_a_spoiler_away(relay, channel, target):
+    link = '<a href="https://example.org/bob">Bob</a>'
+    channel.post(f"It was {link}")
+    channel.post(f"It was <tg-spoiler>{link}</tg-spoiler>, says https://example.org/news")
+    relay.route(target)
+    relay.settle()
+    key = "link_preview_options" if hasattr(target, "username") else "disable_link_preview"
+    assert [bool(getattr(message, key)) for message in target.received] == [False, True]

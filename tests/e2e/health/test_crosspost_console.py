@@ -54,7 +54,9 @@ def test_a_client_sees_and_acts_on_its_own_crossposts_alone(agency, telegram, ch
         assert page.status_code == 200
         assert "zebra" not in page.text.lower()
         assert str(zebra.id) not in page.text
+        assert "Announcement" not in page.text
     assert "Crosspost ·" in see("").text
+    assert "<h1>Crossposts</h1>" in see("announcements").text
     for link in ("https://t.me/the_channel/3", f"https://t.me/c/{str(channel.id)[4:]}/3"):
         assert ids_in(see("announcements", q=link)) == ["a2"]
     page = see("item", id="a1").text

@@ -86,3 +86,10 @@ def test_it_cuts_where_that_hurts_least(text, pieces):
 def test_a_paragraph_that_is_too_long_for_a_caption_follows_whole():
     messages = split(document(Text.of("word " * 30), ["photo"]), small("telegram"), Layout())
     assert [message.plain for message in messages] == ["", ("word " * 30).strip()]
+
+
+def test_no_spoiler_is_among_the_formats_that_telegram_would_drop():
+    bold, hidden = (Format(frozenset([style])) for style in ("bold", "spoiler"))
+    text = Text.join([Text.of("a", bold)] * 120 + [Text.of(SECRET, hidden)], "\n")
+    messages = split(document(text), DESTINATIONS["telegram"].limits, Layout())
+    assert [len(parse_html(message.html)[1]) for message in messages] == [100, 21]

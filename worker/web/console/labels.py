@@ -1,8 +1,11 @@
 """The console's words for states, actions and times."""
 
+from collections.abc import Sequence
+
 from shared.core.language import _, joined, ngettext, pgettext
 from shared.core.reasons import ReasonCode
 from shared.core.wording import span
+from shared.settings.root import Settings
 from shared.store.health.lists import Item
 from shared.store.outbox.tables import Delivery
 
@@ -126,6 +129,14 @@ _ERROR_TITLES = {
 }
 
 
+def headings(settings: Settings) -> dict[str, str]:
+    """Crossposts are listed with the announcements."""
+    if not settings.crosspost:
+        return HEADINGS
+    name = _("Announcements and crossposts") if settings.announce else _("Crossposts")
+    return HEADINGS | {"announcement": name}
+
+
 def tone(state: str) -> str:
     return next((name for name, states in _TONES.items() if state in states), "plain")
 
@@ -171,9 +182,9 @@ def action_names(row: Item) -> dict[str, str]:
     )
 
 
-def deed(action: str, kind: str, count: int, *, is_retraction: bool) -> str:
+def deed(action: str, rows: Sequence[Item], *, is_retraction: bool) -> str:
     """What a confirmation asks about."""
-    items = counted_items(kind, count)
+    items = _counted(rows)
     deeds = {
         "accept": _("Accept {items}", items=items),
         "follow": _("Follow the deletion: {items}", items=items),
@@ -195,10 +206,10 @@ def deed(action: str, kind: str, count: int, *, is_retraction: bool) -> str:
     return deeds[action]
 
 
-def counted_items(kind: str, count: int) -> str:
-    if kind == "publication":
-        return ngettext("{count} post", "{count} posts", count)
-    return ngettext("{count} announcement", "{count} announcements", count)
+def _counted(rows: Sequence[Item]) -> str:
+    if any(isinstance(row, Delivery) and not row.is_crosspost for row in rows):
+        return ngettext("{count} announcement", "{count} announcements", len(rows))
+    return ngettext("{count} post", "{count} posts", len(rows))
 
 
 def result(action: str, changed: int, passed: int) -> str | None:

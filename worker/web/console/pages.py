@@ -42,7 +42,7 @@ _ZONE_COOKIE = "pressrelay_zone"
 _FILE_TYPES = {"console.css": "text/css", "console.js": "text/javascript"}
 _LONGEST_FIELD = 300
 _ONE_TIME_FIELDS = ("done", "changed", "passed")
-_FRAME = ("visitor", "client", "has_clients")
+_FRAME = ("visitor", "client", "has_clients", "headings")
 
 
 class PageRequest:
@@ -60,7 +60,7 @@ class PageRequest:
             self.relay = client_view(whole, self.client)
         else:
             raise HTTPException(404, NO_SUCH_PAGE)
-        http.state.client = self.client
+        http.state.client, http.state.headings = self.client, labels.headings(self.relay.settings)
         self.seen_at = 0.0
         """Of a POST: when the page with its form was made."""
         if http.method == "POST":
