@@ -13,6 +13,7 @@ from shared.store.inbox.crossposts import (
     note_part,
     take_up_change,
 )
+from shared.store.inbox.parts import with_their_albums
 from shared.store.outbox.crossposts import is_wanted
 from shared.store.outbox.deliveries import UNFINISHED
 from shared.store.outbox.tables import Delivery, DeliveryState
@@ -35,8 +36,9 @@ class CrosspostStore:
 
     def store(self, candidates: Sequence[Candidate]) -> None:
         """One transaction. No message may be among the candidates twice."""
-        ids = [item.id for candidate in candidates for item in candidate.items]
+        messages = [message for candidate in candidates for message in candidate.messages]
         with self.database.transaction() as session:
+            ids = with_their_albums(session, self.chat_id, messages)
             known = lock_crossposts(session, self.route, self.chat_id, ids)
             owners = {number: use.delivery_id for number, use in known.uses.items()}
             for candidate in candidates:

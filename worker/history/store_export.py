@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from shared.core.reasons import ReasonCode
 from shared.settings.mirror import MirrorRoute
 from shared.store.database import Database
-from shared.store.inbox.parts import (
-    new_publication,
-)
+from shared.store.inbox.parts import new_publication, with_their_albums
 from shared.store.inbox.tables import Part
 from shared.store.mirror.imports import Known, add_parts, lock_known
 from shared.store.mirror.tables import Publication, PublicationState, RequestedAction
@@ -44,8 +42,9 @@ class ExportStore:
 
     def store(self, candidates: Sequence[Candidate]) -> None:
         """One transaction. No message may be among the candidates twice."""
-        ids = [item.id for candidate in candidates for item in candidate.items]
+        messages = [message for candidate in candidates for message in candidate.messages]
         with self.database.transaction() as session:
+            ids = with_their_albums(session, self.chat_id, messages)
             batch = _Batch(self, lock_known(session, self.route.site, self.chat_id, ids))
             for candidate in candidates:
                 batch.take(candidate)
@@ -99,7 +98,11 @@ class _Batch:
             row.is_unseen_edit, changed = False, changed or row.post_id is None
         if row.requested == RequestedAction.RETIRE or row.state == PublicationState.REMOVED:
             removed = "A person has removed its post from the site."
-            self._skip(candidate, (row.state == PublicationState.SKIPPED and row.reason) or removed)
+            has_reason = (
+                row.state == PublicationState.SKIPPED
+                or row.reason_code == ReasonCode.MESSAGE_DELETED
+            )
+            self._skip(candidate, (has_reason and row.reason) or removed)
         elif row.requested == RequestedAction.UNDO or row.state == PublicationState.SKIPPED:
             # The export may show only a part of the album, or an older text than is stored.
             stored = [parse_message(part.payload) for part in self.known.parts_of[row.id]]

@@ -19,6 +19,10 @@ def by_owner(
 ) -> Iterator[tuple[int | None, list[Converted]]]:
     """A stored message stays with its post, whatever album it seems to be in now."""
     owners = [owner_of.get(item.id) for item in items]
+    if (album := items[0].arrival.message.media_group_id) and not any(owners):
+        # The parts that its post was made of may have been deleted.
+        same = (n for n, parts in parts_of.items() if album in (p.media_group_id for p in parts))
+        owners = [next(same, None)] * len(items)
     for step, places in ((-1, range(1, len(items))), (1, range(len(items) - 2, -1, -1))):
         for place in places:
             neighbour = owners[place + step]

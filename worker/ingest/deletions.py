@@ -119,8 +119,10 @@ class _Check:
         if not state.is_admin:
             detail = _("the reader is not an administrator of the chat")
             raise RemoteError(detail, ReasonCode.READER_SHUT_OUT, service=TELEGRAM)
-        if state.auto_delete_seconds:
+        # A timer that is gone may have lasted until a moment ago.
+        if state.auto_delete_seconds or self._memory.get("has_timer"):
             self._memory["timer_at"] = self._now
+        self._memory["has_timer"] = bool(state.auto_delete_seconds)
         return state
 
     def _witnesses(self, asked: Collection[int], empty: Collection[int]) -> Mapping[int, Answer]:
@@ -158,6 +160,7 @@ class _Check:
             return _("its message is gone from Telegram, perhaps by the chat's auto-delete timer")
         if is_many:
             return _("its message is gone from Telegram, along with many others")
-        if is_oldest and date < self._now - _VERY_OLD_SECONDS:
+        # What only an export had may be from before the reader joined.
+        if is_oldest and (date < self._now - _VERY_OLD_SECONDS or not part.is_live):
             return _("its message is gone from Telegram, or too old for the reader to reach")
         return None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import ColumnElement, Select, select, update
 
 from shared.core.errors import PressrelayError
 from shared.core.reasons import ReasonCode
@@ -24,6 +24,15 @@ _NOT_ON_SITE = (
     PublicationState.UNDONE,
 )
 _NOT_IN_CHANNEL = (DeliveryState.ARCHIVE, DeliveryState.SKIPPED, *TAKEN_BACK)
+_LAST_ID = 2**31 - 1
+_POST_IS_HELD = Publication.reason_code.is_not_distinct_from(ReasonCode.DELETION_HELD)
+_COPY_IS_HELD = Delivery.reason_code.is_not_distinct_from(ReasonCode.RETRACTION_HELD)
+
+
+def _is_open(use: type[PartUse | DeliveryPart]) -> ColumnElement[bool]:
+    """Nothing is decided of it. An undo, or an edit under way, may have ended its hold."""
+    is_held = _POST_IS_HELD if use is PartUse else _COPY_IS_HELD
+    return use.deletion.is_(None) | ((use.deletion == Deletion.HELD) & ~is_held)
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,9 @@ class Watched:
         ids: set[int] = set()
         pairs: tuple[tuple[Any, Any], ...] = ((self.posts, PartUse), (self.copies, DeliveryPart))
         for query, use in pairs:
-            query = query.with_only_columns(use.message_id).where(use.deletion.is_(None))
+            query = query.with_only_columns(use.message_id).where(_is_open(use))
+            # An export gives negative ids to what a supergroup had while it was a plain group.
+            query = query.where(use.message_id.between(1, _LAST_ID))
             query = query if below is None else query.where(use.message_id < below)
             query = query if among is None else query.where(use.message_id.in_(among))
             ids.update(
@@ -69,8 +80,7 @@ class Watched:
         return session.scalars(missing.where(Part.message_id.in_(ids))).all() if ids else ()
 
     def has_held(self, session: Session) -> bool:
-        posts = self.posts.where(PartUse.deletion == Deletion.HELD)
-        copies = self.copies.where(DeliveryPart.deletion == Deletion.HELD)
+        posts, copies = self.posts.where(_POST_IS_HELD), self.copies.where(_COPY_IS_HELD)
         return any(session.scalar(select(query.exists())) for query in (posts, copies))
 
 
@@ -93,7 +103,7 @@ def follow(
     changed: list[Publication | Delivery] = []
     with database.transaction() as session:
         lock_chat(session, watched.chat_id)
-        posts = watched.posts.where(PartUse.message_id.in_(message_ids), PartUse.deletion.is_(None))
+        posts = watched.posts.where(PartUse.message_id.in_(message_ids), _is_open(PartUse))
         uses = session.scalars(posts).all()
         rows = select(Publication).where(Publication.id.in_([use.publication_id for use in uses]))
         for row in session.scalars(rows.order_by(Publication.id).with_for_update()).all():
@@ -106,7 +116,7 @@ def follow(
                 settle_post(session, row, Deletion.GONE, clock(session))
             changed.append(row)
         copies = watched.copies.where(
-            DeliveryPart.message_id.in_(message_ids), DeliveryPart.deletion.is_(None)
+            DeliveryPart.message_id.in_(message_ids), _is_open(DeliveryPart)
         )
         ids = session.scalars(copies.with_only_columns(DeliveryPart.delivery_id)).all()
         for copy in locked_deliveries(session, ids)[0]:
@@ -134,9 +144,9 @@ def bring_back_post(session: Session, row: Publication) -> None:
     """A person says that its messages are to be shown, whatever Telegram says of them."""
     uses = session.scalars(select(PartUse).filter_by(publication_id=row.id)).all()
     deleted = [use for use in uses if use.deletion in (Deletion.HELD, Deletion.GONE)]
-    if row.requested == RequestedAction.RETIRE and {use.deletion for use in uses} == {
-        Deletion.GONE
-    }:
+    is_followed = {use.deletion for use in uses} == {Deletion.GONE}
+    # Until its post has left, a retry is one of moving it to the trash.
+    if is_followed and row.requested == RequestedAction.RETIRE and row.state in _NOT_ON_SITE:
         row.requested, row.reason = RequestedAction.RESTORE, None
         row.state = row.progress if row.state == PublicationState.RETIRED else row.state
     elif row.reason_code != ReasonCode.DELETION_HELD:
@@ -172,7 +182,7 @@ def _follow_in_copy(
 ) -> bool:
     now = clock(session)
     is_seen = bool(row.standing or row.unanswered)
-    if is_seen and doubt and row.state != DeliveryState.SENT and not row.is_retraction_held:
+    if is_seen and doubt and row.state not in (DeliveryState.SENT, DeliveryState.HELD):
         # It cannot be held until it is sent or settled, so a later check decides.
         return False
     for use in uses_of(row):

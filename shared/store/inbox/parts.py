@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
@@ -92,6 +92,16 @@ def replace_part(part: Part, arrival: Arrival) -> None:
     # A reaction comes as an edit too.
     part.revision += _content(part.payload) != _content(arrival.payload)
     fill_part(part, arrival)
+
+
+def with_their_albums(session: Session, chat_id: int, messages: Collection[Message]) -> set[int]:
+    """Their ids, and those of their albums' stored parts, which the chat may no longer have."""
+    ids = {message.message_id for message in messages}
+    if albums := {message.media_group_id for message in messages if message.media_group_id}:
+        lock_chat(session, chat_id)
+        stored = select(Part.message_id).filter_by(chat_id=chat_id)
+        ids.update(session.scalars(stored.where(Part.media_group_id.in_(albums))))
+    return ids
 
 
 def is_used(session: Session, site: str, chat_id: int, message_id: int) -> bool:

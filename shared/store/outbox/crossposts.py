@@ -55,7 +55,10 @@ def messages_in(parts: Sequence[Part]) -> list[Message]:
 
 
 def is_wanted(session: Session, route: CrosspostRoute, row: Delivery) -> bool:
-    return Verbatim(messages_in(parts_of(session, row)), route).reason_to_skip() is None
+    parts = parts_of(session, row)
+    if row.is_cleared_to_retract and len(gone_ids(session, row)) == len(parts):
+        return False
+    return Verbatim(messages_in(parts), route).reason_to_skip() is None
 
 
 def select_crossposts(

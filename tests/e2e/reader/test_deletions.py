@@ -5,41 +5,24 @@ import time
 import pytest
 
 from tests.helpers.announce import route_to, start_announcing
-from tests.helpers.crosspost import crosspost, files, texts
+from tests.helpers.crosspost import crosspost, files, quiet_for, texts
+from tests.helpers.reader import CHECKS, follow_deletions, public, published
 from tests.stand import media
 from tests.stand.waiting import wait_until
 
 pytestmark = pytest.mark.quick
 
-CHECKS = 4
-"""Seconds in which several checks run."""
-
 
 @pytest.fixture
 def relay(relay, mtproto, channel, max_api, max_channel):
-    relay.configure(
-        worker={"deletion_check_seconds": 0.5},
-        crosspost=[crosspost(channel, max_channel, follow_deletions=True, retract=False)],
-    )
-    relay.configure_mirror(follow_deletions=True)
-    return relay
-
-
-def published(relay, channel, count):
-    updates = [channel.post(f"Post {number}") for number in range(count)]
-    relay.start()
-    relay.settle()
-    return updates
-
-
-def public(wordpress):
-    return sorted(post.title for post in wordpress.posts("publish"))
+    return follow_deletions(relay, channel, max_channel)
 
 
 def test_the_post_and_all_its_messages_go_and_retry_brings_them_back(
-    relay, channel, telegram, wordpress, max_channel
+    relay, channel, telegram, wordpress, max_channel, database_url
 ):
     news = telegram.add_chat("news")
+    relay.command("migrate")
     start_announcing(relay, route_to(news), mirror=relay.settings["mirror"])
     channel.post("Stays")
     deleted = channel.photo("Goes")
@@ -123,8 +106,8 @@ def test_many_at_once_or_under_a_timer_wait_for_a_person(
     mtproto.seat(channel).auto_delete_seconds = 86400 if count == 1 else None
     for update in updates[:count]:
         channel.delete(update)
-    wait_until(lambda: len(relay.list("held")) == 2 * count)
-    assert all(cause in item["reason"] for item in relay.list("held"))
+    wait_until(lambda: relay.logs().count("telegram.deleted") == 2 * count)
+    assert [cause in item["reason"] for item in relay.list("held")] == [True] * 2 * count
     assert len(public(wordpress)) == len(max_channel.visible) == count + 1
 
     relay.command("resolve", "--held", decision)
@@ -143,18 +126,22 @@ def test_only_the_routes_that_ask_follow(relay, channel, wordpress, max_channel)
 
 
 @pytest.mark.slow
-def test_old_messages_are_checked_seldom_within_the_budget(relay, channel, mtproto, max_channel):
+def test_old_messages_are_checked_seldom_within_the_budget(
+    relay, channel, telegram, mtproto, max_channel
+):
     relay.configure(mirror=None)
-    updates = published(relay, channel, 0)
-    updates += (channel.post(f"Post {number}") for number in range(700))
-    wait_until(lambda: len(max_channel.received) == 700, timeout=600)
+    [oldest] = published(relay, channel, 1)
+    # The others wait, since sending them would take most of the test's time.
+    relay.configure(crosspost=[relay.settings["crosspost"][0] | quiet_for(60)[0]])
+    relay.command("reload")
+    telegram.wait_confirmed(*[channel.post(f"Post {number}") for number in range(1, 700)])
     mtproto.calls.clear()
     wait_until(lambda: len(mtproto.called("GetFullChannel")) > 6)
     pages = [[each.id for each in call.id] for call in mtproto.called("GetMessages")][:12]
     assert len(mtproto.called("GetMessages")) <= 2 * len(mtproto.called("GetFullChannel")) + 2
     assert (sum(700 in page for page in pages), sum(1 in page for page in pages)) == (6, 2)
 
-    channel.delete(updates[0])
+    channel.delete(oldest)
     wait_until(lambda: max_channel.received[0].deleted)
 
 
