@@ -124,6 +124,8 @@ class FoundMessage:
     """Those in its text. None where every announcement has a button."""
     uploads: tuple[str | None, ...] = ()
     """For each of its files, what `prepare` would have noted of it, or the file's key."""
+    is_understood: bool = True
+    """If not, only its id is known, and it may be any message."""
 
     @property
     def receipt(self) -> Receipt:

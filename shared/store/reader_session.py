@@ -6,7 +6,7 @@ from shared.core.errors import RemoteError
 from shared.core.reasons import ReasonCode
 from shared.core.redaction import hide
 from shared.store.database import Database, clock, locked_row
-from shared.store.key_values import READER_OFF, READER_SESSION, get_value, set_value
+from shared.store.key_values import READER_OFF, READER_PROBLEM, READER_SESSION, get_value, set_value
 from shared.store.tables import KeyValue
 
 _QUEUE, _PAUSE = "reader.queue", "reader.pause"
@@ -68,6 +68,13 @@ def is_session_wanted(database: Database) -> bool:
     with database.reading() as session:
         row = session.get(KeyValue, _QUEUE)
         return bool(row and _waiting(row, clock(session)))
+
+
+def note_failure(database: Database, error: RemoteError | None) -> None:
+    if error:
+        set_value(database, READER_PROBLEM, (error.code, error.detail))
+    elif (row := get_value(database, READER_PROBLEM)) and row.value:
+        set_value(database, READER_PROBLEM)
 
 
 def set_reader_off(database: Database, chat_id: int, reason: str | None) -> None:

@@ -37,6 +37,7 @@ _TICK_SECONDS = 0.2
 # In units of `retry_base_seconds`: by default 5 seconds, a minute and 15 minutes.
 _SHORTEST_TURN, _IDLE_TURN, _AFTER_REFUSED_LOGIN = 1, 12, 180
 _ENDS_CONNECTION = (ReasonCode.NO_CONNECTION, ReasonCode.NO_ANSWER, ReasonCode.SESSION_LOST)
+_STOPS_ALL = (*_ENDS_CONNECTION, ReasonCode.TOKEN_REFUSED)
 
 
 @dataclass
@@ -66,6 +67,16 @@ class SharedSession:
 
     def ask(self, kind: str, request: Callable[["ReaderClient"], Result]) -> Result:
         """Telegram makes each `kind` of request wait apart. A short wait is sat out here."""
+        try:
+            result = self._ask(kind, request)
+        except RemoteError as error:
+            if error.code in _STOPS_ALL:
+                store.note_failure(self._database, error)
+            raise
+        store.note_failure(self._database, None)
+        return result
+
+    def _ask(self, kind: str, request: Callable[["ReaderClient"], Result]) -> Result:
         deadline, may_repeat = time.monotonic() + self._timeout, True
         while True:
             self._sit_out_pause(kind, deadline)

@@ -12,6 +12,7 @@ from shared.store.health.snapshot import HealthSnapshot
 from shared.store.inbox.album_waits import TELEGRAM_BEHIND
 from shared.store.inbox.contact import Gap
 from shared.store.key_values import (
+    READER_PROBLEM,
     TELEGRAM_CONTACT,
     TELEGRAM_PROBLEM,
     account_key,
@@ -31,6 +32,15 @@ def reception_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator
         yield from _held_up_albums(settings, snapshot, account)
     for account in receiving_bots(settings):
         yield from _account_problems(settings, snapshot, account)
+    if settings.telegram.reader and (failure := snapshot.value(READER_PROBLEM)):
+        yield Problem(
+            Level.PASSING,
+            _("The reader fails"),
+            failure[1],
+            _("Run `pressrelay doctor`."),
+            cause="reader",
+            all_clear=_("The reader works again."),
+        )
     for chat, routes in settings.following_deletions.items():
         if failure := (snapshot.value(deletion_check_key(chat)) or {}).get("problem"):
             label = channel_label(channel_key(SERVICE, chat), snapshot.titles)

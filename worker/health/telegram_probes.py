@@ -11,7 +11,13 @@ from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
 from shared.store.inbox.contact import note_contact
-from shared.store.key_values import Stored, account_key, set_value, values_by_account
+from shared.store.key_values import (
+    READER_PROBLEM,
+    Stored,
+    account_key,
+    set_value,
+    values_by_account,
+)
 from shared.telegram.settings import SERVICE, TelegramSettings
 from worker.engine.chat_names import chat_id_of, learn_names, unknown_names
 from worker.engine.relay import Relay
@@ -53,6 +59,11 @@ def probe_telegram(relay: Relay) -> None:
         jobs["chats", account or ""] = partial(_probe_membership, relay, account, members[account])
     for (service, account), names in unknown_names(relay).items():
         jobs["names", service, account or ""] = partial(learn_names, relay, names)
+    failing = {
+        a: last for a, last in _last_probes(relay, READER_PROBLEM, [None]).items() if last.value
+    }
+    if settings.telegram.reader and _due(settings, failing, 1):
+        jobs["reader",] = partial(_probe_reader, relay)
     probes = Round(relay, "probe", settings.worker.sweep_seconds)
     probes.start_all(jobs)
     probes.wait(settings.worker.sweep_seconds)
@@ -86,6 +97,13 @@ def _probe_webhook(relay: Relay, account: str | None) -> None:
     else:
         note_contact(relay.database, account)
         set_value(relay.database, key, None)
+
+
+def _probe_reader(relay: Relay) -> None:
+    """Only while it fails, so that the problem ends although nothing needs the reader."""
+    with suppress(RemoteError):
+        if reader := relay.reader:
+            reader.log_in()
 
 
 def _probe_membership(relay: Relay, account: str | None, last: Stored) -> None:

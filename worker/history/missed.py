@@ -1,5 +1,6 @@
 """Fetches, through the reader, what Telegram dropped while the relay was away for over a day."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -9,7 +10,9 @@ import structlog
 from shared.core.errors import BadInputError, RemoteError
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
+from shared.settings.crosspost import CrosspostRoute
 from shared.settings.tables import IncomingRoute
+from shared.store.inbox.chat_names import read_owners, routes_of
 from shared.store.inbox.contact import KEPT_SECONDS, Gap, close_gap, ended_gaps
 from shared.store.inbox.known import first_stored_id, is_stored
 from shared.store.inbox.parts import store_unread
@@ -22,6 +25,7 @@ from worker.engine.chat_names import chat_id_of
 from worker.engine.reader import Reader
 from worker.engine.relay import Relay
 from worker.history.channel import readable_chat
+from worker.history.shown_posts import foreign_messages
 from worker.ingest.updates import ReceivedBy, receive
 
 log = structlog.get_logger()
@@ -31,7 +35,6 @@ _MARGIN_SECONDS = 60
 """A message may have been on its way at the last contact."""
 _SURELY_KEPT_SECONDS = KEPT_SECONDS - 3600
 """The Bot API delivers newer posts itself."""
-# A gap is also what a restored database sees, which has forgotten what it sent.
 _HELD = _(
     "it was missed, and the reader found it later. If the channel lacks it, `pressrelay resolve` "
     "with --resend sends it"
@@ -86,7 +89,7 @@ class _Scan:
         chat_id = readable_chat(self.relay, self.route)
         self._refuse_alert_chat(chat_id)
         first = self.next_id or first_stored_id(self.relay.database, chat_id) or 1
-        is_past = False
+        origin, is_past = self._origin(chat_id), False
         # An album is stored whole, since any part may have the caption that keeps it off the site.
         for _album, run in groupby(reader.history(chat_id, first), _album_of):
             for number, answer in list(run):
@@ -97,7 +100,7 @@ class _Scan:
                 if is_new := answer["date"] >= self.since:
                     self._list_undecodable(chat_id)
                 is_past = answer["date"] > (self.gap.until or 0) - _SURELY_KEPT_SECONDS
-                self._take(answer, is_missed=is_new and not is_past)
+                self._take(answer, origin, is_missed=is_new and not is_past)
                 self.next_id, self.undecodable = number + 1, []
         self._list_undecodable(chat_id)
         self.next_id = _DONE
@@ -113,11 +116,25 @@ class _Scan:
                 detail = _("it is the alert chat too, and its alerts would be published")
                 raise RemoteError(detail, ReasonCode.REFUSED, service=TELEGRAM)
 
-    def _take(self, message: Payload, *, is_missed: bool) -> None:
+    def _origin(self, chat_id: int) -> ReceivedBy:
+        settings, account = self.relay.settings, self.route.from_account
+        own = routes_of(settings, read_owners(self.relay.database), chat_id, None)
+        held = (r for r in settings.crosspost if not (r in own and self._surely_lacks_them(r)))
+        return ReceivedBy(account, {route.key: _HELD for route in held})
+
+    def _surely_lacks_them(self, route: CrosspostRoute) -> bool:
+        """A restored database sees a gap too, and has forgotten what it sent in it."""
+        if self.relay.settings.can_read(route.messenger):
+            with suppress(RemoteError):
+                found = foreign_messages(self.relay, route, self.since)
+                return all(message.sent_at > (self.gap.until or 0) for message in found)
+        return False
+
+    def _take(self, message: Payload, origin: ReceivedBy, *, is_missed: bool) -> None:
         # In a group, the Bot API does not deliver what bots write.
         if message.get("from", {}).get("is_bot"):
             return
-        relay, origin = self.relay, ReceivedBy(self.route.from_account, _HELD)
+        relay = self.relay
         place = message["chat"]["id"], message["message_id"]
         is_edited = message.get("edit_date", 0) >= self.since
         is_known = is_stored(relay.database, *place) if is_missed or is_edited else False

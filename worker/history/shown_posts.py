@@ -27,7 +27,7 @@ class ShownPosts:
         """Reads the route's channel, if it can be read. Raises `RemoteError`."""
         self._route, self._destination = route, relay.destination(route)
         self._by_line: dict[str, set[int]] = defaultdict(set)
-        found = _unknown_messages(relay, route) if relay.settings.can_read(route.messenger) else []
+        found = foreign_messages(relay, route) if relay.settings.can_read(route.messenger) else []
         self._count, self._with_files = len(found), sum(bool(m.uploads) for m in found)
         for number, message in enumerate(found):
             for line in _lines(message.text):
@@ -73,11 +73,12 @@ class ShownPosts:
         return likely
 
 
-def _unknown_messages(relay: Relay, route: CrosspostRoute) -> list[FoundMessage]:
+def foreign_messages(relay: Relay, route: CrosspostRoute, since: float = 0) -> list[FoundMessage]:
+    """Those in the route's channel that belong to no delivery. Raises `RemoteError`."""
     chat_id = chat_id_of(relay, route.chat, route.messenger, route.account)
     destination = relay.destination(route.model_copy(update={"chat": chat_id}))
     assert isinstance(destination, Findable)
-    messages = list(destination.history(since=0))
+    messages = list(destination.history(since=since))
     with relay.database.reading() as session:
         return unknown_messages(session, route.messenger, messages)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
@@ -60,8 +60,8 @@ class ReceivedBy:
     """An account's poller or webhook, which can tell what is held up behind the update."""
 
     account: str | None
-    holds_crossposts: str | None = None
-    """Why a person must decide on the new crossposts that it makes."""
+    holds_crossposts: Mapping[str, str] = field(default_factory=dict)
+    """By route: why a person must decide on the new crossposts that it makes."""
 
 
 Origin = ReceivedBy | UpdateSource
@@ -148,7 +148,7 @@ def store_update(
     crossposts = [route for route in routes if not isinstance(route, MirrorRoute)]
     held_for = {route.key: reason_to_hold(route, owners, chat_id) for route in routes}
     if isinstance(origin, ReceivedBy):
-        held_for |= {r.key: held_for[r.key] or origin.holds_crossposts for r in crossposts}
+        held_for = {key: why or origin.holds_crossposts.get(key) for key, why in held_for.items()}
     # Publications are locked before feeds, and feeds in the order of their keys.
     return [mirror_part(session, r, arrival, part, times, held_for[r.key]) for r in mirrors] + [
         crosspost_part(session, r, arrival, part, times, held_for[r.key])

@@ -61,6 +61,8 @@ def look(attempt: DeliveryAttempt, piece: Piece, sends: Sequence[LostSend]) -> I
 
 
 def _likeness(message: FoundMessage, send: LostSend) -> Likeness | None:
+    if not message.is_understood:
+        return Likeness.ALIKE
     if message.sent_at < send.at - _CLOCK_SKEW_SECONDS:
         return None
     # People cannot attach a button.

@@ -26,7 +26,7 @@ def initialise(path: Path, given: Given, *, force: bool) -> None:
         raise PressrelayError(
             _("{path} was not written: {error}", path=path, error=error)
         ) from None
-    if answers.telegram and answers.receives:
+    if answers.telegram:
         answers.reader = offer_reader(answers.telegram)
     write_privately(path, settings_text(answers), replace=replace)
     _say_what_is_next(path, answers)

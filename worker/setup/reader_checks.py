@@ -9,10 +9,12 @@ from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
 from shared.store.database import Database
 from shared.store.inbox.known import last_delivered
+from shared.store.loop_guard import digests_of
+from shared.store.outbox.deliveries import last_sent
 from shared.store.reader_session import set_reader_off, why_reader_is_off
 from shared.telegram.forwards import content_digest
 from shared.telegram.messages import parse_message
-from shared.telegram.reader.answers import Answer, ChannelState, Payload, Unread
+from shared.telegram.reader.answers import MOST_IDS, Answer, ChannelState, Payload, Unread
 from shared.telegram.settings import SERVICE
 from worker.engine.chat_names import chat_id_of
 from worker.engine.reader import Reader, require_room_for_session
@@ -51,9 +53,14 @@ def _check_chat(reader: Reader, database: Database, chat: int | str, chat_id: in
             raise
         return note(_("it cannot read {chat}: {reason}", chat=chat, reason=error.detail), add_it)
     title = state.chat.get("title", chat)
-    if known := last_delivered(database, chat_id):
-        answers = reader.messages(chat_id, known, even_if_off=True)
-        set_reader_off(database, chat_id, _disagreement(known, answers, state))
+    known = last_delivered(database, chat_id)
+    sent = {
+        int(n): text for n, text in last_sent(database, SERVICE, str(chat_id), MOST_IDS).items()
+    }
+    if known or sent:
+        answers = reader.messages(chat_id, [*known, *sent], even_if_off=True)
+        why = _disagreement(known, answers, state) if known else None
+        set_reader_off(database, chat_id, why or _own_disagreement(sent, answers))
     if reason := why_reader_is_off(database, chat_id):
         raise CheckFailedError(
             _('it stays off for "{title}": {reason}', title=title, reason=reason),
@@ -61,6 +68,8 @@ def _check_chat(reader: Reader, database: Database, chat: int | str, chat_id: in
         )
     if not state.is_admin:
         return note(_('it reads "{title}", but is no administrator there', title=title), add_it)
+    if sent and not known:
+        return ok(_('it reads "{title}" as the bot sent it', title=title))
     if not known:
         text = _('it is in "{title}"; no post has come from there yet to compare', title=title)
         return ok(text)
@@ -71,7 +80,7 @@ def _disagreement(
     known: dict[int, Payload], answers: dict[int, Answer], state: ChannelState
 ) -> str | None:
     """Any of them may have been deleted or edited since, so one that agrees is enough."""
-    found = {number: each for number, each in answers.items() if isinstance(each, dict)}
+    found = {number: each for number in known if isinstance(each := answers[number], dict)}
     if found and (last := max(found)) > state.last_id_bound:
         return _("message {number} lies past the channel's count of events", number=last)
     if any(_is_same(known[number], each) for number, each in found.items()):
@@ -81,6 +90,17 @@ def _disagreement(
     if answers[last := max(known)] is Unread.EMPTY:
         return _("message {number}, which the bot received, comes back empty", number=last)
     return _("message {number}, which the bot received, cannot be decoded", number=last)
+
+
+def _own_disagreement(sent: dict[int, str], answers: dict[int, Answer]) -> str | None:
+    """If it did not know the bot's messages, it would take a lost send for an absent one."""
+    for number, digest in sent.items():
+        if isinstance(answer := answers[number], dict):
+            message = parse_message(answer)
+            if message.edit_date or digest in digests_of(message):
+                return None
+    text = _("message {number} does not come back as the bot sent it", number=max(sent, default=0))
+    return text if sent else None
 
 
 def _is_same(delivered: Payload, read: Payload) -> bool:

@@ -17,8 +17,8 @@ def offer_reader(bot: TelegramSettings) -> ReaderSettings | None:
         return None
     tell(
         _(
-            "A second bot, the reader, brings videos over 20 MB, the channel's history, and posts "
-            "missed in an outage."
+            "A second bot, the reader, brings deletions, videos over 20 MB, the channel's history "
+            "and missed posts, and settles sends whose answers were lost."
         )
     )
     if not confirm(_("Set up a reader now?"), default=False):

@@ -8,7 +8,7 @@ from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.destinations.messages import FoundMessage, Receipt
 from shared.telegram.client import TELEGRAM
-from shared.telegram.links import post_url
+from shared.telegram.links import message_url, post_url
 from shared.telegram.messages import Message, parse_message
 from shared.telegram.reader.answers import MOST_IDS, ChatReader, Unread
 from shared.telegram.to_document.entities import read_entities
@@ -17,7 +17,8 @@ from shared.telegram.to_document.entities import read_entities
 class History:
     def __init__(self, reader: ChatReader, chat_id: int) -> None:
         self._reader, self._chat_id = reader, chat_id
-        self._has_understood = self._has_failed = False
+        self._has_understood = False
+        self._undecodable: list[int] = []
 
     def since(self, moment: float, near: int | None) -> Iterator[FoundMessage]:
         """No call gives the last id, and its bound may lie thousands of empty ids past it."""
@@ -26,16 +27,36 @@ class History:
             detail = _("the reader is not an administrator of the chat")
             raise RemoteError(detail, ReasonCode.READER_SHUT_OUT, service=TELEGRAM)
         middle = near or state.last_id_bound + MOST_IDS // 2
+        last_old = 0
         for album in self._albums(self._upwards(middle + 1, state.last_id_bound) if near else ()):
             if album[0].date >= moment:
                 yield _found(album)
+            else:
+                last_old = album[0].message_id
         for album in self._albums(self._read(range(middle, 0, -1))):
             if album[0].date < moment:
+                last_old = max(last_old, album[0].message_id)
                 break
             yield _found(album)
-        if self._has_failed and not self._has_understood:
+        if self._undecodable and not self._has_understood:
             detail = _("the reader cannot understand Telegram's answer")
             raise RemoteError(detail, ReasonCode.SERVER_ERROR, service=TELEGRAM)
+        # What is hidden from it is empty too.
+        if near and not self._has_understood:
+            detail = _("the reader finds no message at all in the chat")
+            raise RemoteError(detail, ReasonCode.REFUSED, service=TELEGRAM)
+        for number in self._undecodable:
+            if number > last_old:
+                url = message_url(self._chat_id, state.chat.get("username"), number)
+                receipts = [Receipt(str(self._chat_id), str(number), url)]
+                yield FoundMessage(
+                    receipts=receipts,
+                    sent_at=moment,
+                    text="",
+                    link=None,
+                    button=None,
+                    is_understood=False,
+                )
 
     def _upwards(self, first: int, bound: int) -> Iterator[Message]:
         """Telegram does not promise the bound, so the end is an empty page that reaches past it."""
@@ -47,10 +68,11 @@ class History:
 
     def _read(self, ids: range) -> Iterator[Message]:
         for start in range(0, len(ids), MOST_IDS):
-            for answer in self._reader.messages(self._chat_id, ids[start:][:MOST_IDS]).values():
-                # We send nothing that is too new for the reader.
-                self._has_failed |= answer is Unread.UNDECODABLE
-                if isinstance(answer, dict):
+            page = self._reader.messages(self._chat_id, ids[start:][:MOST_IDS])
+            for number, answer in page.items():
+                if answer is Unread.UNDECODABLE:
+                    self._undecodable.append(number)
+                elif isinstance(answer, dict):
                     self._has_understood = True
                     yield parse_message(answer)
 

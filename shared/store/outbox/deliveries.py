@@ -119,6 +119,15 @@ def last_message_before(
     return session.scalar(ids.order_by(Piece.id.desc(), StoredReceipt.id.desc()).limit(1))
 
 
+def last_sent(database: Database, messenger: str, chat_id: str, most: int) -> dict[str, str]:
+    """The text digests of a chat's newest messages of ours, by their ids."""
+    query = select(StoredReceipt.message_id, Piece.text_digest).join(Piece)
+    query = query.filter_by(messenger=messenger, chat_id=chat_id, state=PieceState.SENT)
+    with database.reading() as session:
+        rows = session.execute(query.order_by(Piece.id.desc()).limit(most))
+        return {message_id: digest for message_id, digest in rows if digest}
+
+
 def may_be_anothers(session: Session, piece: Piece, send: LostSend) -> bool:
     """Whether another piece that has no id for its message would look the same."""
     others = select(Piece.id).filter_by(messenger=piece.messenger, chat_id=piece.chat_id)

@@ -80,6 +80,36 @@ def test_a_failed_look_is_never_absent(relay, news, telegram_proxy, mtproto, wor
     assert titles(news) == ["Once"]
 
 
+@pytest.mark.parametrize("harm", ["undecodable", "blind"])
+def test_a_message_that_the_reader_cannot_see_is_not_resent(
+    relay, news, telegram_proxy, mtproto, wordpress, monkeypatch, harm
+):
+    start_announcing(relay, route_to(news, resend_after_seconds=1))
+    wordpress.create_post("First", "Words")
+    news.wait_for_messages()
+    if harm == "blind":
+        monkeypatch.setattr(type(news), "visible", [])
+    else:
+        mtproto.seat(news).as_tl[2] = None
+    telegram_proxy.on("POST", "/sendMessage").drop_reply()
+    wordpress.create_post("Once", "Words")
+    wait_until(lambda: news.received[1:])
+    time.sleep(4)
+    assert titles(news) == ["First", "Once"]
+    uncertain_reason(relay, "cannot be read" if harm == "blind" else "may be it")
+
+
+def test_an_older_undecodable_message_keeps_nothing_back(
+    relay, news, telegram_proxy, mtproto, wordpress
+):
+    mtproto.make_undecodable(news, news.post("New kind", queue=False))
+    news.post("Yesterday's", queue=False, date=time.time() - 86400)
+    start_announcing(relay, route_to(news, resend_after_seconds=1))
+    telegram_proxy.on("POST", "/sendMessage").drop_request()
+    wordpress.create_post("Once", "Words")
+    news.wait_for_messages()
+
+
 @pytest.fixture(params=["telegram", "max"])
 def target(request, news, max_channel, telegram_proxy, max_proxy, max_api):
     """A channel, and what makes a rule for its sends."""

@@ -224,6 +224,7 @@ def test_a_proxy_is_asked_for_when_telegram_is_out_of_reach(newcomer, wordpress,
         terminal.expect("Telegram may be blocked")
         terminal.answer("Bot token")
         terminal.answer("Proxy", proxy_url)
+        terminal.answer("Set up a reader now?")
         assert terminal.finish() == 0
         assert "proxy-password" not in terminal.screen
     assert written(newcomer)["telegram"]["proxy_url"] == proxy_url

@@ -1,17 +1,20 @@
+import pytest
+
 from shared.settings.load import load_settings
 from tests.e2e.setup.pseudo_terminal import Terminal
 
 
-def test_init_offers_the_reader(make_relay, wordpress, telegram, channel, mtproto):
+@pytest.mark.parametrize("route", ["--mirror", "--announce-telegram"])
+def test_init_offers_the_reader(make_relay, wordpress, telegram, channel, mtproto, route):
     relay = make_relay()
     relay.config_path.unlink()
     relay.env |= {"PRESSRELAY_TELEGRAM__API_URL": telegram.url}
     password = wordpress.accounts["editor"].application_password
     site = "--site-url", wordpress.url, "--username", "editor", "--application-password", password
-    bot = "--telegram-token", telegram.token, "--mirror", "@the_channel"
+    bot = "--telegram-token", telegram.token, route, "@the_channel"
 
     with Terminal(relay, "init", *site, *bot) as terminal:
-        terminal.expect("brings videos over 20 MB")
+        terminal.expect("videos over 20 MB")
         terminal.answer("Set up a reader now?", "y")
         terminal.answer("The reader's token", telegram.token)
         terminal.answer("api_id", str(mtproto.api_id))

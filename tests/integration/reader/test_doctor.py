@@ -2,7 +2,9 @@ import pytest
 
 from shared.core.errors import RemoteError
 from shared.core.reasons import ReasonCode
+from tests.helpers.crosspost import crosspost
 from tests.helpers.reader import id_of, reader_of
+from tests.stand.waiting import wait_until
 
 pytestmark = pytest.mark.quick
 
@@ -57,3 +59,26 @@ def test_an_unexpected_answer_keeps_the_reader_off(relay, channel, mtproto, chan
     assert "as the bot received it" in verdict(relay)
     with reader_of(relay) as reader:
         assert reader.messages(channel.id, [2])[2]["text"] == "Another"
+
+
+@pytest.mark.parametrize("change", [{}, None, {"message": "Other"}])
+def test_in_a_destination_it_reads_what_the_bot_sent(relay, channel, telegram, mtproto, change):
+    copy = telegram.add_chat("copy", title="Copy")
+    relay.configure(mirror=None, crosspost=[crosspost(channel, copy)])
+    relay.submit(channel.post("Known", queue=False))
+    mtproto.seat(copy).as_tl[1] = change
+    found = verdict(relay)
+    assert "as the bot sent it" in found
+    assert ('stays off for "Copy"' in found) == (change != {})
+
+
+@pytest.mark.parametrize("harm", ["outage", "token"])
+def test_status_tells_of_a_failing_reader_until_it_works(relay, channel, mtproto, harm):
+    mtproto.down() if harm == "outage" else mtproto.revoke_token()
+    relay.command("import", "--from-channel", code=1)
+    assert "The reader fails" in str(relay.status()["problems"])
+
+    mtproto.up()
+    relay.configure(telegram={"reader": mtproto.settings()})
+    relay.start()
+    wait_until(lambda: relay.status()["problems"] == [], longest_pause=5)

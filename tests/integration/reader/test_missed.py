@@ -107,10 +107,30 @@ def test_a_chat_that_gets_the_alerts_is_not_read(before, relay, channel, mtproto
     assert mtproto.called("GetMessages") == []
 
 
-def test_a_missed_crosspost_waits_for_a_person(before, relay, channel, telegram):
+def test_missed_posts_go_to_a_channel_that_surely_lacks_them(
+    before, relay, channel, telegram, max_api, max_channel
+):
+    target = telegram.add_chat("target")
+    target.post("From before", queue=False, date=time.time() - DAY)
+    relay.configure(crosspost=[crosspost(channel, each) for each in (target, max_channel)])
+    channel.post("One", queue=False)
+    channel.post("Two", queue=False)
+    come_back(relay).wait_for_log("reader.caught_up")
+    relay.settle()
+    assert texts(target) == texts(max_channel) == ["One", "Two"]
+
+
+@pytest.mark.parametrize("doubt", ["has a message", "cannot be read"])
+def test_a_missed_crosspost_otherwise_waits_for_a_person(
+    before, relay, channel, telegram, mtproto, doubt
+):
     target = telegram.add_chat("target")
     relay.configure(crosspost=[crosspost(channel, target)])
     missed = channel.photo("Missed", queue=False)
+    if doubt == "has a message":
+        target.photo("Missed, and sent by a database that is lost", queue=False)
+    else:
+        mtproto.seat(target).status = "member"
     time.sleep(3 * DAY)
     channel.post("Kept by Telegram")
     relay.start().wait_for_log("reader.caught_up")
