@@ -12,6 +12,8 @@ LATE_SECONDS = 100
 
 _LEASE_SECONDS = 30
 _CRASH_AT_COMMIT = 0.004
+_RIVAL_SECONDS = 120
+"""A late poll looks like a second relay, and `settle` ignores the routes that it stops."""
 
 
 class Crashes:
@@ -42,7 +44,7 @@ class Crashes:
             proxy.clear_rules()
         for process in self.processes:
             process.thaw()
-        time.sleep(LATE_SECONDS)
+        time.sleep(LATE_SECONDS + _RIVAL_SECONDS)
         self._relay.settle(timeout=3600, pause=20)
         self._relay.stop()
 

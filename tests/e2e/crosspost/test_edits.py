@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.helpers.crosspost import essay, files, texts, words
+from tests.helpers.crosspost import crosspost, essay, files, texts, words
 from tests.stand import media
 from tests.stand.telegram_updates import message_of
 
@@ -216,3 +216,10 @@ def test_the_rest_of_an_edit_does_not_wait_for_the_interval(relay, channel, max_
     channel.edit(update, text := essay(5, 816))
     time.sleep(10)
     assert words(*texts(max_channel)) == words(text)
+
+
+def test_an_old_post_that_is_submitted_after_its_edit_goes(relay, channel, max_channel):
+    relay.configure(crosspost=[crosspost(channel, max_channel)])
+    post = channel.post("Frist", date=1_700_000_000, queue=False)
+    relay.submit([channel.edit(post, "First", queue=False), post])
+    assert texts(max_channel) == ["First"]
