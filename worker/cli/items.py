@@ -156,7 +156,8 @@ def _settle(
 
     relay = reporter.relay
     sent, resend, drop = (resolution == name for name in ("sent", "resend", "drop"))
-    if (resend or drop) and (settled := _settle_deletions(reporter, ids, routes, follow=resend)):
+    settled = _settle_deletions(reporter, ids, routes, follow=resend) if resend or drop else set()
+    if settled:
         ids = ids and [item for item in ids if _number(item, "p") not in settled]
         if ids == []:
             return
@@ -170,6 +171,8 @@ def _settle(
     else:
         keys = [*_route_keys(relay, routes)] if routes else [None]
         numbers = [n for key in keys for n in deliveries.ids_in_state(relay, "held", key)]
+        if settled and not numbers:
+            return
     rows = deliveries.resolve(relay, numbers, resolution)
     outcome = "marked as sent" if sent else "released" if resend else "dropped"
     noun = "crosspost" if rows and all(row.is_crosspost for row in rows) else "announcement"

@@ -70,7 +70,7 @@ class SharedSession:
         try:
             result = self._ask(kind, request)
         except RemoteError as error:
-            if error.code in _STOPS_ALL:
+            if error.code in _STOPS_ALL and not _is_exiting():
                 store.note_failure(self._database, error)
             raise
         store.note_failure(self._database, None)

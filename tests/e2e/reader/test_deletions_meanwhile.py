@@ -174,7 +174,9 @@ def test_a_hold_that_ended_another_way_is_made_again(relay, channel, mtproto, wo
     noticed(relay, 1)
     relay.command("import", "--undo", "i1")
     relay.command("import", export, code=None)
-    wait_until(lambda: relay.list("held"), timeout=CHECKS)
+    noticed(relay, 2)
+    assert "announcement" not in relay.command("resolve", "--held", "--drop").stdout
+    assert public(wordpress) == ["Old 1", "Post 0"]
 
 
 @pytest.mark.quick

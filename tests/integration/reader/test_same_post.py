@@ -118,10 +118,11 @@ content = st.one_of(
     fields({"dice": fields({"emoji": one("🎯"), "value": numbers})}),
     merged(one({"paid_media": {"star_count": 5}}), words("caption", "caption_entities")),
 )
+# Each has its own id, since one message may name two of them.
 origin = one(
     {"chat": OTHER, "message_id": 5, "date": 1000},
-    {"chat": OTHER | {"username": "other"}, "message_id": 5, "date": 1000},
-    {"sender_chat": OTHER | {"type": "supergroup"}, "date": 1000},
+    {"chat": OTHER | {"id": -1009876543211, "username": "other"}, "message_id": 5, "date": 1000},
+    {"sender_chat": OTHER | {"id": -1009876543212, "type": "supergroup"}, "date": 1000},
     {"sender_user": ANNA, "date": 1000},
     {"sender_user_name": "Someone", "date": 1000},
 )
