@@ -3,14 +3,26 @@
 import argparse
 import sys
 import time
+from functools import partial
 
-from tests.chaos import announce, crosspost, crosspost_judge, judge, mirror
+from tests.chaos import announce, crosspost, crosspost_judge, judge, mirror, reader
 
+_WITH_READER = (*announce.MUST_BE_ZERO, *reader.MUST_BE_ZERO, "uncertain, and delivered")
+_WITH_RESENDS = (*_WITH_READER, "not listed as sent")
+_WITH_DELETIONS = (
+    *judge.MUST_BE_ZERO,
+    *reader.MUST_BE_ZERO,
+    "trashed without rights",
+    "held for a person",
+)
 _RUNS = {
     "cluster": (mirror.run, 1000, judge.MUST_BE_ZERO),
-    "embedded": (lambda seed, n: mirror.run(seed, n, embedded=True), 150, judge.MUST_BE_ZERO),
+    "embedded": (partial(mirror.run, embedded=True), 150, judge.MUST_BE_ZERO),
     "announce": (announce.run, 300, announce.MUST_BE_ZERO),
     "crosspost": (crosspost.run, 300, crosspost_judge.MUST_BE_ZERO),
+    "reader": (partial(announce.run, reader=True), 300, _WITH_READER),
+    "resend": (partial(announce.run, reader=True, resend=True), 300, _WITH_RESENDS),
+    "deletions": (partial(mirror.run, deletions=True), 1000, _WITH_DELETIONS),
 }
 
 

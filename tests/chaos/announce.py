@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 from tests.chaos.mirror import Saboteur
 from tests.chaos.outgoing import PATIENCE_SECONDS, TIMINGS, Storm
+from tests.chaos.reader import add_reader, reader_figures
 from tests.helpers.announce import route_to, titles
 from tests.stand import media
 from tests.stand.max import Max
@@ -32,11 +33,14 @@ MUST_BE_ZERO = (
 
 _CHANNELS_PER_MESSENGER = 2
 _SECONDS_BETWEEN_ARTICLES = 0.8
+_RESEND_AFTER_SECONDS = 15
 _PLUGIN_SECRET = "the-plugins-secret"
 _HIDDEN = ({"status": "draft"}, {"status": "private"}, {"password": "members"})
 
 
-def run(seed, count=300):
+def run(seed, count=300, *, reader=False, resend=False):
+    route = {"interval_seconds": None, "flood_limit": count}
+    route["resend_after_seconds"] = _RESEND_AFTER_SECONDS if resend else None
     with ExitStack() as stack:
         wordpress, telegram, max_api = map(stack.enter_context, (WordPress(), Telegram(), Max()))
         proxies = [stack.enter_context(FaultProxy(p.url)) for p in (wordpress, telegram, max_api)]
@@ -51,9 +55,10 @@ def run(seed, count=300):
             sites={"blog": {"url": proxies[0].url, "webhook_secret": _PLUGIN_SECRET}},
             telegram=telegram.settings(url=proxies[1].url),
             max=max_api.settings(url=proxies[2].url),
-            announce=[route_to(chat, interval_seconds=None, flood_limit=count) for chat in chats],
+            announce=[route_to(chat, **route) for chat in chats],
             worker=TIMINGS | {"poll_site_seconds": 2},
         )
+        mtproto = reader and add_reader(stack, relay, telegram, seed)
         wordpress.create_post("Archived")
         wordpress.add_plugin(relay.command("plugin").stdout)
         wordpress.define(
@@ -76,7 +81,8 @@ def run(seed, count=300):
             timeout=PATIENCE_SECONDS,
         )
         relay.settle(PATIENCE_SECONDS)
-        return _count_damage(relay.list(), posts, in_telegram, in_max) | storm.figures(relay)
+        figures = _count_damage(relay.list(), posts, in_telegram, in_max) | storm.figures(relay)
+        return figures | (reader_figures(mtproto) if reader else {})
 
 
 def _write(wordpress, dice, count):
@@ -114,6 +120,7 @@ def _count_damage(items, posts, in_telegram, in_max):
             figures["uncertain though MAX has them"] += chat in in_max and arrived and is_uncertain
             figures["announcements"] += 1
             figures["delivered"] += arrived
+            figures["not listed as sent"] += state != "sent"
             figures["uncertain, and delivered"] += is_uncertain and arrived
             figures["uncertain, and not delivered"] += is_uncertain and not arrived
     return dict(figures)

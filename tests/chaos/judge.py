@@ -9,6 +9,8 @@ MUST_BE_ZERO = (
     "stale texts",
     "missing or extra images",
     "stray drafts",
+    "trashed but not deleted",
+    "deleted but not trashed",
     "orphans after cleanup",
     "files without a parent",
     "shown files listed for review",
@@ -18,23 +20,27 @@ MUST_BE_ZERO = (
 def count_damage(wordpress, expected, for_review):
     """`for_review` holds the attachment ids that pressrelay lists for a person to look at."""
     posts = wordpress.posts()
-    public = {_story(post): post for post in posts if post.status == "publish"}
+    public = {story(post): post for post in posts if post.status == "publish"}
     files = wordpress.media()
     library = {file.id: file.data for file in files}
     # An album whose caption was held up is public under another title at first, so go by its last.
     by_id = {post.id: post for post in posts}
     seen = [(first, by_id.get(first.id, first)) for first in wordpress.ever_public()]
-    ever_public = Counter(_story(last) for _, last in seen)
-    found = [(want, public[_story(want)]) for want in expected if _story(want) in public]
-    shown = {number for post in public.values() for number in _images(post)}
+    ever_public = Counter(story(last) for _, last in seen)
+    deleted = {story(want) for want in expected if want.is_deleted}
+    trashed = {story(post): post for post in posts if post.status == "trash"}
+    kept = [want for want in expected if not want.is_deleted]
+    found = [(want, public[story(want)]) for want in kept if story(want) in public]
+    # A post in the trash keeps its files, since it can be brought back.
+    shown = {number for post in (*public.values(), *trashed.values()) for number in _images(post)}
     shown_data = {library[number] for number in shown & library.keys()}
-    wanted = set(map(_story, expected))
+    wanted = set(map(story, expected))
     for first, last in seen:
-        if ever_public[_story(last)] > (_story(last) in wanted):
+        if ever_public[story(last)] > (story(last) in wanted):
             print(f"duplicate: {first}, now {last.title!r}")
     return {
-        "duplicates": sum(n - (story in wanted) for story, n in ever_public.items()),
-        "lost posts": len(expected) - len(found),
+        "duplicates": sum(n - (name in wanted) for name, n in ever_public.items()),
+        "lost posts": len(kept) - len(found),
         "stale texts": sum(
             want.title != post.title or want.words not in post.content for want, post in found
         ),
@@ -42,19 +48,22 @@ def count_damage(wordpress, expected, for_review):
             [library.get(number) for number in _images(post)] != want.pictures
             for want, post in found
         ),
-        "stray drafts": sum(post.status != "publish" for post in posts),
+        "stray drafts": sum(post.status != "publish" for post in posts) - len(trashed),
+        "trashed but not deleted": len(trashed.keys() - deleted),
+        "deleted but not trashed": len((deleted - trashed.keys()) | (deleted & public.keys())),
+        "deleted and trashed": len(deleted & trashed.keys()),
         "orphans after cleanup": len(library.keys() - shown - for_review),
         "files without a parent": sum(file.parent not in by_id for file in files),
         "shown files listed for review": len(shown & for_review),
         "uploads listed for review": len(for_review),
         "twins among them": sum(library.get(number) in shown_data for number in for_review),
         "albums public before a caption": sum(
-            _story(first) not in wanted and _story(last) in wanted for first, last in seen
+            story(first) not in wanted and story(last) in wanted for first, last in seen
         ),
     }
 
 
-def _story(post):
+def story(post):
     return post.title.partition(",")[0]
 
 

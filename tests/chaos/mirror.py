@@ -4,10 +4,11 @@ import random
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 
 from tests.chaos.judge import count_damage
+from tests.chaos.reader import Deleter, add_reader, reader_figures
 from tests.chaos.script import write_channel
 from tests.stand.proxy import FaultProxy
 from tests.stand.relay import Relay
@@ -26,7 +27,8 @@ _PATIENCE_SECONDS = 1800
 _MOST_LEFT_FROZEN = 4
 
 
-def run(seed, count=1000, *, embedded=False):
+def run(seed, count=1000, *, embedded=False, deletions=False):
+    """With `deletions` there is a reader, and the messages of one post in twenty are deleted."""
     dice = random.Random(seed)
     with ExitStack() as stack:
         wordpress = stack.enter_context(WordPress())
@@ -48,6 +50,11 @@ def run(seed, count=1000, *, embedded=False):
             },
         )
         saboteur = Saboteur(relay, random.Random(seed))
+        if deletions:
+            mtproto = add_reader(stack, relay, telegram, seed)
+            relay.configure(worker={"deletion_check_seconds": 1})
+            relay.configure_mirror(follow_deletions=True)
+            deleter = Deleter(seed, channel, mtproto, wordpress, saboteur.stopped)
         if embedded:
             saboteur.start_embedded()
         else:
@@ -56,8 +63,9 @@ def run(seed, count=1000, *, embedded=False):
         site_proxy.random_faults(seed, late_seconds=_LATEST_SECONDS)
         telegram_proxy.random_faults(seed)
 
-        with ThreadPoolExecutor(1) as pool:
+        with ThreadPoolExecutor(2) as pool:
             sabotage = pool.submit(saboteur.run)
+            deleting = deletions and pool.submit(deleter.run, expected, count // 20)
             try:
                 for update in updates:
                     telegram.push(update)
@@ -68,9 +76,13 @@ def run(seed, count=1000, *, embedded=False):
                     timeout=_PATIENCE_SECONDS,
                     pause=1,
                 )
+                if deleting:
+                    wait((sabotage, deleting), _PATIENCE_SECONDS, FIRST_COMPLETED)
             finally:
                 saboteur.stopped.set()
             sabotage.result()
+            if deleting:
+                deleting.result()
         # The last rechecks need several requests in a row, and back off as a real outage would.
         requests = len(site_proxy.log) + len(telegram_proxy.log)
         for proxy in (site_proxy, telegram_proxy):
@@ -82,7 +94,12 @@ def run(seed, count=1000, *, embedded=False):
         batches = len(site_proxy.requests("POST", "/batch/v1"))
         assert batches, "the run was too small to make a backlog, so it says nothing of batches"
         for_review = {item["attachment_id"] for item in relay.list("review")}
-        return count_damage(wordpress, expected, for_review) | {
+        figures = count_damage(wordpress, expected, for_review)
+        if deletions:
+            figures["trashed without rights"] = deleter.trashed_without_rights
+            figures["held for a person"] = len(relay.list("held"))
+            figures |= reader_figures(mtproto)
+        return figures | {
             "publications": count,
             "updates": len(updates),
             "requests": requests,

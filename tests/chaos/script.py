@@ -13,6 +13,8 @@ class Expected:
     """Each edit changes it, but not what stands before the comma."""
     words: str
     pictures: list[bytes]
+    message_ids: tuple[int, ...] = ()
+    is_deleted: bool = False
 
 
 def write_channel(channel, telegram, dice, count):
@@ -47,4 +49,5 @@ def _publication(channel, telegram, dice, title):
         parts[captioned] = channel.edit(parts[captioned], text(version), queue=False, **swap)
         updates.append(parts[captioned])
     pictures = [telegram.file_of(p).read_bytes() for p in parts if "photo" in message_of(p)]
-    return Expected(f"{title}, take {edits}", f"This is version {edits}.", pictures), updates
+    ids = tuple(message_of(part)["message_id"] for part in parts)
+    return Expected(f"{title}, take {edits}", f"This is version {edits}.", pictures, ids), updates

@@ -1,6 +1,7 @@
 """A simulator of Telegram's own protocol, for one bot that reads the Bot API simulator's chats."""
 
 import inspect
+import random
 import secrets
 import struct
 import threading
@@ -20,6 +21,7 @@ from tests.stand.waiting import wait_until
 _VECTOR, _MEBIBYTE = 0x1CB5C415, 2**20
 _CENTRES = (2, 4)
 _OPEN_TO_ALL = ("GetConfig", "ImportBotAuthorization", "ImportAuthorization")
+_RANDOM_FAULTS = ("drop", "drop", "hang", (500, "INTERNAL"), (420, "FLOOD_WAIT_1"))
 
 
 class RpcError(Exception):
@@ -58,7 +60,8 @@ class MTProto(Part):
         self.bot_id, self.api_id, self.api_hash = bot_id, 12345, secrets.token_hex(16)
         self.calls, self.logins, self.duplicated = [], 0, 0
         self.home_centre = self.file_centre = self.named_file_centre = 2
-        self.chunk_seconds = 0
+        self.chunk_seconds = self.spoilt = self._fault_rate = 0
+        self._dice = random.Random(0)
         self._seats, self._faults, self._files, self._exports = {}, [], {}, set()
         self._reference = b"first"
         self._links, self._destroyed = {}, set()
@@ -119,6 +122,10 @@ class MTProto(Part):
     def flood_wait(self, method, seconds, **options):
         return self.on(method, (420, f"FLOOD_WAIT_{seconds}"), **options)
 
+    def random_faults(self, seed, rate=0.1):
+        """Spoil a share of all requests, and count them in `spoilt`."""
+        self._dice, self._fault_rate = random.Random(seed), rate
+
     def answer(self, link, centre, key, request):
         """The result's bytes, or None for no answer."""
         while hasattr(request, "query"):
@@ -165,6 +172,9 @@ class MTProto(Part):
                     if fault.skip < 0:
                         fault.hits += 1
                         return fault.action
+            if self._dice.random() < self._fault_rate:
+                self.spoilt += 1
+                return self._dice.choice(_RANDOM_FAULTS)
         return None
 
     def _methods(self, centre, key):
