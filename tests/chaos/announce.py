@@ -82,7 +82,7 @@ def run(seed, count=300, *, reader=False, resend=False):
         )
         relay.settle(PATIENCE_SECONDS)
         figures = _count_damage(relay.list(), posts, in_telegram, in_max) | storm.figures(relay)
-        return figures | (reader_figures(mtproto) if reader else {})
+        return figures | (reader_figures(mtproto, saboteur) if reader else {})
 
 
 def _write(wordpress, dice, count):

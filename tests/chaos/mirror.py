@@ -98,7 +98,7 @@ def run(seed, count=1000, *, embedded=False, deletions=False):
         if deletions:
             figures["trashed without rights"] = deleter.trashed_without_rights
             figures["held for a person"] = len(relay.list("held"))
-            figures |= reader_figures(mtproto)
+            figures |= reader_figures(mtproto, saboteur)
         return figures | {
             "publications": count,
             "updates": len(updates),
@@ -124,6 +124,7 @@ class Saboteur:
     def __init__(self, relay, dice):
         self.stopped = threading.Event()
         self.done = Counter()
+        self.frozen_at = []
         self._relay = relay
         self._dice = dice
         self._processes = []
@@ -180,6 +181,7 @@ class Saboteur:
     def _freeze(self):
         _, process = self._dice.choice([p for p in self._processes if p[0] in ("worker", "run")])
         process.freeze()
+        self.frozen_at.append(time.monotonic())
         time.sleep(_LEASE_SECONDS * self._dice.uniform(1.2, 2))
         process.thaw()
 
@@ -188,6 +190,7 @@ class Saboteur:
         entry = self._dice.choice([p for p in self._processes if p[0] == "worker"])
         self._processes.remove(entry)
         entry[1].freeze()
+        self.frozen_at.append(time.monotonic())
         self._start("worker")
         if self.done["freezes to the end"] + 1 == _MOST_LEFT_FROZEN:
             self._round.remove("freezes to the end")

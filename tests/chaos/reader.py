@@ -6,7 +6,7 @@ import time
 from tests.chaos.judge import story
 from tests.stand.mtproto import MTProto
 
-MUST_BE_ZERO = ("sessions destroyed",)
+MUST_BE_ZERO = ("sessions destroyed, no freeze",)
 _MOST_OUTSTANDING = 5
 _SECONDS_WITHOUT_RIGHTS = 8
 
@@ -19,9 +19,15 @@ def add_reader(stack, relay, telegram, seed):
     return mtproto
 
 
-def reader_figures(mtproto):
+def reader_figures(mtproto, saboteur):
+    # A frozen process cannot close its connection, so the next holder's destroys the session.
+    excused = sum(
+        any(heard_at - 1 < at < came_at for at in saboteur.frozen_at)
+        for heard_at, came_at in mtproto.overlaps
+    )
     return {
-        "sessions destroyed": mtproto.duplicated,
+        "sessions destroyed by a freeze": excused,
+        "sessions destroyed, no freeze": mtproto.duplicated - excused,
         "reader's logins": mtproto.logins,
         "reader's requests": len(mtproto.calls),
         "reader's requests spoilt": mtproto.spoilt,

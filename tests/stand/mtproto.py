@@ -58,7 +58,7 @@ class MTProto(Part):
     def __init__(self, telegram, *, bot_id=654321):
         self._telegram = telegram
         self.bot_id, self.api_id, self.api_hash = bot_id, 12345, secrets.token_hex(16)
-        self.calls, self.logins, self.duplicated = [], 0, 0
+        self.calls, self.logins, self.overlaps = [], 0, []
         self.home_centre = self.file_centre = self.named_file_centre = 2
         self.chunk_seconds = self.spoilt = self._fault_rate = 0
         self._dice = random.Random(0)
@@ -122,6 +122,10 @@ class MTProto(Part):
     def flood_wait(self, method, seconds, **options):
         return self.on(method, (420, f"FLOOD_WAIT_{seconds}"), **options)
 
+    @property
+    def duplicated(self):
+        return len(self.overlaps)
+
     def random_faults(self, seed, rate=0.1):
         """Spoil a share of all requests, and count them in `spoilt`."""
         self._dice, self._fault_rate = random.Random(seed), rate
@@ -152,13 +156,13 @@ class MTProto(Part):
 
     def _admit(self, link, centre, key, method):
         with self._lock:
-            other = self._links.get(key, link)
+            other, heard_at = self._links.get(key, (link, 0))
             is_home = key in self._logged_in and centre == self.home_centre
             if is_home and other is not link and other.is_open:
-                self.duplicated += 1
+                self.overlaps.append((heard_at, time.monotonic()))
                 self._destroyed.add(key)
             if link.is_open:
-                self._links[key] = link
+                self._links[key] = link, time.monotonic()
         if key in self._destroyed:
             raise RpcError(406, "AUTH_KEY_DUPLICATED")
         if key not in self._logged_in and method not in _OPEN_TO_ALL:
