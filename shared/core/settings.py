@@ -27,8 +27,21 @@ from shared.core.wording import OR
 # Thirty years. A far longer time would overflow the system's timers.
 _MOST_SECONDS = 10**9
 
-NAME_PATTERN = r"^[\w.-]{1,64}$"
-Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+NAME_PATTERN = r"[\w.-]{1,64}"
+
+
+def matching(pattern: str, complaint: str) -> AfterValidator:
+    """Checks a name. Pydantic's own check takes megabytes for a pattern that counts letters."""
+
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(complaint)
+        return value
+
+    return AfterValidator(check)
+
+
+Name = Annotated[str, matching(NAME_PATTERN, _("a name is up to 64 letters, digits, _, - and ."))]
 
 
 def beside_settings(path: Path, info: ValidationInfo) -> Path:

@@ -147,7 +147,7 @@ def _check_clients(files: Mapping[Path, dict[str, Any]]) -> tuple[dict[str, Clie
     problems: list[str] = []
     for path, values in files.items():
         found = list(_misplaced(values))
-        if not re.match(NAME_PATTERN, path.stem):
+        if not re.fullmatch(NAME_PATTERN, path.stem):
             found.append(
                 _("a client is named by its file: use up to 64 letters, digits, _, - and .")
             )

@@ -2,16 +2,16 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from shared.core.language import _
 from shared.core.passwords import HASH_PATTERN
-from shared.core.settings import Secret, Section, shaped
+from shared.core.settings import Secret, Section, matching, shaped
 
 ADMIN = "admin"
 """The user of `http.console_password`."""
 
-UserName = Annotated[str, Field(pattern=r"^[\w.@+-]{1,64}$")]
+UserName = Annotated[
+    str, matching(r"[\w.@+-]{1,64}", _("a user's name is up to 64 letters, digits and _ - . @ +"))
+]
 PasswordHash = Annotated[
     Secret, shaped(HASH_PATTERN, _("must be a hash from `pressrelay hash-password`"))
 ]

@@ -172,3 +172,9 @@ def test_a_file_with_no_setting_is_refused_unless_the_environment_has_one(load, 
     with pytest.raises(UsageError, match=r"pressrelay\.toml holds no settings"):
         load(text)
     assert load(text, LOG_FORMAT="json").log_format == "json"
+
+
+@pytest.mark.parametrize("name", ["two words", "я" * 65, "line\\n", ""])
+@pytest.mark.parametrize("table", ["sites", "users"])
+def test_a_wrong_name_is_told_what_a_name_may_be(load, table, name):
+    assert "name is up to 64 letters, digits" in complaint(load, f'{MINIMAL}\n[{table}."{name}"]')
