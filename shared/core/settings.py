@@ -16,6 +16,8 @@ from pydantic import (
     Field,
     PlainValidator,
     SecretStr,
+    TypeAdapter,
+    ValidationError,
     ValidationInfo,
     model_validator,
 )
@@ -30,18 +32,21 @@ _MOST_SECONDS = 10**9
 NAME_PATTERN = r"[\w.-]{1,64}"
 
 
-def matching(pattern: str, complaint: str) -> AfterValidator:
-    """Checks a name. Pydantic's own check takes megabytes for a pattern that counts letters."""
+def name_with(signs: str, complaint: str) -> AfterValidator:
+    """Checks a name of letters, digits and `signs`. Unlike `re`, pydantic takes combining marks."""
+    # With the length in it, the pattern would compile to megabytes.
+    form = TypeAdapter[str](Annotated[str, Field(pattern=rf"^[\w{signs}]+$", max_length=64)])
 
     def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(complaint)
-        return value
+        try:
+            return form.validate_python(value)
+        except ValidationError:
+            raise ValueError(complaint) from None
 
     return AfterValidator(check)
 
 
-Name = Annotated[str, matching(NAME_PATTERN, _("a name is up to 64 letters, digits, _, - and ."))]
+Name = Annotated[str, name_with(".-", _("a name is up to 64 letters, digits, _, - and ."))]
 
 
 def beside_settings(path: Path, info: ValidationInfo) -> Path:

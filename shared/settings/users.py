@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from shared.core.language import _
 from shared.core.passwords import HASH_PATTERN
-from shared.core.settings import Secret, Section, matching, shaped
+from shared.core.settings import Secret, Section, name_with, shaped
 
 ADMIN = "admin"
 """The user of `http.console_password`."""
 
 UserName = Annotated[
-    str, matching(r"[\w.@+-]{1,64}", _("a user's name is up to 64 letters, digits and _ - . @ +"))
+    str, name_with(".@+-", _("a user's name is up to 64 letters, digits and _ - . @ +"))
 ]
 PasswordHash = Annotated[
     Secret, shaped(HASH_PATTERN, _("must be a hash from `pressrelay hash-password`"))

@@ -178,3 +178,9 @@ def test_a_file_with_no_setting_is_refused_unless_the_environment_has_one(load, 
 @pytest.mark.parametrize("table", ["sites", "users"])
 def test_a_wrong_name_is_told_what_a_name_may_be(load, table, name):
     assert "name is up to 64 letters, digits" in complaint(load, f'{MINIMAL}\n[{table}."{name}"]')
+
+
+@pytest.mark.parametrize("name", ["हिंदी", "ข่าว", "мои\u0306", "я" * 64])
+def test_a_name_may_be_in_any_script(load, name):
+    text = MINIMAL.replace(".My-Blog", '."My-Blog"').replace("My-Blog", name)
+    assert list(load(text).sites) == [name]
