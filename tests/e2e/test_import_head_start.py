@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.stand.exports import History, text_history, write_account
+from tests.stand.exports import History, hashtag, text_history, write_account
 from worker.history import imports
 from worker.history.store_export import ExportStore
 
@@ -87,6 +87,25 @@ def test_a_run_after_a_kill_publishes_no_text_that_its_export_replaces(
     assert public_at_each_store[3:] == [0, 3, 6]
     seen = sorted(post.title for post in wordpress.ever_public())
     assert seen == ["Corrected", *(f"Post number {n}" for n in range(1, 9))]
+
+
+def test_a_waiting_live_post_is_not_published_before_its_exported_edit(
+    relay, channel, wordpress, proxy, telegram, tmp_path, public_at_each_store
+):
+    relay.configure_mirror(exclude_hashtags=["private"])
+    history = History(channel.id)
+    for number in range(9):
+        history.copy(update := channel.post(f"Post {number}", queue=False), telegram)
+    proxy.down()
+    relay.submit(update, code=1)
+    proxy.up()
+    time.sleep(300)
+    history.edit(history.messages[-1], ["Post 8 ", hashtag("private")])
+
+    relay.command("import", history.write(tmp_path))
+
+    assert public_at_each_store == [0, 3, 6]
+    assert sorted(p.title for p in wordpress.ever_public()) == [f"Post {n}" for n in range(8)]
 
 
 def test_ctrl_c_while_storing_ends_the_publishing_too(

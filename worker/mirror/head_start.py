@@ -15,7 +15,7 @@ _POLL_SECONDS = 0.25
 class HeadStart:
     """It never passes the message that was last stored.
 
-    An earlier run may have left later ones due, with a text or a status that this run will change.
+    Later ones may be due already, with a text or a status that this run will change.
     """
 
     def __init__(self, relay: Relay) -> None:

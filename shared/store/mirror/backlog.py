@@ -17,12 +17,14 @@ class Backlog(Selection):
     sites: Collection[str] = ()
     chat_ids: Collection[int] = ()
     last_message_id: int | None = None
+    """The chats' later messages wait, live ones too."""
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        is_ours: ColumnElement[bool] = Publication.chat_id.in_(self.chat_ids)
+        is_ours = Publication.chat_id.in_(self.chat_ids)
+        wanted = [Publication.site.in_(self.sites), is_ours | Publication.is_backlog.is_(False)]
         if self.last_message_id is not None:
-            is_ours &= Publication.message_id <= self.last_message_id
-        return [Publication.site.in_(self.sites), is_ours | Publication.is_backlog.is_(False)]
+            wanted.append(~is_ours | (Publication.message_id <= self.last_message_id))
+        return wanted
 
 
 @dataclass(frozen=True)
