@@ -32,7 +32,8 @@ def count_damage(wordpress, expected, for_review, strangers=()):
     # An album whose caption was held up is public under another title at first, so go by its last.
     by_id = {post.id: post for post in posts}
     sightings = (first for first in wordpress.ever_public() if first.id not in theirs)
-    seen = [(first, by_id.get(first.id, first)) for first in sightings]
+    firsts = {post.id: post for post in (*(p for p in posts if p.status == "publish"), *sightings)}
+    seen = [(first, by_id.get(first.id, first)) for first in firsts.values()]
     ever_public = Counter(story(last) for _, last in seen)
     deleted = {story(want) for want in expected if want.is_deleted}
     trashed = {story(post): post for post in posts if post.status == "trash"}
@@ -46,9 +47,7 @@ def count_damage(wordpress, expected, for_review, strangers=()):
         if ever_public[story(last)] > (story(last) in wanted):
             print(f"duplicate: {first}, now {last.title!r}")
     lost = [want.title for want in kept if story(want) not in public]
-    stale = [
-        post for want, post in found if want.title != post.title or want.words not in post.content
-    ]
+    stale = [post for want, post in found if not _is_as_wanted(post, want)]
     for fault in (*(f"lost: {title}" for title in lost), *(f"stale: {post}" for post in stale))[
         :20
     ]:
@@ -80,6 +79,12 @@ def count_damage(wordpress, expected, for_review, strangers=()):
 
 def story(post):
     return post.title.partition(",")[0]
+
+
+def _is_as_wanted(post, want):
+    any_version = re.sub(r"\d+", r"\\d+", re.escape(want.words))
+    has_words = not want.words or re.findall(any_version, post.content) == [want.words]
+    return has_words and (post.title, tuple(post.tags)) == (want.title, want.tags)
 
 
 def _images(post):

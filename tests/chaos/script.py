@@ -24,9 +24,11 @@ class Expected:
     title: str
     """Each edit changes it, but not what stands before the comma."""
     words: str
+    """Any other version's, and any other story's, differ from these only in their numbers."""
     pictures: list[bytes]
     message_ids: tuple[int, ...] = ()
     is_deleted: bool = False
+    tags: tuple[str, ...] = ()
 
 
 def write_channel(channel, telegram, dice, count, *, first=0, mix=_USUAL):
@@ -41,10 +43,12 @@ def write_channel(channel, telegram, dice, count, *, first=0, mix=_USUAL):
 
 
 def _publication(channel, telegram, dice, title, mix):
+    post = Expected("", "", [])
+
     def text(version):
-        return (
-            f"<b>{title}, take {version}</b>\nThis is version {version}. #topic{dice.randrange(20)}"
-        )
+        post.title, post.tags = f"{title}, take {version}", (f"topic{dice.randrange(20)}",)
+        post.words = f"This is version {version} of {title}."
+        return f"<b>{post.title}</b>\n{post.words} #{post.tags[0]}"
 
     (kind,) = dice.choices(["text", "photo", "album"], mix.kinds)
     if kind == "album":
@@ -60,6 +64,6 @@ def _publication(channel, telegram, dice, title, mix):
         swap = channel.attachment("photo") if kind != "text" and dice.random() < 0.4 else {}
         parts[captioned] = channel.edit(parts[captioned], text(version), queue=False, **swap)
         updates.append(parts[captioned])
-    pictures = [telegram.file_of(p).read_bytes() for p in parts if "photo" in message_of(p)]
-    ids = tuple(message_of(part)["message_id"] for part in parts)
-    return Expected(f"{title}, take {edits}", f"This is version {edits}.", pictures, ids), updates
+    post.pictures = [telegram.file_of(p).read_bytes() for p in parts if "photo" in message_of(p)]
+    post.message_ids = tuple(message_of(part)["message_id"] for part in parts)
+    return post, updates

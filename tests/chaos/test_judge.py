@@ -33,6 +33,33 @@ def test_a_second_post_counts_although_it_was_taken_down(wordpress, title):
     assert count_damage(wordpress, [STORY], set())["duplicates"] == 1
 
 
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("words", "tag", "stale"),
+    [
+        ("Version 1 of 7.", "sea", 0),
+        ("Version 0 of 7.", "sea", 1),
+        ("Version 1 of 8.", "sea", 1),
+        ("Version 0 of 7. Version 1 of 7.", "sea", 1),
+        ("Version 1 of 7.", "land", 1),
+    ],
+)
+def test_any_other_words_or_tags_are_stale(wordpress, words, tag, stale):
+    tags = [wordpress.rest("POST", "/wp/v2/tags", name=tag)["id"]]
+    wordpress.create_post(STORY.title, words, tags=tags)
+    story = Expected(STORY.title, "Version 1 of 7.", [], tags=("sea",))
+
+    assert count_damage(wordpress, [story], set())["stale texts"] == stale
+
+
+@pytest.mark.quick
+def test_a_second_public_post_counts_although_the_witness_missed_it(wordpress, monkeypatch):
+    first, _ = (wordpress.create_post(STORY.title) for _ in range(2))
+    monkeypatch.setattr(wordpress, "ever_public", lambda: [first])
+
+    assert count_damage(wordpress, [STORY], set())["duplicates"] == 1
+
+
 def test_listing_a_file_for_review_excuses_only_one_that_no_post_shows(wordpress):
     cover = wordpress.upload()
     post = wordpress.create_post(STORY.title, featured_media=cover.id)
