@@ -1,18 +1,22 @@
 """Updates that arrive together share a commit, and end up as they would one at a time."""
 
 import asyncio
+import threading
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import text
+import pytest
+from sqlalchemy import event, text
 
 from shared.settings.load import check_settings
+from shared.store.leases import named_lease
 from shared.store.mirror.claims import snapshots
 from shared.store.mirror.imports import lock_known
 from shared.store.mirror.publications import each_publication
 from shared.store.schema import migrate
 from worker.engine.relay import Relay
 from worker.ingest.group_commit import GroupCommit
+from worker.ingest.poller import Poller
 from worker.ingest.updates import ReceivedBy, receive_new
 
 
@@ -61,6 +65,29 @@ def test_a_mixed_group_is_stored_whole_and_once(database_url, telegram, channel)
         [("one", "failed", []), *((name, *post) for name in ("one", "two") for post in posts)]
     )
     assert all(row.due_at for row in rows if row.state != "failed")
+
+
+@pytest.mark.parametrize(("broken", "commits"), [({}, 2), ({"date": "never"}, 4)])
+def test_a_polled_album_takes_one_commit_unless_a_part_is_broken(
+    database_url, telegram, channel, broken, commits
+):
+    relay = two_site_relay(database_url, telegram, channel)
+    updates = [u for size in (3, 2) for u in channel.album("An album", items=size, queue=False)]
+    updates[1]["channel_post"] |= broken
+    counted = []
+    with closing(relay.database):
+        migrate(relay.database)
+        poller = Poller(relay, None, relay.settings.telegram, threading.Event())
+        with named_lease(relay.database, "a test", relay.settings.worker) as lease:
+            event.listen(relay.database.engine, "commit", counted.append)
+            poller._store(lease, updates)
+            assert len(counted) == commits
+        with relay.database.reading() as session:
+            items = snapshots(session, list(each_publication(relay.database)))
+
+    stored = [(item.row.state, len(item.parts)) for item in items if item.row.site == "one"]
+    first = [("staged", 2), ("failed", 0)] if broken else [("staged", 3)]
+    assert stored == [*first, ("staged", 2)]
 
 
 def test_a_new_database_is_not_read_whole_for_each_group(postgres_url, telegram, channel):

@@ -20,12 +20,13 @@ from worker.engine.relay import Relay
 from worker.ingest.catch_up import hold_staged_albums
 from worker.ingest.receiver import Receiver
 from worker.ingest.rivals import RIVAL_PAUSE_SECONDS, RivalPoller, check_webhook, is_own_leftover
-from worker.ingest.updates import ReceivedBy, receive, receive_new
+from worker.ingest.updates import ReceivedBy, receive, receive_new, receive_together
 
 _POLL_SECONDS = 25
 # Telegram makes a poll that repeats an offset at once wait this long.
 _REPEATED_POLL_SECONDS = 3
 _FULL_PAGE = 100
+_PLAIN = "plain"
 _STOP_CHECK_SECONDS = 0.25
 # Longer than the longest pause between two polls that fail.
 _WEBHOOK_ALARM_SECONDS = 30
@@ -113,15 +114,16 @@ class Poller(Receiver):
             wait_seconds = self._poll_seconds(0 if until_caught_up else _POLL_SECONDS)
 
     def _store(self, lease: Lease[NamedLease], updates: list[dict[str, Any]]) -> None:
-        """In their order. New posts that follow each other share a commit."""
+        """In their order. New posts that follow each other share a commit, as do an album's."""
         origin = ReceivedBy(self._account)
-        for are_plain, following in groupby(updates, _is_plain_post):
+        for kind, following in groupby(updates, _kind_of):
             group, stored = list(following), set()
-            if are_plain and len(group) > 1:
+            if kind and len(group) > 1:
                 lease.check()
                 # Each then goes alone, so one cannot fail the others.
                 with suppress(Exception):
-                    stored = receive_new(self._relay, group, origin)
+                    together = receive_new if kind == _PLAIN else receive_together
+                    stored = together(self._relay, group, origin)
             for update in (u for position, u in enumerate(group) if position not in stored):
                 lease.check()
                 receive(self._relay, update, origin)
@@ -189,9 +191,14 @@ class Poller(Receiver):
             )
 
 
-def _is_plain_post(update: dict[str, Any]) -> bool:
+def _kind_of(update: dict[str, Any]) -> object:
+    """The same for updates that can share a commit, and None for one that cannot."""
     post = update.get("channel_post") or update.get("message")
-    return isinstance(post, dict) and post.keys().isdisjoint(("media_group_id", "forward_origin"))
+    if not isinstance(post, dict):
+        return None
+    if album := post.get("media_group_id"):
+        return post.get("chat"), album
+    return None if "forward_origin" in post else _PLAIN
 
 
 def _is_conflict(error: Exception) -> bool:

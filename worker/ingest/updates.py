@@ -80,6 +80,20 @@ def receive(
         raise
     except Exception as error:  # Whatever it is, one update must never block the next.
         return [_keep_unread(relay, update, origin, error)]
+    return _follow_up(relay, stored)
+
+
+def receive_together(
+    relay: Relay, updates: Sequence[Mapping[str, Any]], origin: Origin
+) -> set[int]:
+    """Store one album's parts in one commit, and return their positions. Any failure raises."""
+    with relay.database.transaction() as session:
+        stored = [i for u in updates for i in store_update(session, relay.settings, u, origin)]
+    _follow_up(relay, stored)
+    return set(range(len(updates)))
+
+
+def _follow_up(relay: Relay, stored: list[Stored]) -> list[Stored]:
     for item in stored:
         row = item.row
         if item.changed and row.state == PublicationState.HELD:
