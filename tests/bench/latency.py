@@ -7,17 +7,17 @@ from tests.bench.common import WORDS, BareClient, add_plugin, compare, empty_sit
 from tests.bench.costs import counting, cpu_seconds
 from tests.stand.proxy import FaultProxy
 from tests.stand.waiting import wait_until
+from tests.stand.wordpress import WordPress
 
 _POSTS_PER_ROUND = 10
 _IDLE_SECONDS = 0.3
 
 
 def webhook_to_post(wordpress, rounds, *, plugin=False):
-    empty_site(wordpress)
-    client, numbers, mapped = BareClient(wordpress), count(), count(1)
+    numbers, mapped = count(), count(1)
 
     def bare():
-        with counting(wordpress, 1):
+        with counting(plain, 1):
             time.sleep(_IDLE_SECONDS)
             return 1000 * seconds(lambda: client.create(next(numbers)))
 
@@ -38,7 +38,11 @@ def webhook_to_post(wordpress, rounds, *, plugin=False):
             time.sleep(_IDLE_SECONDS)
             return 1000 * seconds(publish)
 
-    with mirror(wordpress) as (relay, channel):
+    # The bare create has a site of its own, where no plugin tells the relay of it.
+    with WordPress() as plain, mirror(wordpress) as (relay, channel):
+        empty_site(wordpress)
+        empty_site(plain)
+        client = BareClient(plain)
         relay.use_webhook()
         if plugin:
             add_plugin(wordpress, relay)
