@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from shared.store.database import Database, Session, clock, locked_row
 from shared.store.key_values import get_value, set_value
@@ -14,6 +14,7 @@ from shared.store.tables import KeyValue
 
 PLUGIN_OF = "plugin.site:"
 _OWN_ID = "plugin.id:"
+_STATE = select(KeyValue.value).where(KeyValue.name == bindparam("name"))
 
 
 class Standing(StrEnum):
@@ -66,7 +67,7 @@ class PluginState:
 
 
 def plugin_state(session: Session, site: str) -> PluginState:
-    return _state(session.scalar(select(KeyValue.value).filter_by(name=PLUGIN_OF + site)))
+    return _state(session.scalar(_STATE, {"name": PLUGIN_OF + site}))
 
 
 def read_plugin(database: Database, site: str) -> PluginState:

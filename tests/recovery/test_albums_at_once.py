@@ -1,5 +1,7 @@
 """An album's photos go several at a time, within the site's cap and through the ledger."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.helpers.recovery import (
@@ -13,6 +15,8 @@ from tests.helpers.recovery import (
     the_only_post,
 )
 from tests.stand.proxy import ALWAYS
+from worker.engine.lanes import Lanes
+from worker.engine.task_names import PUBLISH_TASK
 
 pytestmark = pytest.mark.quick
 
@@ -64,6 +68,34 @@ def test_another_process_gets_the_last_request_and_no_more(relay, album, channel
     assert (len(wordpress.ever_public()), proxy.peak_concurrency) == (3, 4)
     held.release()
     wordpress.wait_for_posts(4)
+
+
+def test_albums_hold_no_shared_thread_that_makes_no_request(
+    relay, album, channel, proxy, monkeypatch, pytestconfig
+):
+    if pytestconfig.getoption("real"):
+        pytest.skip("it reaches into the relay's process")
+    thread_for, held = Lanes.thread_for, []
+
+    @contextmanager
+    def counted(self, *lane, **limits):
+        with thread_for(self, *lane, **limits) as granted:
+            mine = [lane] * (granted and lane == ((PUBLISH_TASK, "blog"),))
+            held.extend(mine)
+            yield granted
+            del held[: len(mine)]
+
+    monkeypatch.setattr(Lanes, "thread_for", counted)
+    relay.configure(worker={"concurrency": 8})
+    proxy.on("POST", "/wp/v2/posts", times=ALWAYS).delay(1)
+    uploads = proxy.on(*UPLOAD, times=4).hold()
+    relay.start()
+    for number in range(4):
+        channel.album(f"Album {number}", 5)
+    uploads.wait_held(4)
+
+    assert len(held) == 4
+    uploads.release()
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from shared.store.mirror.claims import borrow_requests
 from worker.engine.task_names import PUBLISH_TASK
@@ -16,11 +17,13 @@ def requests_at_once(attempt: Attempt, job: Job, wanted: int) -> Iterator[int]:
     # The site's last request stays free for a new post.
     most = min(wanted, settings.worker.concurrency, settings.sites[site].max_requests - 1) - 1
     with ExitStack() as lanes:
-        thread_for = attempt.relay.lanes.thread_for
-        threads = sum(lanes.enter_context(thread_for((PUBLISH_TASK, site))) for _ in range(most))
-        borrowed = threads and borrow_requests(
-            attempt.database, settings, attempt.claim, job.id, threads
-        )
+
+        def reserve(count: int) -> int:
+            thread = partial(attempt.relay.lanes.thread_for, (PUBLISH_TASK, site))
+            return sum(lanes.enter_context(thread()) for _ in range(count))
+
+        borrow = partial(borrow_requests, attempt.database, settings, attempt.claim, job.id)
+        borrowed = borrow(most, reserve) if most > 0 else 0
         # After a failure they stay borrowed to the end of the lease.
         yield 1 + borrowed
     if borrowed:

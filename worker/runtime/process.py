@@ -1,6 +1,7 @@
 """The one relay of a process that runs Celery, however it was started."""
 
 import atexit
+import gc
 import logging
 import secrets
 import threading
@@ -187,6 +188,8 @@ def begin_work(relay: Relay, app: Celery) -> None:
         # A restart usually follows a fix, such as a new password.
         stop_resting(relay.database, relay.settings.sites)
         start_afresh(relay.database, relay.settings.outgoing)
+    # Else a later search of the libraries' objects stops every thread for a tenth of a second.
+    gc.freeze()
     _sweep(relay)
     log.info("worker.ready", concurrency=relay.settings.worker.concurrency)
 

@@ -155,14 +155,22 @@ def take(
 
 
 def borrow_requests(
-    database: Database, settings: Settings, claim: PublicationBatch, publication_id: int, most: int
+    database: Database,
+    settings: Settings,
+    claim: PublicationBatch,
+    publication_id: int,
+    most: int,
+    reserve_threads: Callable[[int], int],
 ) -> int:
-    """Add free requests of a healthy site to a claim, but never the last. Gives how many."""
+    """Add free requests of a healthy site to a claim, but never the last. Gives how many.
+
+    They are as many as get a thread.
+    """
     with database.transaction() as session:
         state = locked_row(session, SiteState, name=claim.site)
         rows, now = claim.lease.locked(session, [publication_id])
         free = settings.sites[claim.site].max_requests - claims_on(session, claim.site, now)
-        borrowed = 0 if state.failures else max(0, min(most, free - 1))
+        borrowed = 0 if state.failures else reserve_threads(min(most, free - 1))
         rows[publication_id].borrowed_requests += borrowed
         return borrowed
 
@@ -244,9 +252,9 @@ def _left_alone() -> Select[str]:
 
 def has_work(database: Database, site: str) -> bool:
     with database.reading() as session:
-        ready = _ready(EVERYTHING, clock(session))
-        first = select(Publication.id).where(Publication.site == site, *ready).limit(1)
-        return session.scalar(first) is not None
+        return (
+            session.scalar(_everything_due().any, {"site": site, "now": clock(session)}) is not None
+        )
 
 
 def due_albums(database: Database, *, even_if_behind: bool = False) -> list[Snapshot]:
@@ -339,6 +347,7 @@ class _Due:
     def __init__(self, selection: Selection) -> None:
         row = Publication
         due = select(row).where(row.site == bindparam("site"), *_ready(selection, _NOW))
+        self.any = due.with_only_columns(row.id).limit(1)
         due = due.limit(bindparam("most", type_=Integer)).with_for_update(skip_locked=True)
         live = due.where(row.is_backlog.is_(False))
         self.oldest_live = live.order_by(row.due_at)
