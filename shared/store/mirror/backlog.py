@@ -21,10 +21,10 @@ class Backlog(Selection):
 
     def conditions(self) -> list[ColumnElement[bool]]:
         is_ours = Publication.chat_id.in_(self.chat_ids)
-        wanted = [Publication.site.in_(self.sites), is_ours | Publication.is_backlog.is_(False)]
+        is_wanted: ColumnElement[bool] = is_ours | Publication.is_backlog.is_(False)
         if self.last_message_id is not None:
-            wanted.append(~is_ours | (Publication.message_id <= self.last_message_id))
-        return wanted
+            is_wanted &= ~is_ours | (Publication.message_id <= self.last_message_id)
+        return [Publication.site.in_(self.sites), is_wanted]
 
 
 @dataclass(frozen=True)
