@@ -9,7 +9,7 @@ from shared.store.database import Database
 from shared.store.outbox.feeds import poll_states
 from tests.bench.common import WORDS, compare, empty_site, memory, mirror, seconds
 from tests.bench.costs import cpu_seconds
-from tests.bench.crowd import SECRET, Crowd
+from tests.bench.crowd import Crowd
 from tests.stand.waiting import wait_until
 
 _HANGING = 10
@@ -82,12 +82,7 @@ class Agency:
         numbers = range(min(_HANGING, self.others))
         self.crowd.hangs.update(f"c{number}" for number in numbers)
         for number in numbers:
-            post = {"message_id": 1, "date": int(time.time()), "text": "Hello"}
-            self.relay.http.post(
-                f"{self.relay.url}/webhooks/telegram/c{number}",
-                json={"update_id": 1, "channel_post": post | {"chat": self.crowd.chat(number)}},
-                headers={"X-Telegram-Bot-Api-Secret-Token": SECRET},
-            ).raise_for_status()
+            self.crowd.post(self.relay, number, 1, "Hello")
         wait_until(lambda: len(self.crowd.hung) == len(numbers), "the sites to hang")
 
 

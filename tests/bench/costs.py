@@ -14,9 +14,14 @@ def cpu_seconds(process):
     return _cpu_of(process.pid)
 
 
-def _cpu_of(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+def family_cpu_seconds(process):
+    """With its children's, those that have ended too."""
+    return sum(_cpu_of(pid, fields=4) for pid in family(process.pid))
+
+
+def _cpu_of(pid, fields=2):
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11 : 11 + fields]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def ended_commands_cpu():
