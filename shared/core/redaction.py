@@ -11,15 +11,17 @@ from urllib.parse import quote
 _SHORTEST_SECRET = 6
 _MASK = "[hidden]"
 
-# Both only grow, so their sizes tell whether what was made from them is out of date.
-_secrets: set[str] = set()
+_secrets: dict[str, set[str]] = {}
+"""By their beginnings, so that a text costs no more among thousands."""
+# It only grows, so its size tells whether what was made from it is out of date.
 _names = {_MASK}
 
 
 def hide(secret: str) -> None:
     """Make `redact` remove this value from now on."""
     if len(secret) >= _SHORTEST_SECRET:
-        _secrets.update((secret, quote(secret, safe="")))
+        for form in (secret, quote(secret, safe="")):
+            _secrets.setdefault(form[:_SHORTEST_SECRET], set()).add(form)
 
 
 def keep(name: str) -> None:
@@ -28,15 +30,14 @@ def keep(name: str) -> None:
 
 
 def redact(text: str) -> str:
-    for secret in _longest_first(len(_secrets)):
+    starts = filter(
+        _secrets.__contains__, (text[n : n + _SHORTEST_SECRET] for n in range(len(text)))
+    )
+    likely = [secret for start in set(starts) for secret in _secrets[start].copy()]
+    for secret in sorted(likely, key=len, reverse=True):
         if secret in text:
             text = _pattern(secret, len(_names)).sub(lambda found: found[1] or _MASK, text)
     return text
-
-
-@lru_cache(maxsize=1)
-def _longest_first(_size: int) -> list[str]:
-    return sorted(_secrets.copy(), key=len, reverse=True)
 
 
 @lru_cache(maxsize=100)

@@ -31,6 +31,7 @@ from shared.settings.outgoing import OutgoingRoute
 from shared.settings.sections import HttpSettings, WatchSettings, WorkerSettings
 from shared.settings.tables import AlertChat, Client, IncomingRoute, Tables
 from shared.telegram.settings import SERVICE
+from shared.wordpress.homes import address_key
 
 _SQLITE = "sqlite:///"
 
@@ -208,6 +209,11 @@ class Settings(Tables):
     @cached_property
     def announce_by_site(self) -> dict[str, list[AnnounceRoute]]:
         return _grouped(self.announce, attrgetter("site"))
+
+    @cached_property
+    def sites_by_address(self) -> dict[str, list[str]]:
+        """Their names, by `address_key`."""
+        return _grouped(self.sites, lambda name: address_key(self.sites[name].url))
 
     @cached_property
     def plugin_sites(self) -> frozenset[str]:

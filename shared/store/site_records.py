@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
-from sqlalchemy import Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select
 
 from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
@@ -14,7 +14,7 @@ from shared.store.database import Database, Session, clock, lock_name
 from shared.store.mirror.ledger_tables import Upload
 from shared.store.mirror.tables import Publication, PublicationState
 from shared.store.outbox.tables import MAYBE_SEEN, Delivery, DeliveryState
-from shared.store.sites import Site
+from shared.store.sites import Site, address_digest
 from shared.wordpress.homes import address_key
 
 _ARTICLES = 10
@@ -100,15 +100,24 @@ def names_of_site(session: Session, settings: Settings, name: str) -> list[str]:
     """One site may stand in the settings twice, say with a login and without."""
     if len(settings.sites) == 1:
         return [name]
-    rows = session.execute(select(Site.name, Site.url, Site.home).where(Site.url.is_not(None)))
-    known = {other: (url, home) for other, url, home in rows}
+    known: dict[str, tuple[str, str | None]] = {}
 
-    def addresses(name: str) -> set[str]:
+    def read(*conditions: ColumnElement[bool]) -> None:
+        rows = select(Site.name, Site.url, Site.home).where(or_(*conditions))
+        known.update((other, (url, home)) for other, url, home in session.execute(rows) if url)
+
+    def addresses(name: str) -> dict[str, str]:
         urls = known.get(name) or (settings.sites[name].url,)
-        return {address_key(url) for url in urls if url}
+        return {address_key(url): url for url in urls if url}
 
+    read(Site.name == name)
     own = addresses(name)
-    return [other for other in settings.sites if not own.isdisjoint(addresses(other))]
+    listed = {other for key in own for other in settings.sites_by_address.get(key, ())}
+    digests = list(map(address_digest, own.values()))
+    alike = (column.in_(digests) for column in (Site.url_digest, Site.home_digest))
+    read(*alike, Site.url_digest.is_(None), Site.name.in_(listed))
+    same = {n for n in {*listed, *known} if n in settings.sites and own.keys() & addresses(n)}
+    return [other for other in settings.sites if other in same] if len(same) > 1 else [*same]
 
 
 def has_history(session: Session, name: str) -> bool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any
+from zlib import crc32
 
 from sqlalchemy import Connection, ForeignKey, Insert, text
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from shared.store.tables import Json, RowId, Table, Words
-from shared.wordpress.homes import Homes
+from shared.wordpress.homes import Homes, address_key
 
 # Looks first, since a conflict uses up an id.
 _ADD_SITE = text("""
@@ -35,10 +36,23 @@ class Site(Table):
     known_since: Mapped[float | None]
     """When it was first asked."""
     checked_at: Mapped[float | None]
+    url_digest: Mapped[int | None] = mapped_column(index=True)
+    home_digest: Mapped[int | None] = mapped_column(index=True)
+    """These find the rows that may share an address. An older row has none until it is checked."""
+
+    @validates("url", "home")
+    def _note_digests(self, column: str, address: str | None) -> str | None:
+        addresses = {"url": self.url, "home": self.home} | {column: address}
+        self.url_digest, self.home_digest = map(address_digest, addresses.values())
+        return address
 
     @property
     def homes(self) -> Homes:
         return Homes(self.home, tuple(self.former_homes or ()), self.files_home)
+
+
+def address_digest(address: str | None) -> int | None:
+    return crc32(address_key(address).encode(errors="replace")) if address else None
 
 
 def site_column(*, may_be_new: bool = True, **options: Any) -> Mapped[str]:

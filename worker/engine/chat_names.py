@@ -22,7 +22,7 @@ def target_of(relay: Relay, chat: int | str, service: str, account: str | None) 
     if not is_chat_name(chat):
         return chat
     # Remembered, since an alert may have to say that the database is down.
-    if (known := relay.chat_ids.get(chat) or _read_ids(relay).get(chat)) is not None:
+    if (known := relay.chat_ids.get(chat) or _read_ids(relay, [chat]).get(chat)) is not None:
         return known
     found = DESTINATIONS[service].look_up(relay.client(service, account), chat)
     with relay.database.transaction() as session:
@@ -43,8 +43,9 @@ def resolved_destination(relay: Relay, route: OutgoingRoute) -> Destination[Any]
     return relay.destination(route.model_copy(update={"chat": chat}))
 
 
-def _read_ids(relay: Relay) -> dict[str, int | str]:
-    owners = first_owners(relay.database)
+def _read_ids(relay: Relay, names: Collection[str] | None = None) -> dict[str, int | str]:
+    # A start reads them all at once.
+    owners = first_owners(relay.database, names if relay.chat_ids else None)
     relay.chat_ids |= {name: owner for name, owner in owners.items() if isinstance(owner, int)}
     return owners
 

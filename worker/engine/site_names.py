@@ -15,7 +15,7 @@ from shared.store.site_changes import (
     rename_site,
     set_aside,
 )
-from shared.store.site_records import has_history, lock_sites, site_row, site_urls, sites_in
+from shared.store.site_records import has_history, lock_sites, site_urls, sites_in
 from shared.store.sites import Site
 from shared.wordpress.homes import is_same_address
 from worker.engine.relay import Relay
@@ -59,8 +59,10 @@ def follow_names(relay: Relay) -> bool:
         while move := _next_move(session, relay.settings):
             move()
             has_moved = True
+        sites = sites_in(session)
         for name in _new_names(session, relay.settings):
-            site_row(session, name).url = relay.settings.sites[name].url
+            session.add(site := sites.get(name) or Site(name=name))
+            site.url = relay.settings.sites[name].url
     return has_moved
 
 

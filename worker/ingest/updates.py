@@ -21,8 +21,7 @@ from shared.store.inbox.bulk_insert import RoutedArrival, store_first_arrivals
 from shared.store.inbox.chat_names import (
     is_own_route,
     note_owner,
-    owners_of_names,
-    read_owners,
+    owners_for,
     reason_to_hold,
     routes_of,
 )
@@ -109,7 +108,10 @@ def receive_new(relay: Relay, updates: Sequence[Mapping[str, Any]], origin: Rece
     The others still need `receive`.
     """
     arrivals: dict[int, RoutedArrival] = {}
-    owners = read_owners(relay.database) if relay.settings.incoming_names else {}
+    owners = {}
+    if relay.settings.incoming_names:
+        with relay.database.reading() as session:
+            owners = owners_for(session, relay.settings, *(chat_of(message_in(u)) for u in updates))
     for position, update in enumerate(updates):
         if is_ephemeral(payload := message_in(update)):
             continue
@@ -142,7 +144,7 @@ def store_update(
     if _is_ignored(settings, update):
         return []
     chat_id, username = chat_of(message_in(update))
-    owners = owners_of_names(session) if settings.incoming_names else {}
+    owners = owners_for(session, settings, (chat_id, username))
     all_routes = routes_of(settings, owners, chat_id, username)
     if chat_id is not None and not all_routes:
         _mention_ignored(chat_id, username)

@@ -7,7 +7,7 @@ from shared.core.language import _
 from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
 from shared.store.database import Session
-from shared.store.inbox.chat_names import owners_of_names, routes_of
+from shared.store.inbox.chat_names import owners_for, routes_of
 from shared.store.inbox.parts import is_used
 from shared.store.inbox.tables import Part
 from shared.store.loop_guard import is_forwarded_announcement
@@ -44,9 +44,8 @@ def skip_forward_of_forgotten(attempt: Attempt, job: Job) -> None:
     if not (origin and origin.chat and origin.date and place):
         return
     with attempt.database.reading() as session:
-        routes = routes_of(
-            attempt.settings, owners_of_names(session), place[0], origin.chat.username
-        )
+        chat = place[0], origin.chat.username
+        routes = routes_of(attempt.settings, owners_for(session, attempt.settings, chat), *chat)
         if job.row.site not in {site for route in routes for site in route.sites} or is_used(
             session, job.row.site, *place
         ):

@@ -4,11 +4,14 @@ import structlog
 
 from shared.settings.mirror import MirrorRoute
 from shared.store.inbox.chat_names import Owners, read_owners
-from shared.store.mirror.respelling import former_keys, move_history
+from shared.store.mirror.respelling import former_keys, move_history, sites_with_former_routes
 from worker.engine.chat_names import learn_names
 from worker.engine.relay import Relay
 
 log = structlog.get_logger()
+
+# For more routes, one look at all the history is quicker than one for each.
+_FEW = 20
 
 
 def follow_mirror_routes(relay: Relay, site: str | None = None, *, may_ask: bool = False) -> None:
@@ -19,7 +22,13 @@ def follow_mirror_routes(relay: Relay, site: str | None = None, *, may_ask: bool
     settings = relay.settings
     routes = settings.mirror if site is None else settings.mirror_by_site.get(site, ())
     routes = [route for route in routes if route.key not in relay.followed_routes]
-    owners = read_owners(relay.database) if routes else {}
+    if not routes:
+        return
+    names = None if site is None else [str(route.chat) for route in routes]
+    owners, doubtful = read_owners(relay.database, names), {route.site for route in routes}
+    if sum(_chat_id(route, owners) is not None for route in routes) > _FEW:
+        with relay.database.reading() as session:
+            doubtful = sites_with_former_routes(session, settings)
     # Where a site has two routes for a chat, the one that gives the id wins.
     for route in sorted(routes, key=lambda route: isinstance(route.chat, str)):
         chat_id = _chat_id(route, owners)
@@ -28,7 +37,7 @@ def follow_mirror_routes(relay: Relay, site: str | None = None, *, may_ask: bool
             chat_id = _chat_id(route, read_owners(relay.database))
         if chat_id is None:
             continue
-        if keys := _former_keys(relay, route, chat_id):
+        if route.site in doubtful and (keys := _former_keys(relay, route, chat_id)):
             with relay.database.transaction() as session:
                 move_history(session, route, chat_id, keys)
             log.info("route.respelt", route=route.key, was=" ".join(sorted(keys)))

@@ -10,7 +10,6 @@ import structlog
 from shared.core.errors import PressrelayError, RemoteError
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
-from shared.settings.root import Settings
 from shared.store.alarms import raise_alarm, why_stopped
 from shared.store.site_records import (
     Records,
@@ -22,7 +21,7 @@ from shared.store.site_records import (
     sites_in,
 )
 from shared.store.sites import Site
-from shared.wordpress.homes import address_key, is_same_address
+from shared.wordpress.homes import is_same_address
 from shared.wordpress.replies import WORDPRESS
 from worker.engine.plugin import is_anothers
 from worker.engine.relay import Relay
@@ -83,7 +82,8 @@ def known_site(relay: Relay, name: str) -> Site | None:
         site, is_other = read_site(relay.database, name)
     if is_other:
         return None
-    needs_home = site.landmarks is None and _has_several_addresses(relay.settings)
+    # Two addresses may be one site's, which only its `home` shows.
+    needs_home = site.landmarks is None and len(relay.settings.sites_by_address) > 1
     if is_placed(relay.settings, site) and not needs_home:
         return site
     identity = identify(relay, name)
@@ -225,10 +225,3 @@ def _store(relay: Relay, identity: Identity) -> None:
         )
         site.former_homes, site.landmarks = former, survey.landmarks or site.landmarks or {}
         site.known_since, site.checked_at = site.known_since or now, now
-
-
-def _has_several_addresses(settings: Settings) -> bool:
-    """Two of them may be one site's, which only its `home` shows."""
-    keys = (address_key(site.url) for site in settings.sites.values())
-    first = next(keys, None)
-    return any(key != first for key in keys)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import bindparam, select
 
 from shared.core.language import _
 from shared.core.reasons import ReasonCode
@@ -17,11 +17,27 @@ from shared.store.tables import KeyValue
 Owners = Mapping[str, int]
 """The chat that first had each name."""
 
+_OWNERS_FOR = select(ChatName.name, ChatName.chat_id).where(
+    ChatName.name.in_(bindparam("names", expanding=True))
+    | ChatName.chat_id.in_(bindparam("ids", expanding=True))
+)
+
 
 def owners_of_names(session: Session, names: Collection[str] | None = None) -> dict[str, int]:
     query = select(ChatName.name, ChatName.chat_id)
     query = query if names is None else query.where(ChatName.name.in_(names))
     return dict(session.execute(query).all())
+
+
+def owners_for(
+    session: Session, settings: Settings, *chats: tuple[int | None, str | None]
+) -> dict[str, int]:
+    """All that `routes_of` needs for these chats, each given by its id and its name today."""
+    if not settings.incoming_names:
+        return {}
+    names = {f"@{username or ''}".lower() for _id, username in chats} & settings.incoming_names
+    ids = {chat_id for chat_id, _username in chats if chat_id is not None}
+    return dict(session.execute(_OWNERS_FOR, {"names": [*names], "ids": [*ids]}).all())
 
 
 def names_of_chat(session: Session, chat_id: int) -> list[str]:
@@ -42,16 +58,21 @@ def note_owner(session: Session, name: str, chat_id: int) -> int:
     return row.chat_id
 
 
-def text_ids(session: Session) -> dict[str, str]:
+def text_ids(session: Session, names: Collection[str] | None = None) -> dict[str, str]:
     """The same as `owners_of_names`, for the services whose ids are text."""
-    rows = session.scalars(select(KeyValue).where(KeyValue.name.startswith(f"{CHAT_ID}:")))
+    is_wanted = (
+        KeyValue.name.startswith(f"{CHAT_ID}:")
+        if names is None
+        else KeyValue.name.in_(f"{CHAT_ID}:{name}" for name in names)
+    )
+    rows = session.scalars(select(KeyValue).where(is_wanted))
     return {row.name.partition(":")[2]: row.value for row in rows}
 
 
-def first_owners(database: Database) -> dict[str, int | str]:
+def first_owners(database: Database, names: Collection[str] | None = None) -> dict[str, int | str]:
     """In every service."""
     with database.reading() as session:
-        return {**owners_of_names(session), **text_ids(session)}
+        return {**owners_of_names(session, names), **text_ids(session, names)}
 
 
 def note_text_id(session: Session, name: str, chat_id: str) -> str:
@@ -110,17 +131,19 @@ def accept(row: Publication) -> None:
 
 def accept_routed(database: Database, settings: Settings) -> None:
     """Let go what was held from the chats that a route now names by their id."""
-    routed = [(route.site, route.chat) for route in settings.mirror if isinstance(route.chat, int)]
-    if not routed:
-        return
     held = select(Publication).where(
         Publication.state == PublicationState.HELD,
         Publication.reason_code.is_distinct_from(ReasonCode.DELETION_HELD),
-        tuple_(Publication.site, Publication.chat_id).in_(routed),
     )
+    with database.reading() as session:
+        chats = held.with_only_columns(Publication.site, Publication.chat_id).distinct()
+        found = session.execute(chats).all()
 
     def let_go(_: Session, row: Publication, now: float) -> None:
         accept(row)
         row.make_due(now)
 
-    change_found(database, held.order_by(Publication.id), let_go)
+    for site, chat_id in found:
+        if site in settings.mirror_routes(chat_id, None):
+            rows = held.filter_by(site=site, chat_id=chat_id)
+            change_found(database, rows.order_by(Publication.id), let_go)

@@ -94,7 +94,7 @@ class ChatName(Table):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     """In lower case, with its @."""
-    chat_id: Mapped[int]
+    chat_id: Mapped[int] = mapped_column(index=True)
 
 
 class AlbumWait(Table):

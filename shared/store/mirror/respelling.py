@@ -12,6 +12,15 @@ from shared.store.mirror.tables import Publication, PublicationState
 from shared.store.tables import RouteState
 
 
+def sites_with_former_routes(session: Session, settings: Settings) -> set[str]:
+    """For any other site, `former_keys` has none."""
+    current = {route.key for route in settings.mirror}
+    used = session.execute(select(Publication.site, Publication.route).distinct())
+    keys = session.scalars(select(RouteState.key).where(RouteState.key.startswith("mirror:")))
+    routes = [*used, *((key.split(":")[1], key) for key in keys)]
+    return {site for site, key in routes if key not in current}
+
+
 def former_keys(
     session: Session, settings: Settings, route: MirrorRoute, chat_id: int | None
 ) -> set[str]:

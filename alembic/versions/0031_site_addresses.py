@@ -1,0 +1,15 @@
+"""A site's other names, and a chat's names, are found by an index."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0031"
+down_revision = "0030"
+
+
+def upgrade() -> None:
+    # A row gets them at its site's next check.
+    for name in ("url_digest", "home_digest"):
+        op.add_column("sites", sa.Column(name, sa.BigInteger(), nullable=True))
+        op.create_index(f"sites_by_{name}", "sites", [name])
+    op.create_index("chat_names_by_chat_id", "chat_names", ["chat_id"])
