@@ -31,7 +31,8 @@ _DAY = 24 * 3600
 
 class Ambush(NamedTuple):
     setting: str
-    """A site that is "plain", has the "plugin" or has it "coming"; a messenger; or "crosspost"."""
+    """A site that is "plain", has the "plugin", has it "coming", or has it and is "two-way"; a
+    messenger; or "crosspost"."""
     request: str
     fault: str
     meanwhile: str = ""
@@ -48,6 +49,8 @@ AMBUSHES = [
         (["plain", "plugin", "coming"], ["create", "update"], _FAULTS, ["", "edit", "filter"]),
         (["plain", "plugin"], ["upload"], _FAULTS, ["", "edit"]),
         (["plain"], ["create"], _FAULTS, ["searches_fail"]),
+        (["plugin"], ["create", "update"], ["repeated"], ["", "edit", "filter"]),
+        (["two-way"], ["create"], ["unanswered", "killed"], [""]),
         (["plain", "plugin"], ["read"], ["slow"], ["note"]),
         (["plugin"], ["update"], ["slow", *_FAULTS], ["note"]),
         (["plugin"], ["create"], _FAULTS, ["off", "off filter", "filter reinstall", "gone rename"]),
@@ -93,12 +96,16 @@ class _Story:
         route = {"chat": self.chat.id, "site": "blog", "exclude_hashtags": ["ad"]}
         self.relay.configure(mirror=[route])
         if setting != "plain":
-            self.switch = PluginSwitch(self.site, self.relay, is_on=setting == "plugin")
+            self.switch = PluginSwitch(self.site, self.relay, is_on=setting != "coming")
+        if setting == "two-way":
+            self.relay.configure(announce=[route_to(self.chat)], worker={"article_wait_seconds": 0})
         if setting == "coming":
             # The relay looks for an absent plugin at every tenth poll, and only then gives it keys.
             self.relay.configure(worker={"poll_site_seconds": 10})
             self._later(LATE_SECONDS / 2, self.switch.on)
         self.crashes = Crashes(self.clock, None, self.relay)
+        if setting == "two-way":
+            time.sleep(5)
         self.expected = Expected("", "", [])
         post = self.chat.photo if request == "upload" else self.chat.post
         self.update = post(self._next_text(), queue=False)
@@ -131,6 +138,7 @@ class _Story:
         counted = count_damage(self.site, [self.expected], for_review)
         damage = Counter({name: counted[name] for name in MUST_BE_ZERO})
         damage["editors' notes lost"] = self.is_noted and EDITORS_NOTE not in posts[0].content
+        damage["announced in its own channel"] = len(titles(self.chat))
         return damage
 
     def announce(self):
@@ -192,6 +200,9 @@ class _Story:
         elif fault == "frozen":
             # As if it had not left yet.
             rule.before(lambda _: time.sleep(_LONG_SECONDS))
+        elif fault == "repeated":
+            # A gateway passes on only the second reply.
+            rule.before(lambda exchange: proxy._forward(exchange.request))
         rule.before(lambda _: [deed() for deed in self.on_landing])
         rule.after(lambda _: self._after_landing())
         if fault == "unanswered":
@@ -208,7 +219,7 @@ class _Story:
 
     def _after_landing(self):
         self.sender.thaw()
-        if self.ambush.fault in ("unanswered", "killed"):
+        if self.ambush.fault in ("unanswered", "killed", "repeated"):
             self._carry_on()
 
     def _carry_on(self):

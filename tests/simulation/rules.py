@@ -156,6 +156,19 @@ RULES = {
         Ambush("plugin", "create", "late", "filter"),
         "public though filtered",
     ),
+    "plugin: a version that comes twice counts as unanswered": Rule(
+        _plugin("PluginCall._write", "if is_repeat:", "if False:"),
+        Ambush("plugin", "create", "repeated", "filter"),
+        "public though filtered",
+        behind=_in("worker.mirror.adopt")(
+            "find_forgotten_posts", "if not posts and _may", "if False and _may"
+        ),
+    ),
+    "plugin: the announcer knows a post before the mirror has its id": Rule(
+        _in("worker.announce.origins")("_makers", "if keyed_creates(row)", "if False"),
+        Ambush("two-way", "create", "killed"),
+        "announced in its own channel",
+    ),
     "plugin: a write names its epoch": Rule(
         _plugin("PluginCall._writes", 'call["epoch"] != epoch', "False"),
         Ambush("plugin", "create", "late", "filter reinstall"),
