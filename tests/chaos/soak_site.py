@@ -14,7 +14,9 @@ _MOST_OUTSTANDING = 100
 _STRANGERS_STATUSES = ("publish", "publish", "draft", "private", "pending")
 _IMPORT_KILLS = 3
 # WordPress counts a category's posts at each save, so a run's time would grow with its square.
-_NO_COUNTS = "add_action('init', fn() => wp_defer_term_counting(true));"
+_NO_COUNTS = """add_filter('register_taxonomy_args', fn($args) => [
+    'update_count_callback' => '__return_null',
+] + $args);"""
 
 
 class Site:

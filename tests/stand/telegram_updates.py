@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import closing, suppress
 from copy import deepcopy
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
@@ -160,39 +161,46 @@ class UpdateQueue:
             self._changed.notify_all()
 
     def _deliver(self, webhook):
-        """One update at a time, in order within each chat, so a failing one holds up its chat."""
-        retries = {}
+        """Chats go side by side, and each in order, so a failing update holds up its chat."""
+        retries, busy = {}, set()
         while True:
             with self._changed:
-                while self.webhook is webhook and not (update := self._next_due(retries)):
-                    self._changed.wait(0.02 if self.pending else None)
                 if self.webhook is not webhook:
                     return
-            status, retry_after, error = _post(webhook, update)
-            with self._changed:
-                self.webhook_replies.append((update["update_id"], status))
-                if status and 200 <= status < 300:
-                    self._confirm([update])
-                    continue
+                for chat, update in self._first_of_each_chat().items():
+                    _, due = retries.get(update["update_id"], (0, 0))
+                    has_room = chat not in busy and len(busy) < webhook["max_connections"]
+                    if has_room and due <= time.monotonic():
+                        busy.add(chat)
+                        sending = [webhook, update, retries, partial(busy.remove, chat)]
+                        threading.Thread(target=self._send, args=sending, daemon=True).start()
+                self._changed.wait(0.02 if retries else None)
+
+    def _send(self, webhook, update, retries, free_chat):
+        status, retry_after, error = _post(webhook, update)
+        with self._changed:
+            self.webhook_replies.append((update["update_id"], status))
+            failures, _ = retries.pop(update["update_id"], (0, 0))
+            if status and 200 <= status < 300:
+                self._confirm([update])
+            else:
                 self._last_error = {
                     "last_error_date": int(time.time()),
                     "last_error_message": error,
                 }
-                failures, _ = retries.get(update["update_id"], (0, 0))
                 pause = min(2**failures, random.randint(60, 120)) if failures else 0
                 due = time.monotonic() + (min(retry_after, 3600) or pause) * self.retry_scale
                 retries[update["update_id"]] = failures + 1, due
+            free_chat()
+            self._changed.notify_all()
 
-    def _next_due(self, retries):
-        held_up = set()
+    def _first_of_each_chat(self):
+        first = {}
         for update in self.pending:
             content = update.get(kind_of(update))
-            chat = str(content.get("chat")) if isinstance(content, dict) else None
-            _, due = retries.get(update["update_id"], (0, 0))
-            if chat not in held_up and due <= time.monotonic():
-                return update
-            held_up.add(chat)
-        return None
+            chat = content.get("chat") if isinstance(content, dict) else None
+            first.setdefault(str(chat.get("id") if isinstance(chat, dict) else chat), update)
+        return first
 
 
 def _post(webhook, update):
