@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.stand.reaper import family
@@ -16,7 +16,10 @@ def cpu_seconds(process):
 
 def family_cpu_seconds(process):
     """With its children's, those that have ended too."""
-    return sum(_cpu_of(pid, fields=4) for pid in family(process.pid))
+    while True:
+        # A child that ends meanwhile passes its time to its parent.
+        with suppress(FileNotFoundError, ProcessLookupError):
+            return sum(_cpu_of(pid, fields=4) for pid in family(process.pid))
 
 
 def _cpu_of(pid, fields=2):

@@ -28,8 +28,8 @@ class Crowd(WebServer):
         self.requests = Counter()
         self.polls = Counter()
         self.webhooks = {}
-        self.public_at = {}
-        """By title."""
+        self.public, self.public_at = set(), {}
+        """The sites' new posts, and by title when each appeared."""
         self._data, self._written, self._writing = SiteData(), {}, threading.Lock()
         rows = self._data.rows
         for number in range(10, 10 + ARTICLES):
@@ -105,6 +105,7 @@ class Crowd(WebServer):
             answer = self._ask_site(self._user(request), params, data, request.method)
             for seen in data.ever_public.values():
                 self.public_at.setdefault(seen.title, time.monotonic())
+                self.public.add((name, seen.id))
             return answer
 
     def _ask_site(self, user, query, data=None, method="GET"):

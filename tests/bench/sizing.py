@@ -18,12 +18,13 @@ from tests.stand.waiting import wait_until
 _POSTS_A_SECOND = 20 / 86400
 """In one channel."""
 _PEAK = 10
+_CONNECTIONS = 10
 _FEWEST_POSTS = 10
 # Two of the monitor's checks, and many sweeps.
 _SECONDS = 120
 _MOST_FOR_RUN = 1000
 _CLUSTER = ("ingest", "beat", *["worker"] * 4)
-_PATIENCE = {"timeout": 1800, "pause": 1, "longest_pause": 1}
+_PATIENCE = {"timeout": 1800, "pause": 0.1, "longest_pause": 0.5}
 
 
 def sizing(_wordpress, _rounds, channels):
@@ -31,6 +32,7 @@ def sizing(_wordpress, _rounds, channels):
         with ExitStack() as stack:
             farm = _Farm(stack, size)
             farm.start()
+            farm.burst()
             usual = size * _POSTS_A_SECOND * _SECONDS
             for posts in sorted({max(round(usual * n), _FEWEST_POSTS) for n in (1, _PEAK)}):
                 farm.work(posts)
@@ -59,31 +61,36 @@ class _Farm:
         for role in self._roles:
             self._processes[role].append(self.relay.start(role, wait=False))
         wait_until(lambda: len(self._crowd.webhooks) == self._size, "the webhooks", **_PATIENCE)
+        for process in (*self._processes.get("run", ()), *self._processes.get("worker", ())):
+            wait_until(lambda p=process: "worker.ready" in p.log, "the workers", **_PATIENCE)
         print(f"\n{self._size:,} channels: {', '.join(self._roles)}")
-        print(f"  every webhook is set {time.monotonic() - began:.0f} s after a first start")
+        print(f"  a first start, which sets every webhook: {time.monotonic() - began:.0f} s")
+
+    def burst(self):
+        """A post in every channel at once. From then on each site is known and has its client."""
+        self._post(range(self._size), 0, "all at once, each its site's first")
 
     def work(self, posts):
-        """At an even pace, each to a channel that is drawn by lot."""
-        before, began, sent = self._cpu_seconds(), time.monotonic(), {}
+        clients = self._dice.choices(range(self._size), k=posts)
+        self._post(clients, _SECONDS, f"{posts / _SECONDS:.2f} a second")
 
-        def post(client, number):
-            sent[f"Post {number}"] = time.monotonic()
-            self._crowd.post(self.relay, client, number, f"Post {number}\n{WORDS}")
-
-        with ThreadPoolExecutor(40) as pool:
+    def _post(self, clients, over_seconds, title):
+        before, began, due_at = self._cpu_seconds(), time.monotonic(), {}
+        with ThreadPoolExecutor(_CONNECTIONS) as pool:
             replies = []
-            for place in range(1, posts + 1):
-                client = self._dice.randrange(self._size)
-                replies.append(pool.submit(post, client, next(self._numbers)))
-                time.sleep(max(0, began + place * _SECONDS / posts - time.monotonic()))
+            for place, client in enumerate(clients, 1):
+                due_at[name := f"Post {(number := next(self._numbers))}"] = time.monotonic()
+                post = self.relay, client, number, f"{name}\n{WORDS}"
+                replies.append(pool.submit(self._crowd.post, *post))
+                time.sleep(max(0, began + place * over_seconds / len(clients) - time.monotonic()))
         for reply in replies:
             reply.result()
         public_at = self._crowd.public_at
-        wait_until(lambda: sent.keys() <= public_at.keys(), "the posts", **_PATIENCE)
-        seconds = time.monotonic() - began
-        waits = [public_at[title] - at for title, at in sent.items()]
-        usual, pace = statistics.median(waits), posts / _SECONDS
-        print(f"  {pace:.2f} posts a second: public after {usual:.2f} s, at most {max(waits):.2f}")
+        wait_until(lambda: due_at.keys() <= public_at.keys(), "the posts", **_PATIENCE)
+        assert len(self._crowd.public) == len(public_at), "a post is there twice"
+        seconds, waits = time.monotonic() - began, [public_at[n] - at for n, at in due_at.items()]
+        print(f"  {len(clients):,} text posts, {title}: {seconds:.0f} s")
+        print(f"    public after {statistics.median(waits):.2f} s, at most {max(waits):.2f}")
         for name, used in self._cpu_seconds().items():
             peak = max((memory(p, "VmHWM") for p in self._processes.get(name, ())), default=0)
             size = f", at most {peak:.0f} MB in one" if peak else ""
