@@ -1,5 +1,6 @@
 """The long-running commands. Each ends on SIGTERM, after the work that is under way."""
 
+import ctypes
 import os
 import signal
 import socket
@@ -7,7 +8,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import structlog
@@ -33,6 +34,7 @@ from worker.runtime.startup import wait_for_database
 log = structlog.get_logger()
 
 _GOODBYE_SECONDS = 4
+_M_ARENA_MAX = -8
 
 
 def run_all(relay: Relay) -> None:
@@ -100,6 +102,9 @@ def _on_stop_signal(stop: Callable[[], None]) -> None:
 
 
 def _prepare(relay: Relay, role: str) -> Reloader:
+    # glibc would give threads heaps of their own, each of which keeps its peak.
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     reloader = take_hangups(relay, role)
     _on_stop_signal(sys.exit)
     # Meant for some other Celery program, they would outrank our settings.
