@@ -1,4 +1,4 @@
-"""A site's other names, and a chat's names, are found by an index."""
+"""A site's other names, a chat's names and the paused routes are found by an index."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,3 +13,4 @@ def upgrade() -> None:
         op.add_column("sites", sa.Column(name, sa.BigInteger(), nullable=True))
         op.create_index(f"sites_by_{name}", "sites", [name])
     op.create_index("chat_names_by_chat_id", "chat_names", ["chat_id"])
+    op.create_index("routes_by_paused", "routes", ["paused"])

@@ -1,7 +1,8 @@
 """The whole of the settings, and the rules that span their sections."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -53,7 +54,7 @@ Patterns = Annotated[
 Route = TypeVar("Route")
 
 
-def _grouped(routes: Iterable[Route], key: Callable[[Route], Any]) -> dict[Any, list[Route]]:
+def grouped(routes: Iterable[Route], key: Callable[[Route], Any]) -> dict[Any, list[Route]]:
     groups: dict[Any, list[Route]] = {}
     for route in routes:
         groups.setdefault(key(route), []).append(route)
@@ -163,7 +164,7 @@ class Settings(Tables):
     @cached_property
     def receiving_accounts(self) -> dict[str | None, list[IncomingRoute]]:
         """The Telegram accounts that receive, each with its routes."""
-        return _grouped(self.incoming, attrgetter("from_account"))
+        return grouped(self.incoming, attrgetter("from_account"))
 
     @cached_property
     def _accounts_by_route(self) -> dict[str, str | None]:
@@ -173,12 +174,17 @@ class Settings(Tables):
         """What a route that has left the settings leaves behind is any account's."""
         return self._accounts_by_route.get(route_key, account) == account
 
+    def receivers_of(self, route_keys: Iterable[str]) -> Collection[str | None]:
+        """The accounts that `receives_for` any of these."""
+        known, keys = self._accounts_by_route, set(route_keys)
+        return {known[key] for key in keys} if keys <= known.keys() else self.receiving_accounts
+
     def account_of_bot(self, bot_id: int | None, route: IncomingRoute) -> str | None:
         """The Telegram account that can use this bot's file ids, or failing that the route's."""
         if bot_id is None:
             return None if self.telegram.token else route.from_account
         bots = self.accounts(SERVICE)
-        names = (name for name in (route.from_account, *bots) if bots[name].bot_id == bot_id)
+        names = (name for name in chain([route.from_account], bots) if bots[name].bot_id == bot_id)
         return next(names, route.from_account)
 
     @cached_property
@@ -190,7 +196,7 @@ class Settings(Tables):
 
     @cached_property
     def _crossposts_by_chat(self) -> dict[int | str, list[CrosspostRoute]]:
-        return _grouped(self.crosspost, attrgetter("from_chat"))
+        return grouped(self.crosspost, attrgetter("from_chat"))
 
     @cached_property
     def outgoing_routes(self) -> dict[str, OutgoingRoute]:
@@ -204,16 +210,16 @@ class Settings(Tables):
 
     @cached_property
     def mirror_by_site(self) -> dict[str, list[MirrorRoute]]:
-        return _grouped(self.mirror, attrgetter("site"))
+        return grouped(self.mirror, attrgetter("site"))
 
     @cached_property
     def announce_by_site(self) -> dict[str, list[AnnounceRoute]]:
-        return _grouped(self.announce, attrgetter("site"))
+        return grouped(self.announce, attrgetter("site"))
 
     @cached_property
     def sites_by_address(self) -> dict[str, list[str]]:
         """Their names, by `address_key`."""
-        return _grouped(self.sites, lambda name: address_key(self.sites[name].url))
+        return grouped(self.sites, lambda name: address_key(self.sites[name].url))
 
     @cached_property
     def plugin_sites(self) -> frozenset[str]:
@@ -223,12 +229,17 @@ class Settings(Tables):
 
     @cached_property
     def outgoing_by_channel(self) -> dict[str, list[OutgoingRoute]]:
-        return _grouped(self.outgoing, attrgetter("channel"))
+        return grouped(self.outgoing, attrgetter("channel"))
 
     @cached_property
     def following_deletions(self) -> dict[int | str, list[IncomingRoute]]:
         """By chat."""
-        return _grouped((r for r in self.incoming if r.follow_deletions), attrgetter("from_chat"))
+        return grouped((r for r in self.incoming if r.follow_deletions), attrgetter("from_chat"))
+
+    @cached_property
+    def incoming_by_client(self) -> dict[str | None, list[IncomingRoute]]:
+        """The main file's have no client."""
+        return grouped(self.incoming, lambda route: self.client_of_route(route.key))
 
     @cached_property
     def incoming_names(self) -> set[str]:

@@ -1,6 +1,6 @@
 """Every site has a row, to which all other tables refer. One UPDATE of it renames the site."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
@@ -71,5 +71,10 @@ def add_new_sites(
     """Runs before each statement, so that a site gets its row with the first that names it."""
     if isinstance(statement, Insert):
         columns = [column.key for column in statement.table.c if column.info.get("adds_site")]
-        for name in sorted({values[key] for values in rows or [row] for key in columns}):
-            connection.execute(_ADD_SITE, {"name": name})
+        add_sites(connection, {values[key] for values in rows or [row] for key in columns})
+
+
+def add_sites(connection: Connection, names: Collection[str]) -> None:
+    """Those that have no row yet."""
+    if names:
+        connection.execute(_ADD_SITE, [{"name": name} for name in sorted(names)])

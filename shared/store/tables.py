@@ -189,7 +189,7 @@ class RouteState(Table):
     __tablename__ = "routes"
 
     key: Mapped[str] = mapped_column(primary_key=True)
-    paused: Mapped[bool] = mapped_column(default=False)
+    paused: Mapped[bool] = mapped_column(default=False, index=True)
     last_success_at: Mapped[float | None]
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import Engine, event, select, text, update
 
 from shared.settings.load import check_settings
 from shared.store.inbox.tables import ChatName
-from shared.store.mirror.claims import ALBUMS, sites_with_work
+from shared.store.mirror.claims import ALBUMS, claim_due, sites_with_work
 from shared.store.schema import migrate
 from shared.store.site_records import names_of_site, note_first_home
 from shared.store.sites import Site
@@ -93,6 +93,7 @@ def with_clients(relay, count, folder):
     with relay.database.transaction() as session:
         for number in range(count):
             session.merge(ChatName(name=f"@channel_{number}", chat_id=-1000 - number))
+            session.merge(RouteState(key=relay.settings.mirror[number].key))
         session.flush()
         if not relay.database.is_sqlite:
             # As autovacuum would.
@@ -105,6 +106,7 @@ def test_a_post_reads_no_more_among_more_clients(idle, tmp_path):
         post = {"message_id": message_id, "date": 1, "chat": chat, "text": "Words"}
         assert receive_new(idle, [{"channel_post": post}], ReceivedBy(None)) == {0}
         assert receive(idle, {"edited_channel_post": post | {"edit_date": 2, "text": "New"}})
+        assert claim_due(idle.database, idle.settings, "s1")
         with idle.database.reading() as session:
             assert names_of_site(session, idle.settings, "s1") == ["s1"]
 

@@ -16,7 +16,7 @@ from shared.store.site_changes import (
     set_aside,
 )
 from shared.store.site_records import has_history, lock_sites, site_urls, sites_in
-from shared.store.sites import Site
+from shared.store.sites import Site, add_sites
 from shared.wordpress.homes import is_same_address
 from worker.engine.relay import Relay
 from worker.engine.task_names import PUBLISH_TASK
@@ -59,10 +59,10 @@ def follow_names(relay: Relay) -> bool:
         while move := _next_move(session, relay.settings):
             move()
             has_moved = True
+        add_sites(session.connection(), new := _new_names(session, relay.settings))
         sites = sites_in(session)
-        for name in _new_names(session, relay.settings):
-            session.add(site := sites.get(name) or Site(name=name))
-            site.url = relay.settings.sites[name].url
+        for name in new:
+            sites[name].url = relay.settings.sites[name].url
     return has_moved
 
 

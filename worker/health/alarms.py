@@ -16,8 +16,16 @@ def alarm_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Pro
     for alarm in snapshot.alarms:
         if alarm.site in settings.sites:
             routes: list[AnyRoute] = [
-                *(settings.mirror if alarm.reason_code in STOPS_MIRROR else ()),
-                *(settings.announce if alarm.reason_code in STOPS_SENDS else ()),
+                *(
+                    settings.mirror_by_site.get(alarm.site, ())
+                    if alarm.reason_code in STOPS_MIRROR
+                    else ()
+                ),
+                *(
+                    settings.announce_by_site.get(alarm.site, ())
+                    if alarm.reason_code in STOPS_SENDS
+                    else ()
+                ),
             ]
             yield Problem(
                 Level.URGENT if alarm.reason_code in STOPS_SENDS else Level.NOTICE,
@@ -26,7 +34,7 @@ def alarm_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Pro
                 cause=f"site:{alarm.site}:{alarm.reason_code}",
                 all_clear=_("Site {site} and the database agree again.", site=alarm.site),
                 since=alarm.raised_at,
-                holds_up=tuple(route.key for route in routes if alarm.site in route.sites),
+                holds_up=tuple(route.key for route in routes),
             )
     for key in (route.key for route in settings.crosspost):
         if stop := snapshot.value(RIVAL_ON + key):

@@ -136,9 +136,7 @@ def all_clear_text(all_clear: str) -> str:
 def alert_language(settings: Settings, client: str | None) -> Language:
     """The one that the chat's incoming routes name, or else the main file's, or the locale's."""
     for owner in (client, None):
-        routes = (
-            route for route in settings.incoming if settings.client_of_route(route.key) == owner
-        )
+        routes = settings.incoming_by_client.get(owner, ())
         named = {route.language for route in routes if "language" in route.model_fields_set}
         if len(named) == 1:
             return named.pop()
@@ -159,7 +157,7 @@ def send_alert(relay: Relay, text: str, client: str | None = None) -> None:
     account, chat = settings.alert_chats[client]
     chat_id = chat_id_of(relay, chat, account)
     # The settings may spell the chat in two ways.
-    if would_mirror_alerts(routes_of(settings, relay.chat_ids, chat_id, None), client):
+    if would_mirror_alerts(routes_of(settings, relay.chat_ids.copy(), chat_id, None), client):
         raise RemoteError(ALERTS_MIRRORED, ReasonCode.BAD_SETTINGS, service=TELEGRAM)
     timeout = min(settings.worker.request_timeout_seconds, _CLIENT_SECONDS) if client else None
     bot = relay.client(SERVICE, account)

@@ -1,14 +1,15 @@
 """Works out what is wrong, for `status`, alerts, metrics and the console alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from urllib.parse import urlencode
 
 from shared.core.language import _, joined, ngettext
 from shared.core.wording import moment, sentences
 from shared.settings.announce import AnnounceRoute
 from shared.settings.mirror import MirrorRoute
-from shared.settings.root import Settings
+from shared.settings.root import Settings, grouped
 from shared.store.health.snapshot import Group, HealthSnapshot
 from shared.store.mirror.tables import CONFLICT
 from shared.store.outbox.feeds import unlisted_types
@@ -162,9 +163,12 @@ def _outage_or_refusal(
     )
 
 
+def _by_route(groups: Sequence[Group]) -> Iterable[tuple[str, list[Group]]]:
+    return grouped(groups, attrgetter("route")).items()
+
+
 def _retrying(groups: Sequence[Group], snapshot: HealthSnapshot) -> Iterator[Problem]:
-    for route in dict.fromkeys(group.route for group in groups):
-        ours = [group for group in groups if group.route == route]
+    for route, ours in _by_route(groups):
         label = route_label(route, snapshot.titles)
         yield Problem(
             Level.PASSING,
@@ -181,8 +185,7 @@ def _retrying(groups: Sequence[Group], snapshot: HealthSnapshot) -> Iterator[Pro
 
 def _settling(snapshot: HealthSnapshot) -> Iterator[Problem]:
     """It raises no alert: within minutes each is found, or needs a person."""
-    for route in dict.fromkeys(group.route for group in snapshot.settling):
-        ours = [group for group in snapshot.settling if group.route == route]
+    for route, ours in _by_route(snapshot.settling):
         yield Problem(
             Level.PASSING,
             stop_headline(route, "unconfirmed", _size(ours), route_label(route, snapshot.titles)),
@@ -197,7 +200,7 @@ def _settling(snapshot: HealthSnapshot) -> Iterator[Problem]:
 
 
 def _twins(snapshot: HealthSnapshot) -> Iterator[Problem]:
-    for route in dict.fromkeys(group.route for group in snapshot.twins):
+    for route, ours in _by_route(snapshot.twins):
         label = route_label(route, snapshot.titles)
         yield Problem(
             Level.NOTICE,
@@ -209,7 +212,7 @@ def _twins(snapshot: HealthSnapshot) -> Iterator[Problem]:
             ),
             cause=f"twin:{route}",
             all_clear=_("No message has gone out twice for a day ({label}).", label=label),
-            newest_at=max(group.newest_at or 0 for group in snapshot.twins if group.route == route),
+            newest_at=max(group.newest_at or 0 for group in ours),
             routes=(route,),
             page=_page(route, "sent"),
         )

@@ -28,7 +28,8 @@ _SHORTEST_SILENCE = 600
 
 
 def reception_problems(settings: Settings, snapshot: HealthSnapshot) -> Iterator[Problem]:
-    for account in settings.receiving_accounts:
+    with_albums = settings.receivers_of(album.route for album in snapshot.albums)
+    for account in filter(with_albums.__contains__, settings.receiving_accounts):
         yield from _held_up_albums(settings, snapshot, account)
     for account in receiving_bots(settings):
         yield from _account_problems(settings, snapshot, account)

@@ -109,8 +109,7 @@ class TelegramLink:
                 catch_up_of(self._relay, account).is_behind = True
             return True
         turns, now = Round(self._relay, "webhook", _TICK_SECONDS), time.monotonic()
-        accounts = list(self._webhooks) if routes else []
-        with_albums = [a for a in accounts if any(settings.receives_for(a, r) for r in routes)]
+        with_albums = [a for a in settings.receivers_of(routes) if a in self._webhooks]
         # An album does not wait for a thousand registrations.
         wanted = dict.fromkeys(with_albums, True)
         wanted |= {account: False for account in self._webhooks if account not in wanted}

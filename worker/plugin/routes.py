@@ -20,7 +20,7 @@ class Routes(Section):
     def update(self, relay: Relay, site: str, version: str | None) -> Update | None:
         routes = {route.channel: route for route in announce_routes_of(relay, site)}
         with relay.database.reading() as session:
-            titles = read_titles(session)
+            titles = read_titles(session, list(routes))
         keys = choice_keys(routes.values())
         described = [keys[n] | _describe(relay, route, titles) for n, route in routes.items()]
         return if_changed(described, version)

@@ -128,7 +128,7 @@ def _offer(relay: Relay, session: Session, writes: StateWrites) -> Update | None
         "origins": [[row.id, row.post_id] for row in posts],
         "presses": writes.presses,
     }
-    titles = read_titles(session) if posts else {}
+    titles = read_titles(session, {key for row in posts for key in _chat_keys(row)})
     data = {
         "order": writes.order,
         "states": [states[row_id] for row_id in news],
@@ -205,14 +205,18 @@ def _states(
     return states
 
 
+def _chat_keys(row: Publication) -> list[str]:
+    chats = (row.chat_id, f"@{row.chat_username or ''}")
+    return [channel_key(SERVICE, str(chat).lower()) for chat in chats]
+
+
 def _origin(row: Publication, titles: dict[str, str]) -> dict[str, Any]:
     name = row.chat_username and f"@{row.chat_username}"
-    keys = (channel_key(SERVICE, str(chat).lower()) for chat in (row.chat_id, name))
     has_address = row.chat_username or channel_id_of(row.chat_id)
     return {
         "post_id": row.post_id,
         # The id alone may be a stranger's, after a restore.
         "signs": [key_hash(row.key), f'"pressrelay":"1:{short_digest(row.chat_id)}:'],
-        "title": next(filter(None, map(titles.get, keys)), name),
+        "title": next(filter(None, map(titles.get, _chat_keys(row))), name),
         "url": message_url(row.chat_id, row.chat_username, row.message_id) if has_address else None,
     }

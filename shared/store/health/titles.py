@@ -1,6 +1,6 @@
 """What the services call the chats, kept so that no page or alert has to ask."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import select
 
@@ -14,8 +14,9 @@ Titles = Mapping[str, str]
 """By the channel's key."""
 
 
-def read_titles(session: Session) -> dict[str, str]:
-    rows = session.execute(select(ChatTitle.key, ChatTitle.title))
+def read_titles(session: Session, keys: Collection[str] | None = None) -> dict[str, str]:
+    query = select(ChatTitle.key, ChatTitle.title)
+    rows = session.execute(query if keys is None else query.where(ChatTitle.key.in_(keys)))
     return {key: title for key, title in rows if title}
 
 

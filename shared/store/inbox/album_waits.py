@@ -129,8 +129,13 @@ def _locked_crossposts(session: Session, is_ours: RouteTest) -> Sequence[Deliver
 
 def _locked_waits(session: Session, is_ours: RouteTest) -> list[tuple[Publication, AlbumWait]]:
     query = select(Publication).where(_IS_DUE, Publication.id.in_(select(AlbumWait.publication_id)))
-    locked = session.scalars(query.order_by(Publication.id).with_for_update())
-    rows = {row.id: row for row in locked if is_ours(row.route)}
+    routes = set(filter(is_ours, session.scalars(query.with_only_columns(Publication.route))))
+    if not routes:
+        return []
+    ours = query.where(Publication.route.in_(routes))
+    rows = {row.id: row for row in session.scalars(ours.order_by(Publication.id).with_for_update())}
     # Read after the locks, since a part that has just come moves its album's quiet time.
-    waits = session.scalars(select(AlbumWait)).all()
+    waits = session.scalars(
+        select(AlbumWait).join(Publication).where(Publication.route.in_(routes))
+    )
     return [(rows[wait.publication_id], wait) for wait in waits if wait.publication_id in rows]
