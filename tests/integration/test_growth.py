@@ -13,6 +13,7 @@ from sqlalchemy import Engine, event, select, text, update
 from shared.settings.load import check_settings
 from shared.store.inbox.tables import ChatName
 from shared.store.mirror.claims import ALBUMS, claim_due, sites_with_work
+from shared.store.mirror.tables import FULL_LOAD
 from shared.store.schema import migrate
 from shared.store.site_records import names_of_site, note_first_home
 from shared.store.sites import Site
@@ -177,6 +178,18 @@ def test_a_sweep_finds_each_site_behind_the_routes_that_have_nothing_to_do(idle)
 
     assert sorted(sites_with_work(idle.database)) == ["b", "c"]
     assert sites_with_work(idle.database, ALBUMS) == ["b"]
+
+
+@pytest.mark.parametrize("heavy", [{"weight": FULL_LOAD}, {"failures": 2}])
+def test_an_old_post_that_must_go_alone_does_not_shrink_the_batches_behind_it(idle, heavy):
+    route = idle.settings.mirror[0]
+    add_publications(idle.database, route, [0], due_at=1, is_backlog=False, **heavy)
+    add_publications(idle.database, route, range(1, 41), due_at=2, is_backlog=False)
+
+    claims = [claim_due(idle.database, idle.settings, "a") for _ in range(4)]
+
+    sizes = [len(claim.items) for claim in filter(None, claims)]
+    assert (len(sizes), sum(sizes)) == (3, 41)
 
 
 @pytest.mark.parametrize("count", [0, 1, 200, 401])

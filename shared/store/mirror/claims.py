@@ -382,13 +382,16 @@ def _is_long_bulk_work(row: Publication) -> bool:
 
 
 def _load(candidates: Sequence[Publication]) -> list[Publication]:
-    """The first candidates, as far as they can go together without holding each other up."""
+    """The first candidate, and those that can go with it without holding each other up."""
     rows: list[Publication] = []
     load = 0
     for row in candidates:
         # An item that keeps failing may be what breaks its batches.
-        load += FULL_LOAD if row.failures >= _FAILURES_TO_GO_ALONE else row.weight
-        if rows and (load > FULL_LOAD or row.is_backlog != rows[0].is_backlog):
+        weight = FULL_LOAD if row.failures >= _FAILURES_TO_GO_ALONE else row.weight
+        if not rows or (load + weight <= FULL_LOAD and row.is_backlog == rows[0].is_backlog):
+            rows.append(row)
+            load += weight
+        elif row.is_backlog:
+            # A bulk job keeps its order. A heavy live post must not cut every batch short.
             break
-        rows.append(row)
     return rows
