@@ -1,12 +1,13 @@
 """The cluster while Redis or PostgreSQL is away."""
 
 import signal
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx
 import pytest
 from celery import Celery
 from kombu import Connection
+from kombu.asynchronous import Hub
 from redis import RedisError
 
 from shared.settings.load import load_settings
@@ -96,6 +97,19 @@ def test_a_failed_acknowledgement_does_not_cost_the_worker_its_slot(cluster, red
         redis.start()
 
         assert slots.can_consume()
+
+
+def test_a_lost_connection_leaves_the_workers_event_loop(cluster, redis):
+    broker_settings(load_settings(cluster.config_path))
+    with closing(Hub()) as loop, Connection(redis.url) as kept, Connection(redis.url) as lost:
+        kept.register_with_event_loop(loop)
+        before = set(loop.on_tick)
+        lost.register_with_event_loop(loop)
+        assert loop.on_tick > before
+
+        lost.collect()
+
+        assert loop.on_tick == before
 
 
 @pytest.mark.long

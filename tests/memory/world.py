@@ -50,9 +50,26 @@ def in_memory(seed=0):
         patch.setattr(root_logger, "handlers", [])
         patch.setattr(root_logger, "level", root_logger.level)
         patch.setattr(shared.core.logs, "configure_logging", _configure_logging)
-        with at_each_commit(lambda: None), Scheduler().running() as clock:
+        with _closing_databases(), at_each_commit(lambda: None), Scheduler().running() as clock:
             random.seed(seed)
             yield clock
+
+
+@contextmanager
+def _closing_databases():
+    """As the end of a real process would."""
+    engines = set()
+
+    def note(connection):
+        engines.add(connection.engine)
+
+    event.listen(Engine, "engine_connect", note)
+    try:
+        yield
+    finally:
+        event.remove(Engine, "engine_connect", note)
+        for engine in engines:
+            engine.dispose()
 
 
 def _prepare_without_syncs(connection, record):

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from queue import Empty
 from typing import Any
 
@@ -39,6 +40,7 @@ def broker_settings(settings: Settings) -> dict[str, Any]:
         }
     _survive_redis_restarts()
     _survive_redis_stalls()
+    _forget_lost_connections()
     lease = settings.worker.publication_lease_seconds
     url = settings.broker_url.get_secret_value()
     unverified = url.startswith("rediss:") and "ssl_cert_reqs" not in url
@@ -180,3 +182,22 @@ def _survive_redis_stalls() -> None:
 
     redis.QoS.ack = freeing_the_slot(redis.QoS.ack)
     redis.QoS.reject = freeing_the_slot(redis.QoS.reject)
+
+
+def _forget_lost_connections() -> None:
+    """kombu 5.7.0 leaves each in the event loop, which keeps it and calls it at every turn."""
+    from kombu.transport.redis import Transport
+
+    register, close = Transport.register_with_event_loop, Transport.close_connection
+
+    def join_loop(transport: Any, connection: object, loop: Any) -> None:
+        others = set(loop.on_tick)
+        register(transport, connection, loop)
+        transport.leave_loop = partial(loop.on_tick.difference_update, loop.on_tick - others)
+
+    def leave_loop(transport: Any, connection: object) -> None:
+        if leave := getattr(transport, "leave_loop", None):
+            leave()
+        close(transport, connection)
+
+    Transport.register_with_event_loop, Transport.close_connection = join_loop, leave_loop

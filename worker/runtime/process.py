@@ -1,7 +1,6 @@
 """The one relay of a process that runs Celery, however it was started."""
 
 import atexit
-import gc
 import logging
 import secrets
 import threading
@@ -51,8 +50,10 @@ _SHORTEST_LEASE_SECONDS = 30
 
 def current_settings() -> Settings:
     global _settings
+    if _relay is not None:
+        return _relay.settings
     _settings = _settings or load_settings()
-    return _relay.settings if _relay else _settings
+    return _settings
 
 
 def current_relay(app: Celery) -> Relay:
@@ -73,7 +74,7 @@ def open_database(relay: Relay) -> None:
 
 def install(relay: Relay, app: Celery) -> Relay:
     global _settings, _relay
-    _settings, _relay = relay.settings, relay
+    _settings, _relay = None, relay
     check_broker_url(app)
     # Else other threads would get a blank app from Celery.
     app.set_default()
@@ -188,8 +189,6 @@ def begin_work(relay: Relay, app: Celery) -> None:
         # A restart usually follows a fix, such as a new password.
         stop_resting(relay.database, relay.settings.sites)
         start_afresh(relay.database, relay.settings.outgoing)
-    # Else a later search of the libraries' objects stops every thread for a tenth of a second.
-    gc.freeze()
     _sweep(relay)
     log.info("worker.ready", concurrency=relay.settings.worker.concurrency)
 

@@ -1,6 +1,5 @@
 """The long-running commands. Each ends on SIGTERM, after the work that is under way."""
 
-import ctypes
 import os
 import signal
 import socket
@@ -8,7 +7,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 
 import structlog
@@ -21,6 +20,7 @@ from shared.settings.root import Settings
 from worker.engine.relay import Relay
 from worker.runtime.beat import MonotonicScheduler
 from worker.runtime.celery_app import app
+from worker.runtime.memory import collect_garbage, use_one_heap
 from worker.runtime.process import (
     install,
     monitor_database,
@@ -34,7 +34,6 @@ from worker.runtime.startup import wait_for_database
 log = structlog.get_logger()
 
 _GOODBYE_SECONDS = 4
-_M_ARENA_MAX = -8
 
 
 def run_all(relay: Relay) -> None:
@@ -51,6 +50,7 @@ def run_ingest(relay: Relay) -> None:
     with _running(relay, "ingest", stopped.set, serves_http=True):
         monitor_database(relay, "ingest")
         with ingesting(relay):
+            collect_garbage()
             stopped.wait()
 
 
@@ -102,9 +102,7 @@ def _on_stop_signal(stop: Callable[[], None]) -> None:
 
 
 def _prepare(relay: Relay, role: str) -> Reloader:
-    # glibc would give threads heaps of their own, each of which keeps its peak.
-    with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    use_one_heap()
     reloader = take_hangups(relay, role)
     _on_stop_signal(sys.exit)
     # Meant for some other Celery program, they would outrank our settings.
