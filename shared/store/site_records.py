@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
-from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select
+from sqlalchemy import Executable, Select, bindparam, func, select
 
 from shared.core.reasons import ReasonCode
 from shared.settings.root import Settings
@@ -32,6 +32,16 @@ class Records:
     """Addresses that the site gave for posts and articles, newest first."""
     files: list[str]
     began_at: float | None
+
+
+_ADDRESSES = select(Site.name, Site.url, Site.home)
+_ADDRESSES_OF = _ADDRESSES.where(Site.name == bindparam("name"))
+_ALIKE = _ADDRESSES.where(
+    Site.url_digest.in_(bindparam("digests", expanding=True))
+    | Site.home_digest.in_(bindparam("digests", expanding=True))
+    | Site.url_digest.is_(None)
+    | Site.name.in_(bindparam("names", expanding=True))
+)
 
 
 def sites_in(session: Session) -> dict[str, Site]:
@@ -102,20 +112,18 @@ def names_of_site(session: Session, settings: Settings, name: str) -> list[str]:
         return [name]
     known: dict[str, tuple[str, str | None]] = {}
 
-    def read(*conditions: ColumnElement[bool]) -> None:
-        rows = select(Site.name, Site.url, Site.home).where(or_(*conditions))
-        known.update((other, (url, home)) for other, url, home in session.execute(rows) if url)
+    def read(query: Executable, **values: object) -> None:
+        rows = session.execute(query, values)
+        known.update((other, (url, home)) for other, url, home in rows if url)
 
     def addresses(name: str) -> dict[str, str]:
         urls = known.get(name) or (settings.sites[name].url,)
         return {address_key(url): url for url in urls if url}
 
-    read(Site.name == name)
+    read(_ADDRESSES_OF, name=name)
     own = addresses(name)
     listed = {other for key in own for other in settings.sites_by_address.get(key, ())}
-    digests = list(map(address_digest, own.values()))
-    alike = (column.in_(digests) for column in (Site.url_digest, Site.home_digest))
-    read(*alike, Site.url_digest.is_(None), Site.name.in_(listed))
+    read(_ALIKE, digests=[*map(address_digest, own.values())], names=[*listed])
     same = {n for n in {*listed, *known} if n in settings.sites and own.keys() & addresses(n)}
     return [other for other in settings.sites if other in same] if len(same) > 1 else [*same]
 

@@ -17,6 +17,7 @@ def cpu_seconds(process):
 def family_cpu_seconds(process):
     """With its children's, those that have ended too."""
     while True:
+        assert process.alive, "the server has ended"
         # A child that ends meanwhile passes its time to its parent.
         with suppress(FileNotFoundError, ProcessLookupError):
             return sum(_cpu_of(pid, fields=4) for pid in family(process.pid))
