@@ -181,15 +181,15 @@ def test_a_sweep_finds_each_site_behind_the_routes_that_have_nothing_to_do(idle)
 
 
 @pytest.mark.parametrize("heavy", [{"weight": FULL_LOAD}, {"failures": 2}])
-def test_an_old_post_that_must_go_alone_does_not_shrink_the_batches_behind_it(idle, heavy):
+def test_old_posts_that_must_go_alone_take_turns_beside_full_batches(idle, heavy):
     route = idle.settings.mirror[0]
-    add_publications(idle.database, route, [0], due_at=1, is_backlog=False, **heavy)
-    add_publications(idle.database, route, range(1, 41), due_at=2, is_backlog=False)
+    add_publications(idle.database, route, range(30), due_at=1, is_backlog=False, **heavy)
+    add_publications(idle.database, route, range(30, 130), due_at=2, is_backlog=False)
 
-    claims = [claim_due(idle.database, idle.settings, "a") for _ in range(4)]
+    claims = [claim_due(idle.database, idle.settings, "a") for _ in range(3)]
 
-    sizes = [len(claim.items) for claim in filter(None, claims)]
-    assert (len(sizes), sum(sizes)) == (3, 41)
+    taken = [[item.row.id for item in claim.items] for claim in claims]
+    assert [(len(ids), min(ids) > 30) for ids in taken] == [(1, False), (25, True), (25, True)]
 
 
 @pytest.mark.parametrize("count", [0, 1, 200, 401])

@@ -26,7 +26,7 @@ gone.wait()
 """
 
 
-def test_a_role_collects_old_garbage_that_python_would_leave():
+def test_the_collector_frees_old_garbage_that_python_would_leave():
     assert (
         subprocess.run([sys.executable, "-c", _DROPS_AN_OLD_CYCLE], timeout=PATIENCE).returncode
         == 0

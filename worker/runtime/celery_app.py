@@ -21,7 +21,7 @@ from worker.engine.task_names import (
 from worker.health.problem import check_interval
 from worker.runtime import process
 from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings, check_broker_url
-from worker.runtime.memory import collect_garbage
+from worker.runtime.memory import collect_garbage, use_one_heap
 from worker.runtime.startup import wait_for_database
 
 _LONGEST_CLEANUP_PAUSE = 300
@@ -86,6 +86,7 @@ def _keep_our_logging(**_: Any) -> None:
 @signals.worker_init.connect  # type: ignore[untyped-decorator]
 @signals.beat_init.connect  # type: ignore[untyped-decorator]
 def _check_before_start(**_: Any) -> None:
+    use_one_heap()
     with _exiting_on_error():
         check_broker_url(app)
         process.start_logging()

@@ -135,7 +135,7 @@ def claim_due(
         else:
             size = 1 if now < state.no_batches_until else state.batch_size
             candidates = _candidates(partial(_first, session, site=site, now=now), due, size + 1)
-            rows = _load(candidates[:size])
+            rows = _load(candidates, size)
         if not rows or (free == 1 < allowed and _is_long_bulk_work(rows[0])):
             return None
         take(lease, rows, now, settings)
@@ -351,6 +351,11 @@ class _Due:
         due = due.limit(bindparam("most", type_=Integer)).with_for_update(skip_locked=True)
         live = due.where(row.is_backlog.is_(False))
         self.oldest_live = live.order_by(row.due_at)
+        is_alone = (row.weight >= FULL_LOAD) | (row.failures >= _FAILURES_TO_GO_ALONE)
+        self.oldest_light = self.oldest_live.where(~is_alone)
+        is_claimed = row.lease_token.is_not(None) & (row.lease_until > _NOW)
+        claimed = select(row).where(row.site == bindparam("site"), is_claimed)
+        self.claimed_alone = claimed.where(row.is_backlog.is_(False), is_alone).limit(1)
         self.newest_live = live.order_by(row.due_at.desc())
         self.backlog = due.where(row.is_backlog.is_(True)).order_by(row.due_at)
         # The items that failed may be at fault themselves, so the probe is the freshest one.
@@ -370,6 +375,11 @@ def _candidates(first: Callable[..., list[Publication]], due: _Due, most: int) -
     """Live posts before a bulk job's, and among many live ones the newest few first."""
     rows = first(due.oldest_live, most=most)
     if len(rows) > 1:
+        # One at a time, or under a stream of newer posts its turn would never come.
+        if _weight(rows[0]) >= FULL_LOAD and not first(due.claimed_alone, most=1):
+            return rows
+        if any(_weight(row) >= FULL_LOAD for row in rows):
+            rows += first(due.oldest_light, most=most)
         rows = list(dict.fromkeys([*first(due.newest_live, most=_NEWEST_FIRST), *rows]))
     if len(rows) < most:
         rows += first(due.backlog, most=most - len(rows))
@@ -381,17 +391,21 @@ def _is_long_bulk_work(row: Publication) -> bool:
     return row.is_backlog and row.weight >= FULL_LOAD
 
 
-def _load(candidates: Sequence[Publication]) -> list[Publication]:
+def _weight(row: Publication) -> int:
+    """An item that keeps failing may be what breaks its batches."""
+    return FULL_LOAD if row.failures >= _FAILURES_TO_GO_ALONE else row.weight
+
+
+def _load(candidates: Sequence[Publication], most: int) -> list[Publication]:
     """The first candidate, and those that can go with it without holding each other up."""
     rows: list[Publication] = []
     load = 0
     for row in candidates:
-        # An item that keeps failing may be what breaks its batches.
-        weight = FULL_LOAD if row.failures >= _FAILURES_TO_GO_ALONE else row.weight
+        weight = _weight(row)
         if not rows or (load + weight <= FULL_LOAD and row.is_backlog == rows[0].is_backlog):
             rows.append(row)
             load += weight
         elif row.is_backlog:
             # A bulk job keeps its order. A heavy live post must not cut every batch short.
             break
-    return rows
+    return rows[:most]
