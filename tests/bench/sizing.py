@@ -36,7 +36,9 @@ def sizing(_wordpress, _rounds, channels):
             usual = size * _POSTS_A_SECOND * _SECONDS
             for posts in sorted({max(round(usual * n), _FEWEST_POSTS) for n in (1, _PEAK)}):
                 farm.work(posts)
-            assert "Traceback" not in farm.relay.logs(), farm.relay.logs(4000)
+            logs = farm.relay.logs()
+            for sign in ("Traceback", "lease_lost", "task.interrupted"):
+                assert sign not in logs, f"{sign} in:\n{farm.relay.logs(4000)}"
 
 
 class _Farm:

@@ -3,10 +3,11 @@
 The engines decide what comes next, through their claims. This decides when, and on which thread.
 """
 
+import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +23,7 @@ POLL_SECONDS = 0.1
 _CLAIM_AGAIN_SECONDS = 1
 _LANE_FULL_SECONDS = 0.25
 _SAME_TIMER_SECONDS = 0.025
+_MOST_WOKEN = 200
 
 _timers_lock = threading.Lock()
 
@@ -40,6 +42,12 @@ class Later:
 
 Claim: TypeAlias = Callable[[], Claimed[Result] | Later | None]
 """Takes the next work of one site or channel. None if there is nothing to wait for."""
+
+
+def wake(relay: Relay, task: str, keys: Collection[str]) -> None:
+    """For a sweep. Of many it takes some, or sweeps would fill the queue faster than it empties."""
+    for key in keys if len(keys) <= _MOST_WOKEN else random.sample([*keys], _MOST_WOKEN):
+        relay.enqueue(task, key)
 
 
 def run_next(

@@ -24,7 +24,7 @@ from shared.store.mirror.publications import (
 )
 from shared.store.mirror.tables import Publication, PublicationState
 from worker.engine.relay import Relay
-from worker.engine.runner import Claim, Claimed, run_here, run_next
+from worker.engine.runner import Claim, Claimed, run_here, run_next, wake
 from worker.engine.site_names import follow_latecomers
 from worker.engine.task_names import PUBLISH_TASK
 from worker.mirror.probe import claim_probe, probe
@@ -52,8 +52,7 @@ def sweep(relay: Relay) -> None:
 
 
 def _wake_sites(relay: Relay, selection: Selection) -> None:
-    for site in sites_with_work(relay.database, selection):
-        relay.enqueue(PUBLISH_TASK, site)
+    wake(relay, PUBLISH_TASK, sites_with_work(relay.database, selection))
 
 
 def flush_albums(relay: Relay, dry_run: bool = False) -> None:
