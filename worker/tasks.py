@@ -7,7 +7,6 @@ from functools import wraps
 from typing import Any
 
 import structlog
-from celery import current_task, signals
 from celery.exceptions import Reject
 
 from shared.core.errors import DatabaseError, PressrelayError
@@ -15,7 +14,6 @@ from shared.store.mirror.tables import Publication
 from worker.actions.outbox import outbox_of
 from worker.announce import discovery
 from worker.announce.polling import poll_sites
-from worker.engine.pace import Pace
 from worker.engine.relay import Relay
 from worker.engine.task_names import (
     ANNOUNCE_SWEEP_TASK,
@@ -44,20 +42,12 @@ from worker.mirror.cleanup import clean_up_and_log
 from worker.outbox import dispatch as outbox
 from worker.plugin.exchange import exchange, exchange_with_sites
 from worker.runtime.celery_app import app
-from worker.runtime.process import current_relay, has_threads
+from worker.runtime.process import current_relay
 
 log = structlog.get_logger()
 
 _DATABASE_DOWN_SECONDS = 1
 _flows: dict[str, Callable[..., None]] = {}
-_pace = Pace(most_computing=12)
-
-
-@signals.task_received.connect  # type: ignore[untyped-decorator]
-def _leave_the_rest_in_the_broker(sender: Any, request: Any, **_: Any) -> None:
-    """Else a backlog on a thousand sites starts a thousand threads, which lose their leases."""
-    if has_threads(sender.controller):
-        _pace.admit(request.id)
 
 
 def task(name: str) -> Callable[[Callable[..., None]], Any]:
@@ -66,8 +56,7 @@ def task(name: str) -> Callable[[Callable[..., None]], Any]:
     def register(flow: Callable[..., None]) -> Any:
         @wraps(flow, assigned=("__name__", "__doc__"))
         def run(*arguments: Any, **keywords: Any) -> None:
-            with _pace.running(current_task.request.id):
-                run_task(current_relay(app), name, *arguments, **keywords)
+            run_task(current_relay(app), name, *arguments, **keywords)
 
         _flows[name] = flow
         return app.task(name=name, typing=False)(run)

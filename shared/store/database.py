@@ -58,6 +58,7 @@ class Database:
             with suppress(OSError):
                 self.file.touch(mode=0o600, exist_ok=False)
             self.engine = sqlite_engine(url, pool_size=4, max_overflow=-1)
+        self._users: set[object] = set()
         event.listen(self.engine, "before_execute", add_new_sites)
         self._frozen_owners = FrozenOwners(settings.worker.publication_lease_seconds)
         # SQLite makes a waiting writer sleep and try again; a lock hands over at once.
@@ -76,15 +77,30 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """A transaction that the caller commits."""
-        with self._one_writer, self._session(writes=True) as session:
+        with self._counted(), self._one_writer, self._session(writes=True) as session:
             yield session
 
-    def reading(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
         """A transaction that only reads, and so waits for no writer."""
-        return self._session(writes=False)
+        with self._counted(), self._session(writes=False) as session:
+            yield session
+
+    @property
+    def users(self) -> int:
+        """How many transactions of this process are open, or wait for their turn."""
+        return len(self._users)
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        self._users.add(user := object())
+        try:
+            yield
+        finally:
+            self._users.discard(user)
 
     @contextmanager
     def _session(self, *, writes: bool) -> Iterator[Session]:

@@ -12,7 +12,7 @@ from sqlalchemy import Engine, event, select, text, update
 
 from shared.settings.load import check_settings
 from shared.store.inbox.tables import ChatName
-from shared.store.mirror.claims import ALBUMS, claim_due, sites_with_work
+from shared.store.mirror.claims import ALBUMS, EVERYTHING, claim_due, sites_with_work
 from shared.store.mirror.tables import FULL_LOAD
 from shared.store.schema import migrate
 from shared.store.site_records import names_of_site, note_first_home
@@ -181,15 +181,17 @@ def test_a_sweep_finds_each_site_behind_the_routes_that_have_nothing_to_do(idle)
 
 
 @pytest.mark.parametrize("heavy", [{"weight": FULL_LOAD}, {"failures": 2}])
-def test_old_posts_that_must_go_alone_take_turns_beside_full_batches(idle, heavy):
+def test_old_posts_that_must_go_alone_take_turns_with_full_batches(idle, heavy, monkeypatch):
     route = idle.settings.mirror[0]
     add_publications(idle.database, route, range(30), due_at=1, is_backlog=False, **heavy)
     add_publications(idle.database, route, range(30, 130), due_at=2, is_backlog=False)
 
-    claims = [claim_due(idle.database, idle.settings, "a") for _ in range(3)]
+    monkeypatch.setattr(dispatch, "publish", lambda _relay, batch: batch)
+
+    claims = [dispatch.claim_site(idle, "a", EVERYTHING).run() for _ in range(4)]
 
     taken = [[item.row.id for item in claim.items] for claim in claims]
-    assert [(len(ids), min(ids) > 30) for ids in taken] == [(1, False), (25, True), (25, True)]
+    assert [(len(ids), min(ids) > 30) for ids in taken] == [(25, True), (1, False)] * 2
 
 
 @pytest.mark.parametrize("count", [0, 1, 200, 401])

@@ -1,55 +1,76 @@
 """A worker that has more to do than it can, on many sites at once."""
 
-import time
-from types import SimpleNamespace
+from contextlib import ExitStack, closing, contextmanager
 
-from shared.core.http import wait_listener
-from tests.memory.threads import Thread
-from worker.engine import pace
-from worker.engine.runner import wake
+import pytest
 
+from shared.settings.load import check_settings
+from shared.store.mirror.claims import sites_with_work
+from shared.store.schema import migrate
+from tests.helpers.due_rows import add_publications
+from worker.engine.relay import Relay
+from worker.mirror import dispatch
 
-def run_jobs(clock, count, work):
-    """Gives the most that were under way at once."""
-    gate, running, peaks = pace.Pace(most_computing=3), set(), []
-
-    def run(job):
-        with gate.running(job):
-            running.add(job)
-            peaks.append(len(running))
-            work(job)
-            running.remove(job)
-
-    for job in range(count):
-        gate.admit(job)
-        Thread(target=run, args=[job]).start()
-    assert clock.wait(lambda: len(peaks) == count and not running, 1000)
-    return max(peaks)
+SITES = [f"site{number:02}" for number in range(50)]
+LOGIN = {"username": "editor", "application_password": "the-application-password"}
 
 
-def test_jobs_that_compute_hold_the_next_ones_back(clock):
-    assert run_jobs(clock, 100, lambda _: time.sleep(0.5)) == 3
+@pytest.fixture
+def queued():
+    return []
 
 
-def test_jobs_that_wait_for_their_hosts_hold_up_no_others(clock):
-    def hang(_job):
-        wait_listener.get()(True)
-        time.sleep(0.5)
+@pytest.fixture
+def behind(clock, queued, tmp_path):
+    """A relay with a post due on each site."""
+    settings = {
+        "database_url": f"sqlite:///{tmp_path}/pressrelay.db",
+        "telegram": {"token": f"123456:{'a' * 35}", "api_url": "http://127.0.0.1:9"},
+        "sites": {name: LOGIN | {"url": f"http://127.0.0.1:9/{name}"} for name in SITES},
+        "mirror": [{"chat": -1001, "site": name} for name in SITES],
+    }
+    relay = Relay(check_settings(settings, folder=tmp_path, source="the test"))
+    relay.enqueue = lambda _task, site: queued.append(site)
+    with closing(relay.database):
+        migrate(relay.database)
+        for number, route in enumerate(relay.settings.mirror):
+            add_publications(relay.database, route, [number], due_at=1, is_backlog=False)
+        yield relay
 
-    assert run_jobs(clock, 100, hang) == 100
+
+@contextmanager
+def crowd_at(database, size):
+    with ExitStack() as stack:
+        for _ in range(size):
+            stack.enter_context(database.reading())
+        yield
 
 
-def test_jobs_that_are_stuck_on_something_else_are_soon_passed(clock):
-    assert run_jobs(clock, 10, lambda _: time.sleep(60)) == 10
+def test_sweeps_queue_nothing_for_a_busy_worker_and_then_each_site_once(behind, queued, clock):
+    with crowd_at(behind.database, 12):
+        for _ in range(3):
+            dispatch.sweep(behind)
+            clock.sleep(5)
+        assert queued == []
+
+    clock.sleep(1)
+    assert sorted(queued) == SITES
 
 
-def test_sweeps_queue_only_some_of_many_sites_and_come_to_all(clock):
-    sites, queued = {f"site{number}" for number in range(1000)}, []
-    relay = SimpleNamespace(enqueue=lambda _task, site: queued.append(site))
+def test_a_new_post_passes_the_waitlist_of_a_busy_worker(behind, queued, monkeypatch):
+    published = []
+    monkeypatch.setattr(dispatch, "publish", lambda _relay, batch: published.append(batch.site))
+    with crowd_at(behind.database, 12):
+        dispatch.sweep(behind)
+        dispatch.publish_next(behind, SITES[-1])
 
-    wake(relay, "task", sites)
-    assert len(set(queued)) == len(queued) == 200
+        assert (published, queued) == ([SITES[-1]], [])
 
-    for _ in range(100):
-        wake(relay, "task", sites)
-    assert set(queued) == sites
+
+def test_a_task_that_finds_a_worker_full_claims_nothing_and_comes_again(behind, queued, clock):
+    with crowd_at(behind.database, 20):
+        dispatch.publish_next(behind, SITES[0])
+    assert SITES[0] in sites_with_work(behind.database)
+
+    clock.sleep(1)
+    assert queued == [SITES[0]]

@@ -1,7 +1,7 @@
 """What every flow works with: the settings, the database, the clients and the task queue."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from copy import copy
 from typing import Any
@@ -18,6 +18,7 @@ from shared.wordpress.client import WordPressClient
 from worker.engine.connections import Connections
 from worker.engine.lanes import Lanes
 from worker.engine.reader import Reader
+from worker.engine.waitlist import Waitlist
 
 
 def _no_task_queue(task: str, *arguments: str | int) -> None:
@@ -43,6 +44,9 @@ class Relay:
         self.greeted: set[str] = set()
         """The sites whose plugin this process has asked for."""
         self.lanes = Lanes(settings.worker.concurrency)
+        self.waitlist = Waitlist(self.database)
+        self.passed_over: set[str] = set()
+        """The sites whose last claim here left an older live post for newer ones."""
         self.started_at = time.time()
         self.ticked_at: dict[str, float] = {}
         """When each of beat's tasks, or another periodic check, last began here."""
@@ -55,6 +59,10 @@ class Relay:
         """A view has a narrower one."""
         self._readers: dict[object, Reader | None] = {}
         """By the settings that each was made from."""
+
+    def wake(self, task: str, keys: Iterable[str]) -> None:
+        """Enqueue work that is no news, for each site or channel, as this process has room."""
+        self.waitlist.add(self.enqueue, task, keys)
 
     def use(self, settings: Settings) -> None:
         """Replace the settings. A snapshot keeps those that it was taken with."""

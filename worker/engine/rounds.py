@@ -8,18 +8,20 @@ import math
 import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import TypeVar
 
 import structlog
 
 from shared.core.errors import PressrelayError
-from worker.engine.pace import Pace
+from shared.core.http import wait_listener
 from worker.engine.relay import Relay
 
 log = structlog.get_logger()
 
 Key = TypeVar("Key", bound=Hashable)
 
+_STUCK_SECONDS = 1
 _SMALLEST_SHARE = 25
 _HOSTS_AT_FULL_PACE = 200
 _MOST_SLOWING = 5
@@ -32,7 +34,7 @@ class Round:
         self._ends_at = time.monotonic() + seconds
         self._changed = threading.Condition()
         self._running: set[Hashable] = set()
-        self._pace = Pace(1)
+        self._computing: set[Hashable] = set()
 
     def is_busy(self, key: Hashable) -> bool:
         """An earlier round's job for it still runs."""
@@ -40,9 +42,11 @@ class Round:
 
     def start(self, key: Hashable, job: Callable[[], object]) -> bool:
         """False if the round's time is now up."""
-        self._pace.admit(key)
         with self._changed:
+            if not self._changed.wait_for(lambda: not self._computing, _STUCK_SECONDS):
+                self._computing.clear()
             self._running.add(key)
+            self._computing.add(key)
         threading.Thread(target=self._work, args=[key, job], name=self._name, daemon=True).start()
         return time.monotonic() <= self._ends_at
 
@@ -55,9 +59,9 @@ class Round:
             self._changed.wait_for(lambda: not self._running, seconds)
 
     def _work(self, key: Hashable, job: Callable[[], object]) -> None:
-        lane = self._relay.lanes.thread_for(self._name, key, most=1)
+        wait_listener.set(partial(self._note_wait, key))
         try:
-            with self._pace.running(key), lane as granted:
+            with self._relay.lanes.thread_for(self._name, key, most=1) as granted:
                 if granted:
                     with self._relay.database.keeping_time():
                         job()
@@ -68,7 +72,16 @@ class Round:
         finally:
             with self._changed:
                 self._running.discard(key)
+                self._computing.discard(key)
                 self._changed.notify_all()
+
+    def _note_wait(self, key: Hashable, is_waiting: bool) -> None:
+        with self._changed:
+            if is_waiting:
+                self._computing.discard(key)
+                self._changed.notify_all()
+            else:
+                self._computing.add(key)
 
 
 def share_of(count: int, rounds: float) -> int:

@@ -3,11 +3,10 @@
 The engines decide what comes next, through their claims. This decides when, and on which thread.
 """
 
-import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
@@ -23,7 +22,6 @@ POLL_SECONDS = 0.1
 _CLAIM_AGAIN_SECONDS = 1
 _LANE_FULL_SECONDS = 0.25
 _SAME_TIMER_SECONDS = 0.025
-_MOST_WOKEN = 200
 
 _timers_lock = threading.Lock()
 
@@ -44,12 +42,6 @@ Claim: TypeAlias = Callable[[], Claimed[Result] | Later | None]
 """Takes the next work of one site or channel. None if there is nothing to wait for."""
 
 
-def wake(relay: Relay, task: str, keys: Collection[str]) -> None:
-    """For a sweep. Of many it takes some, or sweeps would fill the queue faster than it empties."""
-    for key in keys if len(keys) <= _MOST_WOKEN else random.sample([*keys], _MOST_WOKEN):
-        relay.enqueue(task, key)
-
-
 def run_next(
     relay: Relay,
     task: str,
@@ -60,16 +52,19 @@ def run_next(
     shared_lane: Hashable = None,
 ) -> None:
     """A worker's `task(key)`: do one claim's work, then queue again behind the other tasks."""
+    if relay.waitlist.is_full:
+        relay.wake(task, [key])
+        return
     # A shared lane that hangs must leave shared threads for the other lanes.
     most = max(1, (relay.settings.worker.concurrency - 1) // 2) if shared_lane else None
     with relay.lanes.thread_for(shared_lane or (task, key), most=most) as granted:
         found = claim() if granted else None
         if isinstance(found, Claimed):
             if found.room_for_more:
-                relay.enqueue(task, key)
+                relay.wake(task, [key])
             found.run()
     if isinstance(found, Claimed) and has_work():
-        relay.enqueue(task, key)
+        relay.wake(task, [key])
     elif isinstance(found, Later) and found.seconds <= 2 * relay.settings.worker.sweep_seconds:
         _enqueue_later(relay, task, key, found.seconds)
     elif shared_lane and not granted:

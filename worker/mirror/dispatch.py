@@ -24,7 +24,7 @@ from shared.store.mirror.publications import (
 )
 from shared.store.mirror.tables import Publication, PublicationState
 from worker.engine.relay import Relay
-from worker.engine.runner import Claim, Claimed, run_here, run_next, wake
+from worker.engine.runner import Claim, Claimed, run_here, run_next
 from worker.engine.site_names import follow_latecomers
 from worker.engine.task_names import PUBLISH_TASK
 from worker.mirror.probe import claim_probe, probe
@@ -52,7 +52,7 @@ def sweep(relay: Relay) -> None:
 
 
 def _wake_sites(relay: Relay, selection: Selection) -> None:
-    wake(relay, PUBLISH_TASK, sites_with_work(relay.database, selection))
+    relay.wake(PUBLISH_TASK, sites_with_work(relay.database, selection))
 
 
 def flush_albums(relay: Relay, dry_run: bool = False) -> None:
@@ -70,7 +70,10 @@ def site_claims(relay: Relay, selection: Selection) -> list[Claim[object]]:
 
 def claim_site(relay: Relay, site: str, selection: Selection) -> Claimed[object] | None:
     follow_mirror_routes(relay, site)
-    if batch := claim_due(relay.database, relay.settings, site, selection):
+    # In turns, or under a stream of newer posts an old video's would never come.
+    oldest_first = site in relay.passed_over
+    if batch := claim_due(relay.database, relay.settings, site, selection, oldest_first):
+        (relay.passed_over.add if batch.passed_over else relay.passed_over.discard)(site)
         return Claimed(partial(publish, relay, batch), batch.room_for_more)
     return Claimed(partial(probe, relay, site)) if claim_probe(relay, site) else None
 

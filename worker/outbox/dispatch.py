@@ -23,15 +23,7 @@ from shared.store.outbox.tables import Delivery, DeliveryState
 from worker.engine.lanes import hosts_of
 from worker.engine.relay import Relay
 from worker.engine.respelling import follow_crossposts
-from worker.engine.runner import (
-    POLL_SECONDS,
-    Claimed,
-    Later,
-    run_in_order,
-    run_next,
-    run_when_free,
-    wake,
-)
+from worker.engine.runner import POLL_SECONDS, Claimed, Later, run_in_order, run_next, run_when_free
 from worker.engine.task_names import DELIVER_TASK
 from worker.outbox.attempt import DeliveryAttempt, Outcome, logged_failure
 from worker.outbox.decide import Step
@@ -64,7 +56,7 @@ def sweep(relay: Relay) -> None:
     database, settings = relay.database, relay.settings
     follow_crossposts(relay)
     make_abandoned_uncertain(database, settings)
-    wake(relay, DELIVER_TASK, channels_with_work(database, settings, settings.worker.sweep_seconds))
+    relay.wake(DELIVER_TASK, channels_with_work(database, settings, settings.worker.sweep_seconds))
 
 
 @dataclass(frozen=True)

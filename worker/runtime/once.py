@@ -122,7 +122,7 @@ class _Run:
         self._stopped.set()
 
     def wait(self) -> None:
-        while self._running or (self._awaits_timer() and not self._stopped.is_set()):
+        while self._is_busy() or (self._awaits_timer() and not self._stopped.is_set()):
             time.sleep(_LOOK_SECONDS)
 
     def _sweep_until_idle(
@@ -131,11 +131,16 @@ class _Run:
         """Work that is under way at the end goes on, since each task enqueues its next."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while (left := deadline - time.monotonic()) > 0:
-            was_busy = bool(self._running)
+            was_busy = self._is_busy()
             sweep()
-            is_idle = not (was_busy or self._running or has_work_within(left))
+            is_idle = not (was_busy or self._is_busy() or has_work_within(left))
             if is_idle or self._stopped.wait(_SWEEP_SECONDS):
                 return
+
+    def _is_busy(self) -> bool:
+        return (self._relay.waitlist.is_waiting and not self._stopped.is_set()) or bool(
+            self._running
+        )
 
     def _has_announcements_within(self, seconds: float) -> bool:
         return bool(channels_with_work(self._relay.database, self._relay.settings, seconds))

@@ -95,6 +95,8 @@ class PublicationBatch:
     room_for_more: bool = False
     """More is due, and the site would take another worker."""
     keys_epoch: str | None = None
+    passed_over: bool = False
+    """The oldest live post did not fit beside the newest."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,11 @@ def _is_unpaused(site: Any, route: Any) -> ColumnElement[bool]:
 
 
 def claim_due(
-    database: Database, settings: Settings, site: str, selection: Selection = EVERYTHING
+    database: Database,
+    settings: Settings,
+    site: str,
+    selection: Selection = EVERYTHING,
+    oldest_first: bool = False,
 ) -> PublicationBatch | None:
     """Claim as many due publications as the site should be sent at once."""
     lease = Lease(database, Publication, settings.worker)
@@ -134,15 +140,19 @@ def claim_due(
             candidates = rows = _first(session, due.freshest, site, now, 1)
         else:
             size = 1 if now < state.no_batches_until else state.batch_size
-            candidates = _candidates(partial(_first, session, site=site, now=now), due, size + 1)
+            first = partial(_first, session, site=site, now=now)
+            candidates = _candidates(first, due, size + 1, oldest_first)
             rows = _load(candidates, size)
         if not rows or (free == 1 < allowed and _is_long_bulk_work(rows[0])):
             return None
+        live = (row for row in candidates if not row.is_backlog)
+        passed_over = min(live, key=lambda row: row.due_at or 0, default=rows[0]) not in rows
         take(lease, rows, now, settings)
         if albums := [row.id for row in rows if row.is_album]:
             forget_waits(session, albums)
         more = free > 1 and len(candidates) > len(rows)
-        return PublicationBatch(site, lease, snapshots(session, rows), now, more, state.keys_epoch)
+        items = snapshots(session, rows)
+        return PublicationBatch(site, lease, items, now, more, state.keys_epoch, passed_over)
 
 
 def take(
@@ -353,9 +363,6 @@ class _Due:
         self.oldest_live = live.order_by(row.due_at)
         is_alone = (row.weight >= FULL_LOAD) | (row.failures >= _FAILURES_TO_GO_ALONE)
         self.oldest_light = self.oldest_live.where(~is_alone)
-        is_claimed = row.lease_token.is_not(None) & (row.lease_until > _NOW)
-        claimed = select(row).where(row.site == bindparam("site"), is_claimed)
-        self.claimed_alone = claimed.where(row.is_backlog.is_(False), is_alone).limit(1)
         self.newest_live = live.order_by(row.due_at.desc())
         self.backlog = due.where(row.is_backlog.is_(True)).order_by(row.due_at)
         # The items that failed may be at fault themselves, so the probe is the freshest one.
@@ -371,16 +378,16 @@ def _first(
     return list(session.scalars(due, {"site": site, "now": now, "most": most}))
 
 
-def _candidates(first: Callable[..., list[Publication]], due: _Due, most: int) -> list[Publication]:
+def _candidates(
+    first: Callable[..., list[Publication]], due: _Due, most: int, oldest_first: bool
+) -> list[Publication]:
     """Live posts before a bulk job's, and among many live ones the newest few first."""
     rows = first(due.oldest_live, most=most)
     if len(rows) > 1:
-        # One at a time, or under a stream of newer posts its turn would never come.
-        if _weight(rows[0]) >= FULL_LOAD and not first(due.claimed_alone, most=1):
-            return rows
         if any(_weight(row) >= FULL_LOAD for row in rows):
             rows += first(due.oldest_light, most=most)
-        rows = list(dict.fromkeys([*first(due.newest_live, most=_NEWEST_FIRST), *rows]))
+        newest = [] if oldest_first else first(due.newest_live, most=_NEWEST_FIRST)
+        rows = list(dict.fromkeys([*newest, *rows]))
     if len(rows) < most:
         rows += first(due.backlog, most=most - len(rows))
     return rows
