@@ -39,28 +39,54 @@ def behind(clock, queued, tmp_path):
 
 
 @contextmanager
-def crowd_at(database, size):
+def at_work(relay, threads, *, in_lanes=True, at_database=True):
     with ExitStack() as stack:
-        for _ in range(size):
-            stack.enter_context(database.reading())
+        for number in range(threads):
+            if in_lanes:
+                stack.enter_context(relay.lanes.thread_for(number))
+            if at_database:
+                stack.enter_context(relay.database.reading())
         yield
 
 
 def test_sweeps_queue_nothing_for_a_busy_worker_and_then_each_site_once(behind, queued, clock):
-    with crowd_at(behind.database, 12):
+    with at_work(behind, 12):
         for _ in range(3):
             dispatch.sweep(behind)
             clock.sleep(5)
         assert queued == []
 
-    clock.sleep(1)
+    clock.sleep(5)
     assert sorted(queued) == SITES
+
+
+@pytest.mark.parametrize(
+    "others", [{"at_database": False}, {"in_lanes": False}], ids=["hosts that hang", "webhooks"]
+)
+def test_threads_of_another_kind_hold_nothing_back(behind, queued, clock, others):
+    with at_work(behind, 40, **others):
+        dispatch.sweep(behind)
+        clock.sleep(5)
+
+        assert sorted(queued) == SITES
+
+
+def test_a_sweep_fills_the_queue_as_fast_as_it_empties(behind, queued, clock, monkeypatch):
+    monkeypatch.setattr(dispatch, "claim_site", lambda *_: None)
+    dispatch.sweep(behind)
+    clock.sleep(0.1)
+    assert len(queued) == 12
+
+    for site in queued[:5]:
+        dispatch.publish_next(behind, site)
+    clock.sleep(0.1)
+    assert len(queued) == 12 + 5
 
 
 def test_a_new_post_passes_the_waitlist_of_a_busy_worker(behind, queued, monkeypatch):
     published = []
     monkeypatch.setattr(dispatch, "publish", lambda _relay, batch: published.append(batch.site))
-    with crowd_at(behind.database, 12):
+    with at_work(behind, 12):
         dispatch.sweep(behind)
         dispatch.publish_next(behind, SITES[-1])
 
@@ -68,7 +94,7 @@ def test_a_new_post_passes_the_waitlist_of_a_busy_worker(behind, queued, monkeyp
 
 
 def test_a_task_that_finds_a_worker_full_claims_nothing_and_comes_again(behind, queued, clock):
-    with crowd_at(behind.database, 20):
+    with at_work(behind, 20):
         dispatch.publish_next(behind, SITES[0])
     assert SITES[0] in sites_with_work(behind.database)
 

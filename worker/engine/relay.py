@@ -44,7 +44,7 @@ class Relay:
         self.greeted: set[str] = set()
         """The sites whose plugin this process has asked for."""
         self.lanes = Lanes(settings.worker.concurrency)
-        self.waitlist = Waitlist(self.database)
+        self.waitlist = Waitlist(self.database, self.lanes)
         self.passed_over: set[str] = set()
         """The sites whose last claim here left an older live post for newer ones."""
         self.started_at = time.time()

@@ -52,7 +52,7 @@ def run_next(
     shared_lane: Hashable = None,
 ) -> None:
     """A worker's `task(key)`: do one claim's work, then queue again behind the other tasks."""
-    if relay.waitlist.is_full:
+    if not relay.waitlist.admits():
         relay.wake(task, [key])
         return
     # A shared lane that hangs must leave shared threads for the other lanes.
