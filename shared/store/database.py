@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
@@ -25,6 +26,7 @@ __all__ = [
     "change_found",
     "clock",
     "each_row",
+    "in_the_crowd",
     "lock_name",
     "locked_row",
     "pages",
@@ -36,6 +38,7 @@ Item = TypeVar("Item")
 _PAGE_SIZE = 200
 CLOCK = text("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS double precision)")
 _LOCK = text("SELECT pg_advisory_xact_lock(CAST(:key AS bigint))")
+_is_counted = ContextVar("is_counted", default=False)
 
 
 class Database:
@@ -58,7 +61,7 @@ class Database:
             with suppress(OSError):
                 self.file.touch(mode=0o600, exist_ok=False)
             self.engine = sqlite_engine(url, pool_size=4, max_overflow=-1)
-        self._users: set[object] = set()
+        self._crowd: set[object] = set()
         event.listen(self.engine, "before_execute", add_new_sites)
         self._frozen_owners = FrozenOwners(settings.worker.publication_lease_seconds)
         # SQLite makes a waiting writer sleep and try again; a lock hands over at once.
@@ -87,20 +90,22 @@ class Database:
             yield session
 
     @property
-    def users(self) -> int:
-        """How many transactions of this process are open, or wait for their turn."""
-        return len(self._users)
+    def crowd(self) -> int:
+        """How many transactions that count are open in this process, or wait for their turn."""
+        return len(self._crowd)
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
     def _counted(self) -> Iterator[None]:
-        self._users.add(user := object())
+        user = object()
+        if _is_counted.get():
+            self._crowd.add(user)
         try:
             yield
         finally:
-            self._users.discard(user)
+            self._crowd.discard(user)
 
     @contextmanager
     def _session(self, *, writes: bool) -> Iterator[Session]:
@@ -118,6 +123,16 @@ class Database:
             if isinstance(failure, DatabaseDamagedError):
                 self.damage = failure
             raise failure from None
+
+
+@contextmanager
+def in_the_crowd() -> Iterator[None]:
+    """This thread's transactions count towards `Database.crowd`."""
+    before = _is_counted.set(True)
+    try:
+        yield
+    finally:
+        _is_counted.reset(before)
 
 
 def clock(session: Session) -> float:

@@ -1,6 +1,6 @@
 """A worker that has more to do than it can, on many sites at once."""
 
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 import pytest
 
@@ -8,7 +8,10 @@ from shared.settings.load import check_settings
 from shared.store.mirror.claims import sites_with_work
 from shared.store.schema import migrate
 from tests.helpers.due_rows import add_publications
+from tests.memory.scheduler import scheduler
+from tests.memory.threads import Event, Thread
 from worker.engine.relay import Relay
+from worker.engine.runner import Claimed, run_next
 from worker.mirror import dispatch
 
 SITES = [f"site{number:02}" for number in range(50)]
@@ -39,14 +42,20 @@ def behind(clock, queued, tmp_path):
 
 
 @contextmanager
-def at_work(relay, threads, *, in_lanes=True, at_database=True):
-    with ExitStack() as stack:
-        for number in range(threads):
-            if in_lanes:
-                stack.enter_context(relay.lanes.thread_for(number))
-            if at_database:
-                stack.enter_context(relay.database.reading())
-        yield
+def at_work(relay, threads, *, at_database=True):
+    """So many claims are under way."""
+    done = Event()
+
+    def work():
+        with relay.database.reading() if at_database else nullcontext():
+            done.wait()
+
+    for number in range(threads):
+        claiming = [relay, "task", str(number), lambda: Claimed(work)]
+        Thread(target=lambda c=claiming: run_next(*c, has_work=bool)).start()
+    scheduler().sleep(0.1)
+    yield
+    done.set()
 
 
 def test_sweeps_queue_nothing_for_a_busy_worker_and_then_each_site_once(behind, queued, clock):
@@ -60,11 +69,10 @@ def test_sweeps_queue_nothing_for_a_busy_worker_and_then_each_site_once(behind, 
     assert sorted(queued) == SITES
 
 
-@pytest.mark.parametrize(
-    "others", [{"at_database": False}, {"in_lanes": False}], ids=["hosts that hang", "webhooks"]
-)
-def test_threads_of_another_kind_hold_nothing_back(behind, queued, clock, others):
-    with at_work(behind, 40, **others):
+def test_hosts_that_hang_and_a_flood_of_webhooks_hold_nothing_back(behind, queued, clock):
+    with at_work(behind, 40, at_database=False), ExitStack() as webhooks:
+        for _ in range(40):
+            webhooks.enter_context(behind.database.reading())
         dispatch.sweep(behind)
         clock.sleep(5)
 
@@ -100,3 +108,28 @@ def test_a_task_that_finds_a_worker_full_claims_nothing_and_comes_again(behind, 
 
     clock.sleep(1)
     assert queued == [SITES[0]]
+
+
+def test_an_album_and_a_refused_task_go_before_the_backlog(behind, queued, clock):
+    route = behind.settings.mirror[-1]
+    add_publications(behind.database, route, [100], due_at=1, is_backlog=False, is_album=True)
+    with at_work(behind, 20):
+        dispatch.sweep(behind)
+        dispatch.flush_albums(behind)
+        dispatch.publish_next(behind, SITES[-2])
+
+    clock.sleep(5)
+    assert queued == [SITES[-1], SITES[-2], *SITES[:-2]]
+
+
+def test_the_waitlist_goes_on_after_its_thread_could_not_start(behind, queued, clock, monkeypatch):
+    def refuse(_thread):
+        raise RuntimeError("can't start new thread")
+
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError):
+        patch.setattr(Thread, "start", refuse)
+        dispatch.sweep(behind)
+
+    dispatch.sweep(behind)
+    clock.sleep(5)
+    assert set(queued) == set(SITES)

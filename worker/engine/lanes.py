@@ -38,11 +38,6 @@ class Lanes:
                 if not self._threads[lane]:
                     del self._threads[lane]
 
-    @property
-    def threads(self) -> int:
-        with self._counting:
-            return self._threads.total()
-
     def is_busy(self, *lane: Hashable) -> bool:
         return lane in self._threads
 

@@ -44,7 +44,7 @@ class Relay:
         self.greeted: set[str] = set()
         """The sites whose plugin this process has asked for."""
         self.lanes = Lanes(settings.worker.concurrency)
-        self.waitlist = Waitlist(self.database, self.lanes)
+        self.waitlist = Waitlist(self.database)
         self.passed_over: set[str] = set()
         """The sites whose last claim here left an older live post for newer ones."""
         self.started_at = time.time()
@@ -60,9 +60,9 @@ class Relay:
         self._readers: dict[object, Reader | None] = {}
         """By the settings that each was made from."""
 
-    def wake(self, task: str, keys: Iterable[str]) -> None:
-        """Enqueue work that is no news, for each site or channel, as this process has room."""
-        self.waitlist.add(self.enqueue, task, keys)
+    def wake(self, task: str, keys: Iterable[str], *, first: bool = False) -> None:
+        """Enqueue the task for each site or channel, as this process has room."""
+        self.waitlist.add(self.enqueue, task, keys, first=first)
 
     def use(self, settings: Settings) -> None:
         """Replace the settings. A snapshot keeps those that it was taken with."""

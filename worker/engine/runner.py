@@ -13,6 +13,7 @@ from functools import partial
 from itertools import islice
 from typing import Generic, TypeAlias, TypeVar
 
+from shared.store.database import in_the_crowd
 from worker.engine.relay import Relay
 
 Result = TypeVar("Result")
@@ -53,11 +54,12 @@ def run_next(
 ) -> None:
     """A worker's `task(key)`: do one claim's work, then queue again behind the other tasks."""
     if not relay.waitlist.admits():
-        relay.wake(task, [key])
+        relay.wake(task, [key], first=True)
         return
     # A shared lane that hangs must leave shared threads for the other lanes.
     most = max(1, (relay.settings.worker.concurrency - 1) // 2) if shared_lane else None
-    with relay.lanes.thread_for(shared_lane or (task, key), most=most) as granted:
+    lane = relay.lanes.thread_for(shared_lane or (task, key), most=most)
+    with lane as granted, in_the_crowd():
         found = claim() if granted else None
         if isinstance(found, Claimed):
             if found.room_for_more:

@@ -52,7 +52,8 @@ def sweep(relay: Relay) -> None:
 
 
 def _wake_sites(relay: Relay, selection: Selection) -> None:
-    relay.wake(PUBLISH_TASK, sites_with_work(relay.database, selection))
+    # The end of an album's wait is news.
+    relay.wake(PUBLISH_TASK, sites_with_work(relay.database, selection), first=selection is ALBUMS)
 
 
 def flush_albums(relay: Relay, dry_run: bool = False) -> None:

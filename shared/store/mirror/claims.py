@@ -384,9 +384,9 @@ def _candidates(
     """Live posts before a bulk job's, and among many live ones the newest few first."""
     rows = first(due.oldest_live, most=most)
     if len(rows) > 1:
-        if any(_weight(row) >= FULL_LOAD for row in rows):
-            rows += first(due.oldest_light, most=most)
         newest = [] if oldest_first else first(due.newest_live, most=_NEWEST_FIRST)
+        if _weight((newest or rows)[0]) < FULL_LOAD <= max(map(_weight, rows)):
+            rows += first(due.oldest_light, most=most)
         rows = list(dict.fromkeys([*newest, *rows]))
     if len(rows) < most:
         rows += first(due.backlog, most=most - len(rows))
