@@ -3,9 +3,11 @@
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 import pytest
+from sqlalchemy import update
 
 from shared.settings.load import check_settings
 from shared.store.mirror.claims import sites_with_work
+from shared.store.mirror.tables import Publication
 from shared.store.schema import migrate
 from tests.helpers.due_rows import add_publications
 from tests.memory.scheduler import scheduler
@@ -133,3 +135,16 @@ def test_the_waitlist_goes_on_after_its_thread_could_not_start(behind, queued, c
     dispatch.sweep(behind)
     clock.sleep(5)
     assert set(queued) == set(SITES)
+
+
+def test_a_sweep_drops_the_sites_that_other_workers_have_done(behind, queued, clock):
+    with at_work(behind, 12):
+        dispatch.sweep(behind)
+        with behind.database.transaction() as session:
+            session.execute(
+                update(Publication).where(Publication.site != SITES[7]).values(due_at=None)
+            )
+        dispatch.sweep(behind)
+
+    clock.sleep(5)
+    assert queued == [SITES[7]]

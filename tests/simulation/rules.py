@@ -121,7 +121,7 @@ RULES = {
         "strangers' posts changed",
     ),
     "the database records what is due": Rule(
-        _dispatch("sweep", "_wake_sites(relay, EVERYTHING)", "pass"),
+        _dispatch("sweep", "sites_with_work(relay.database)", "[]"),
         Ambush("plain", "create", "killed"),
         "work never finished",
     ),

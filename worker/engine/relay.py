@@ -1,7 +1,7 @@
 """What every flow works with: the settings, the database, the clients and the task queue."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from copy import copy
 from typing import Any
@@ -63,6 +63,11 @@ class Relay:
     def wake(self, task: str, keys: Iterable[str], *, first: bool = False) -> None:
         """Enqueue the task for each site or channel, as this process has room."""
         self.waitlist.add(self.enqueue, task, keys, first=first)
+
+    def wake_all(self, task: str, keys: Collection[str]) -> None:
+        """For a sweep. What else waits here has been done by other workers meanwhile."""
+        self.waitlist.keep_only(task, keys)
+        self.wake(task, keys)
 
     def use(self, settings: Settings) -> None:
         """Replace the settings. A snapshot keeps those that it was taken with."""

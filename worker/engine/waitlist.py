@@ -52,6 +52,11 @@ class Waitlist:
                 self._releaser = threading.Thread(target=self._run, args=[enqueue], daemon=True)
                 self._releaser.start()
 
+    def keep_only(self, task: str, keys: Iterable[str]) -> None:
+        wanted = set(keys)
+        with self._lock:
+            self._rest = {e: None for e in self._rest if e[0] != task or e[1] in wanted}
+
     def _run(self, enqueue: Enqueue) -> None:
         while True:
             time.sleep(_LOOK_SECONDS)

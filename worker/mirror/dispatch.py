@@ -48,17 +48,12 @@ def sweep(relay: Relay) -> None:
     follow_mirror_routes(relay)
     accept_routed(relay.database, relay.settings)
     retry_routed(relay.database, relay.settings)
-    _wake_sites(relay, EVERYTHING)
-
-
-def _wake_sites(relay: Relay, selection: Selection) -> None:
-    # The end of an album's wait is news.
-    relay.wake(PUBLISH_TASK, sites_with_work(relay.database, selection), first=selection is ALBUMS)
+    relay.wake_all(PUBLISH_TASK, sites_with_work(relay.database))
 
 
 def flush_albums(relay: Relay, dry_run: bool = False) -> None:
     if not dry_run:
-        _wake_sites(relay, ALBUMS)
+        relay.wake(PUBLISH_TASK, sites_with_work(relay.database, ALBUMS), first=True)
         return
     for album in due_albums(relay.database):
         log.info("wordpress.would_flush", item=f"p{album.row.id}", parts=len(album.parts))

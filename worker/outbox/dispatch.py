@@ -56,7 +56,9 @@ def sweep(relay: Relay) -> None:
     database, settings = relay.database, relay.settings
     follow_crossposts(relay)
     make_abandoned_uncertain(database, settings)
-    relay.wake(DELIVER_TASK, channels_with_work(database, settings, settings.worker.sweep_seconds))
+    relay.wake_all(
+        DELIVER_TASK, channels_with_work(database, settings, settings.worker.sweep_seconds)
+    )
 
 
 @dataclass(frozen=True)
