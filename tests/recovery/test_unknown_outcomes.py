@@ -39,6 +39,28 @@ def test_a_late_create_and_a_late_upload_are_deleted_unseen(
 
 
 @pytest.mark.quick
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_create_that_lands_just_after_its_look_up_is_no_forgotten_post(
+    relay, channel, proxy, wordpress, is_edited
+):
+    """Taken for one, its draft would count as taken down by a person, and never be published."""
+    relay.configure(worker=PATIENT)
+    late = proxy.on(*CREATE).deliver_late()
+    proxy.on(*LOOK_UP, where=lambda read: "slug" in read.query).after(lambda _: land(late))
+    update = channel.post("The harbour\nFirst", queue=False)
+    relay.submit(update, code=1)
+    if is_edited:
+        channel.edit(update, "The harbour\nSecond")
+
+    recover_with_recheck_after(relay, late)
+
+    post = the_only_post(wordpress)
+    assert post.status == "publish"
+    assert ("Second" if is_edited else "First") in post.content
+    assert len(proxy.requests(*CREATE)) == 1
+
+
+@pytest.mark.quick
 def test_a_late_edit_does_not_outlast_a_newer_one(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     update = channel.post("The harbour\nFirst", queue=False)

@@ -68,7 +68,7 @@ def _recover(attempt: Attempt) -> None:
     attempt.each(finish_discard)
     reconcile.find_lost_posts(attempt)
     attempt.each(prepare_restore)
-    find_forgotten_posts(attempt)
+    find_forgotten_posts(attempt, take_lost=reconcile.adopt_best)
     attempt.each(match_files)
     attempt.each(recover_uploads)
     attempt.each(reconcile.finish_recheck)
