@@ -2,7 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -27,10 +27,10 @@ def keyed(wordpress, make_relay):
 def once_at(wordpress):
     """Runs PHP in the first request that comes to a hook, and gives the file that says so."""
 
-    def install(hook, code):
+    def install(hook, code, condition="true"):
         reached = wordpress.folder / f"wp-content/uploads-{os.urandom(4).hex()}"
         wordpress.add_plugin(f"""add_filter('{hook}', function ($value) {{
-            if (@mkdir($flag = '{reached}')) {{ {code} }}
+            if ({condition} && @mkdir($flag = '{reached}')) {{ {code} }}
             return $value;
         }});""")
         return reached
@@ -41,8 +41,8 @@ def once_at(wordpress):
 @pytest.fixture
 def hanging(once_at):
     @contextmanager
-    def hang(hook, write):
-        reached = once_at(hook, 'while (!file_exists("$flag/go")) { usleep(10000); }')
+    def hang(hook, write, condition="true"):
+        reached = once_at(hook, 'while (!file_exists("$flag/go")) { usleep(10000); }', condition)
         with ThreadPoolExecutor(1) as pool:
             answer = pool.submit(write)
             wait_until(reached.exists)
@@ -66,6 +66,26 @@ def test_creates_at_once_make_one_post(keyed, wordpress):
 
     assert [post.status for post in wordpress.posts()] == ["publish"] * 4
     assert len(wordpress.ever_public()) == 4
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [f"^SELECT . FROM .*{KEY}", "^SELECT ID, post_name", "^INSERT INTO .wp_posts", "SET post_id"],
+    ids=["reading its key", "reading the slug", "inserting", "binding"],
+)
+def test_an_overtaken_create_spares_the_one_that_is_under_way(keyed, wordpress, hanging, statement):
+    keyed.seal(1)
+    is_at_statement = f"preg_match('/{statement}/', $value)"
+
+    with ExitStack() as older_hangs:
+        older = older_hangs.enter_context(
+            hanging("query", lambda: keyed.create(2, title="Old"), is_at_statement)
+        )
+        with hanging("pre_post_update", lambda: keyed.create(3, title="New")):
+            older_hangs.close()
+
+    assert older.result().service_code == "pressrelay_overtaken"
+    assert [(post.status, post.title) for post in wordpress.posts()] == [("publish", "New")]
 
 
 @pytest.mark.parametrize("hook", BEFORE_THE_SAVE + AFTER_THE_SAVE)

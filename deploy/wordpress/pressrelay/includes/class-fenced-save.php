@@ -131,8 +131,7 @@ class Fenced_Save {
 	}
 
 	private function is_newest() {
-		global $wpdb;
-		return $wpdb->prepare( 'EXISTS (SELECT 1 FROM ' . table( 'keys' ) . ' WHERE post_key = %s AND version = %d)', $this->row->post_key, $this->version );
+		return is_newest( $this->row->post_key, $this->version );
 	}
 
 	/** By the request's names for them. */

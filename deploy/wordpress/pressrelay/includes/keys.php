@@ -83,7 +83,15 @@ function raise_version( $key, $version ) {
 		);
 	}
 	$is_newer = keys_query( 'UPDATE {keys} SET version = %d WHERE post_key = %s AND version < %d', $version, $key, $version );
-	return $is_newer ? key_row( $key ) : null;
+	$row      = $is_newer ? key_row( $key ) : null;
+	// Else its post may be the auto-draft of a still newer write.
+	return $row && (int) $row->version === $version ? $row : null;
+}
+
+/** The condition that no later write has been let in. */
+function is_newest( $key, $version ) {
+	global $wpdb;
+	return $wpdb->prepare( 'EXISTS (SELECT 1 FROM ' . table( 'keys' ) . ' WHERE post_key = %s AND version = %d)', $key, $version );
 }
 
 /** The table outlasts posts, whose ids come again, and a clone copies the meta. So both must agree. */
