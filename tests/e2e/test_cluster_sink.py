@@ -54,6 +54,26 @@ def test_the_documented_examples_publish_once(cluster, wordpress, redis, telegra
     assert not telegram.calls
 
 
+def test_a_post_whose_row_is_locked_at_its_claim_waits_for_no_sweep(
+    cluster, channel, wordpress, postgres, postgres_url, send
+):
+    """A repeated update locks the row, and changes nothing that would wake a worker."""
+    (worker,) = start_roles(cluster, "worker")
+    sites = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'site_states'::regclass"
+
+    with psycopg.connect(postgres_url) as obstacle, psycopg.connect(postgres_url) as repeat:
+        obstacle.execute("LOCK TABLE site_states IN EXCLUSIVE MODE")
+        send("mirror_telegram_message", update=channel.post("Sent twice", queue=False))
+        wait_until(lambda: postgres.execute(postgres_url, sites), "the claim to begin")
+        assert repeat.execute("SELECT 1 FROM publications FOR UPDATE").fetchall()
+        obstacle.commit()
+        # It is granted once the claim has ended.
+        obstacle.execute("LOCK TABLE site_states IN EXCLUSIVE MODE")
+
+    worker.wait_for_log("wordpress.mapped")
+    assert public_titles(wordpress) == ["Sent twice"]
+
+
 def test_flush_and_cleanup_work_by_name_and_their_dry_runs_change_nothing(
     cluster, channel, wordpress, proxy, send
 ):

@@ -10,6 +10,7 @@ from shared.store.inbox.chat_names import accept_routed
 from shared.store.mirror.claims import (
     ALBUMS,
     EVERYTHING,
+    Locked,
     Selection,
     claim_due,
     due_albums,
@@ -24,7 +25,7 @@ from shared.store.mirror.publications import (
 )
 from shared.store.mirror.tables import Publication, PublicationState
 from worker.engine.relay import Relay
-from worker.engine.runner import Claim, Claimed, run_here, run_next
+from worker.engine.runner import Claim, Claimed, Later, run_here, run_next
 from worker.engine.site_names import follow_latecomers
 from worker.engine.task_names import PUBLISH_TASK
 from worker.mirror.probe import claim_probe, probe
@@ -34,6 +35,7 @@ from worker.mirror.respelling import follow_mirror_routes
 log = structlog.get_logger()
 
 _IDS_PER_QUERY = 1000
+_LOCKED_SECONDS = 0.25
 
 
 def publish_next(relay: Relay, site: str) -> None:
@@ -64,11 +66,14 @@ def site_claims(relay: Relay, selection: Selection) -> list[Claim[object]]:
     return [partial(claim_site, relay, s, selection) for s in sites if s in relay.settings.sites]
 
 
-def claim_site(relay: Relay, site: str, selection: Selection) -> Claimed[object] | None:
+def claim_site(relay: Relay, site: str, selection: Selection) -> Claimed[object] | Later | None:
     follow_mirror_routes(relay, site)
     # In turns, or under a stream of newer posts an old video's would never come.
     oldest_first = site in relay.passed_over
-    if batch := claim_due(relay.database, relay.settings, site, selection, oldest_first):
+    batch = claim_due(relay.database, relay.settings, site, selection, oldest_first)
+    if isinstance(batch, Locked):
+        return Later(_LOCKED_SECONDS)
+    if batch:
         (relay.passed_over.add if batch.passed_over else relay.passed_over.discard)(site)
         return Claimed(partial(publish, relay, batch), batch.room_for_more)
     return Claimed(partial(probe, relay, site)) if claim_probe(relay, site) else None

@@ -6,7 +6,7 @@ from functools import partial
 
 from shared.store.mirror.backlog import Backlog
 from worker.engine.relay import Relay
-from worker.engine.runner import Claim, Claimed, run_here
+from worker.engine.runner import Claim, Claimed, Later, run_here
 from worker.mirror.dispatch import claim_site
 
 _POLL_SECONDS = 0.25
@@ -52,5 +52,5 @@ class HeadStart:
 
         run_here(self._relay, claims, is_settled=is_over, poll_seconds=_POLL_SECONDS)
 
-    def _claim(self, site: str) -> Claimed[object] | None:
+    def _claim(self, site: str) -> Claimed[object] | Later | None:
         return None if self._is_over.is_set() else claim_site(self._relay, site, self._stored[site])

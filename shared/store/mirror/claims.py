@@ -99,6 +99,10 @@ class PublicationBatch:
     """The oldest live post did not fit beside the newest."""
 
 
+class Locked:
+    """All that is due is in other transactions, such as a repeated update's, which wake nobody."""
+
+
 @dataclass(frozen=True)
 class Unanswered:
     """A worker's write whose outcome the database does not know yet."""
@@ -124,7 +128,7 @@ def claim_due(
     site: str,
     selection: Selection = EVERYTHING,
     oldest_first: bool = False,
-) -> PublicationBatch | None:
+) -> PublicationBatch | Locked | None:
     """Claim as many due publications as the site should be sent at once."""
     lease = Lease(database, Publication, settings.worker)
     with database.transaction() as session:
@@ -143,7 +147,9 @@ def claim_due(
             first = partial(_first, session, site=site, now=now)
             candidates = _candidates(first, due, size + 1, oldest_first)
             rows = _load(candidates, size)
-        if not rows or (free == 1 < allowed and _is_long_bulk_work(rows[0])):
+        if not rows:
+            return Locked() if session.scalar(due.any, {"site": site, "now": now}) else None
+        if free == 1 < allowed and _is_long_bulk_work(rows[0]):
             return None
         live = (row for row in candidates if not row.is_backlog)
         passed_over = min(live, key=lambda row: row.due_at or 0, default=rows[0]) not in rows
