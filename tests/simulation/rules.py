@@ -161,7 +161,7 @@ RULES = {
         Ambush("plugin", "create", "repeated", "filter"),
         "public though filtered",
         behind=_in("worker.mirror.adopt")(
-            "find_forgotten_posts", "if not posts and _may", "if False and _may"
+            "find_unrecorded_post", "if not posts and _may", "if False and _may"
         ),
     ),
     "plugin: the announcer knows a post before the mirror has its id": Rule(

@@ -1,6 +1,6 @@
 """Finds posts that the database has no record of, as after it was restored or lost."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from shared.core.language import _
@@ -13,7 +13,7 @@ from shared.wordpress.client import Resource
 from shared.wordpress.marks import Mark, marks_in, message_sign, short_digest
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import READ_FIELDS, hashes_of, is_untouched_draft, keys_of, raw_body
-from worker.mirror.found import date_of, own_files, own_mark, read_files, shown_file_ids, take_over
+from worker.mirror.found import date_of, own_files, read_files, shown_file_ids, take_over
 from worker.mirror.job import Job
 from worker.mirror.ownership import NotOursError, bears_our_sign
 from worker.mirror.post_index import index_at, read_among
@@ -24,36 +24,22 @@ from worker.mirror.unknown_posts import alarm_about
 _NEW_SECONDS = 5
 
 
-def find_forgotten_posts(
-    attempt: Attempt, take_lost: Callable[[Attempt, Job, Sequence[Resource]], None]
-) -> None:
-    """A new post costs no request: only a message that an earlier run could have had does.
-
-    `take_lost` gets a post that the job's own create has made since it was looked up.
-    """
-    for jobs in attempt.by_collection(job for job in attempt.jobs if job.row.post_id is None):
-        route = attempt.route_of(jobs[0])
-        with attempt.database.reading() as session:
-            signs = [sign for job in jobs for sign in _signs(job)]
-            listed = found_by_sign(session, attempt.claim.site, signs)
-        for job in sorted(jobs, key=lambda job: job.date):
-            with attempt.blaming([job]):
-                ids = {number for sign in _signs(job) for number in listed.get(sign, ())}
-                posts = list(read_among(attempt.site, route, ids))
-                if not posts and _may_have_a_post(attempt, job):
-                    posts = index_at(attempt.relay, job.row.site, route, job.date).posts
-                ours = [post for post in posts if _is_for(job, post)]
-                post = choose_post(ours or _same_album(attempt, job, posts))
-                if post and _is_own_create(job, post):
-                    # The index may be minutes old.
-                    take_lost(attempt, job, list(read_among(attempt.site, route, [post["id"]])))
-                elif post:
-                    adopt(attempt, job, post["id"])
+def listed_ids(attempt: Attempt, jobs: Sequence[Job]) -> dict[Job, set[int]]:
+    """Of the posts that a scan of the site has found with each job's signs."""
+    with attempt.database.reading() as session:
+        signs = [sign for job in jobs for sign in _signs(job)]
+        listed = found_by_sign(session, attempt.claim.site, signs)
+    return {job: {n for sign in _signs(job) for n in listed.get(sign, ())} for job in jobs}
 
 
-def _is_own_create(job: Job, post: Resource) -> bool:
-    mark = own_mark(job.row, post)
-    return job.row.create_sent and mark is not None and mark.made_at == int(job.row.created_at)
+def find_unrecorded_post(attempt: Attempt, job: Job, listed: set[int]) -> Resource | None:
+    """A new post costs no request: only a message that an earlier run could have had does."""
+    route = attempt.route_of(job)
+    posts = list(read_among(attempt.site, route, listed))
+    if not posts and _may_have_a_post(attempt, job):
+        posts = index_at(attempt.relay, job.row.site, route, job.date).posts
+    ours = [post for post in posts if _is_for(job, post)]
+    return choose_post(ours or _same_album(attempt, job, posts))
 
 
 def forgotten_post_of(attempt: Attempt, job: Job, place: tuple[int, int], date: int) -> int | None:

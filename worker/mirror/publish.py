@@ -14,7 +14,6 @@ from worker.engine.relay import Relay
 from worker.mirror import reconcile
 from worker.mirror.abandoned import finish_discard
 from worker.mirror.admission import admit
-from worker.mirror.adopt import find_forgotten_posts
 from worker.mirror.adopted import fit_to_post, leave_outdated, match_files
 from worker.mirror.attempt import Attempt, SiteTroubleError, note_settled
 from worker.mirror.fields import keyed_creates, note_written
@@ -68,7 +67,7 @@ def _recover(attempt: Attempt) -> None:
     attempt.each(finish_discard)
     reconcile.find_lost_posts(attempt)
     attempt.each(prepare_restore)
-    find_forgotten_posts(attempt, take_lost=reconcile.adopt_best)
+    reconcile.find_forgotten_posts(attempt)
     attempt.each(match_files)
     attempt.each(recover_uploads)
     attempt.each(reconcile.finish_recheck)

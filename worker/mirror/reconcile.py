@@ -5,7 +5,7 @@ from typing import cast
 
 from shared.core.errors import RemoteError
 from shared.wordpress.client import Resource
-from worker.mirror.adopt import adopt
+from worker.mirror.adopt import adopt, find_unrecorded_post, listed_ids
 from worker.mirror.attempt import Attempt, note_settled
 from worker.mirror.fields import (
     EVERY_STATUS,
@@ -26,6 +26,7 @@ from worker.mirror.keys import (
     send_keyed,
 )
 from worker.mirror.own_values import holds_sent_draft
+from worker.mirror.post_index import read_among
 from worker.mirror.slugs import slug_variants
 
 _FOUND_FIELDS = ("id", "slug", "status", "date_gmt", "modified_gmt")
@@ -98,6 +99,21 @@ def find_lost_posts(attempt: Attempt) -> None:
                 for job, copies in _look_up(attempt, group).items():
                     adopt_best(attempt, job, copies or _search_by_mark(attempt, job))
     attempt.each(_outwait_keyed_create)
+
+
+def find_forgotten_posts(attempt: Attempt) -> None:
+    """Adopt the post that each job's message has from an earlier life of the database."""
+    for jobs in attempt.by_collection(job for job in attempt.jobs if job.row.post_id is None):
+        listed = listed_ids(attempt, jobs)
+        for job in sorted(jobs, key=lambda job: job.date):
+            with attempt.blaming([job]):
+                post = find_unrecorded_post(attempt, job, listed[job])
+                if post and job.row.create_sent and _is_of_this_life(job, post):
+                    # Its own create has landed since the look-up. The index may be minutes old.
+                    fresh = read_among(attempt.site, attempt.route_of(job), [post["id"]])
+                    adopt_best(attempt, job, list(fresh))
+                elif post:
+                    adopt(attempt, job, post["id"])
 
 
 def _outwait_keyed_create(attempt: Attempt, job: Job) -> None:
@@ -191,9 +207,14 @@ def _may_be_sent_draft(attempt: Attempt, job: Job, copy: Resource) -> bool:
     if is_answer or (job.post is not None and len(sent_drafts(job.row)) < 2):
         return is_answer
     post = attempt.read_post(job, _DRAFT_FIELDS, copy["id"])
-    if post and (mark := own_mark(job.row, post)):
-        return mark.made_at == int(job.row.created_at)
+    if post and own_mark(job.row, post):
+        return _is_of_this_life(job, post)
     return bool(copy["status"] != "publish")
+
+
+def _is_of_this_life(job: Job, post: Resource) -> bool:
+    mark = own_mark(job.row, post)
+    return mark is not None and mark.made_at == int(job.row.created_at)
 
 
 def _take_sent(job: Job, copy: Resource, is_untouched: bool) -> None:
