@@ -14,7 +14,7 @@ from worker.runtime import memory
 
 memory._SECONDS_BETWEEN_COLLECTIONS = 0.01
 gc.disable()
-memory.collect_garbage()
+memory.start_collector()
 
 class Connection: ...
 lost, gone = Connection(), threading.Event()

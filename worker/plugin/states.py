@@ -128,7 +128,7 @@ def _offer(relay: Relay, session: Session, writes: StateWrites) -> Update | None
         "origins": [[row.id, row.post_id] for row in posts],
         "presses": writes.presses,
     }
-    titles = read_titles(session, {k for row in posts for k in _chat_keys(row)}) if posts else {}
+    titles = read_titles(session, {k for row in posts for k in _chat_keys(row)})
     data = {
         "order": writes.order,
         "states": [states[row_id] for row_id in news],

@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from queue import Empty
 from typing import Any
 
@@ -144,6 +144,7 @@ class WakingTransport(memory.Transport):  # type: ignore[misc]
             raise TimeoutError from None
 
 
+@cache
 def _survive_redis_restarts() -> None:
     """kombu 5.7.0 ends the worker with an AttributeError if Redis stops at the wrong moment.
 
@@ -163,6 +164,7 @@ def _survive_redis_restarts() -> None:
     Channel._connparams = unless_closed
 
 
+@cache
 def _survive_redis_stalls() -> None:
     """If an acknowledgement times out, kombu keeps the task's slot, until the worker has none left.
 
@@ -184,6 +186,7 @@ def _survive_redis_stalls() -> None:
     redis.QoS.reject = freeing_the_slot(redis.QoS.reject)
 
 
+@cache
 def _forget_lost_connections() -> None:
     """kombu 5.7.0 leaves each in the event loop, which keeps it and calls it at every turn."""
     from kombu.transport.redis import Transport

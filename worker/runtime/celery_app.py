@@ -21,7 +21,7 @@ from worker.engine.task_names import (
 from worker.health.problem import check_interval
 from worker.runtime import process
 from worker.runtime.broker import DEFAULT_QUEUE, QUEUE, broker_settings, check_broker_url
-from worker.runtime.memory import collect_garbage, use_one_heap
+from worker.runtime.memory import start_collector, use_one_heap
 from worker.runtime.startup import wait_for_database
 
 _LONGEST_CLEANUP_PAUSE = 300
@@ -110,13 +110,13 @@ def _reload_on_hangup(instance: Any, **_: Any) -> None:
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def _worker_is_ready(sender: Any, **_: Any) -> None:
-    collect_garbage()
+    start_collector()
     process.follow_reloads(process.current_relay(app), sender)
     process.begin_work(process.current_relay(app), app)
 
 
 @signals.beat_init.connect  # type: ignore[untyped-decorator]
 def _beat_is_ready(**_: Any) -> None:
-    collect_garbage()
+    start_collector()
     process.join_reloads(app, "beat")
     process.show_presence(process.current_relay(app), "beat")

@@ -17,15 +17,15 @@ def use_one_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-def collect_garbage() -> None:
+def start_collector() -> None:
     """From now on. Call it once a role has loaded its libraries."""
     # Else each search of the libraries' objects stops every thread for a tenth of a second.
     gc.freeze()
-    _start_collector()
+    _start_thread()
 
 
 @cache
-def _start_collector() -> None:
+def _start_thread() -> None:
     """Python may leave old objects for hours, such as all that a lost connection held."""
 
     def collect() -> None:

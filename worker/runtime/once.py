@@ -138,9 +138,8 @@ class _Run:
                 return
 
     def _is_busy(self) -> bool:
-        return (self._relay.waitlist.is_waiting and not self._stopped.is_set()) or bool(
-            self._running
-        )
+        has_waiting = self._relay.waitlist.is_waiting and not self._stopped.is_set()
+        return has_waiting or bool(self._running)
 
     def _has_announcements_within(self, seconds: float) -> bool:
         return bool(channels_with_work(self._relay.database, self._relay.settings, seconds))

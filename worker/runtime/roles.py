@@ -20,7 +20,7 @@ from shared.settings.root import Settings
 from worker.engine.relay import Relay
 from worker.runtime.beat import MonotonicScheduler
 from worker.runtime.celery_app import app
-from worker.runtime.memory import collect_garbage, use_one_heap
+from worker.runtime.memory import start_collector, use_one_heap
 from worker.runtime.process import (
     install,
     monitor_database,
@@ -50,7 +50,7 @@ def run_ingest(relay: Relay) -> None:
     with _running(relay, "ingest", stopped.set, serves_http=True):
         monitor_database(relay, "ingest")
         with ingesting(relay):
-            collect_garbage()
+            start_collector()
             stopped.wait()
 
 

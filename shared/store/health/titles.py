@@ -15,6 +15,8 @@ Titles = Mapping[str, str]
 
 
 def read_titles(session: Session, keys: Collection[str] | None = None) -> dict[str, str]:
+    if keys is not None and not keys:
+        return {}
     query = select(ChatTitle.key, ChatTitle.title)
     rows = session.execute(query if keys is None else query.where(ChatTitle.key.in_(keys)))
     return {key: title for key, title in rows if title}
