@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.memory.relay import MemoryRelay
 from tests.memory.world import in_memory
 from tests.stand.waiting import PATIENCE
@@ -25,12 +27,29 @@ del lost
 gone.wait()
 """
 
+_DROPS_ALL_BUT_THE_END_OF_ITS_HEAP = """
+import time
+from pathlib import Path
+from worker.runtime import memory
 
-def test_the_collector_frees_old_garbage_that_python_would_leave():
-    assert (
-        subprocess.run([sys.executable, "-c", _DROPS_AN_OLD_CYCLE], timeout=PATIENCE).returncode
-        == 0
-    )
+def pages():
+    return int(Path("/proc/self/statm").read_text().split()[1])
+
+memory._SECONDS_BETWEEN_COLLECTIONS = 0.01
+burst = [b"x" * size for size in [10_000] * 10_000]
+peak, kept = pages(), burst.pop()
+del burst
+memory.start_collector()
+while pages() > peak / 2:
+    time.sleep(0.01)
+"""
+
+
+@pytest.mark.parametrize(
+    "program", [_DROPS_AN_OLD_CYCLE, _DROPS_ALL_BUT_THE_END_OF_ITS_HEAP], ids=["python", "glibc"]
+)
+def test_the_collector_gives_back_what_would_be_kept(program):
+    assert subprocess.run([sys.executable, "-c", program], timeout=PATIENCE).returncode == 0
 
 
 def test_the_stand_in_memory_leaves_no_database_open():

@@ -10,11 +10,13 @@ from functools import cache
 _M_ARENA_MAX = -8
 _SECONDS_BETWEEN_COLLECTIONS = 60
 
+_libc = ctypes.CDLL(None)
+
 
 def use_one_heap() -> None:
     """glibc would give threads heaps of their own, each of which keeps its peak."""
     with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        _libc.mallopt(_M_ARENA_MAX, 1)
 
 
 def start_collector() -> None:
@@ -32,5 +34,8 @@ def _start_thread() -> None:
         while True:
             time.sleep(_SECONDS_BETWEEN_COLLECTIONS)
             gc.collect()
+            # By itself glibc gives back only the end of its heap.
+            with suppress(AttributeError):
+                _libc.malloc_trim(0)
 
     threading.Thread(target=collect, name="garbage", daemon=True).start()
