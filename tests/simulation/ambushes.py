@@ -49,7 +49,7 @@ AMBUSHES = [
         (["plain", "plugin", "coming"], ["create", "update"], _FAULTS, ["", "edit", "filter"]),
         (["plain", "plugin"], ["upload"], _FAULTS, ["", "edit"]),
         (["plain"], ["create"], _FAULTS, ["searches_fail"]),
-        (["plugin"], ["create", "update"], ["repeated"], ["", "edit", "filter"]),
+        (["plain", "plugin"], ["create", "update"], ["repeated"], ["", "edit", "filter"]),
         (["two-way"], ["create"], ["unanswered", "killed"], [""]),
         (["plain", "plugin"], ["read"], ["slow"], ["note"]),
         (["plugin"], ["update"], ["slow", *_FAULTS], ["note"]),

@@ -26,7 +26,6 @@ from worker.mirror.keys import (
     send_keyed,
 )
 from worker.mirror.own_values import holds_sent_draft
-from worker.mirror.post_index import read_among
 from worker.mirror.slugs import slug_variants
 
 _FOUND_FIELDS = ("id", "slug", "status", "date_gmt", "modified_gmt")
@@ -108,11 +107,10 @@ def find_forgotten_posts(attempt: Attempt) -> None:
         for job in sorted(jobs, key=lambda job: job.date):
             with attempt.blaming([job]):
                 post = find_unrecorded_post(attempt, job, listed[job])
-                if post and job.row.create_sent and _is_of_this_life(job, post):
-                    # Its own create has landed since the look-up. The index may be minutes old.
-                    fresh = read_among(attempt.site, attempt.route_of(job), [post["id"]])
-                    adopt_best(attempt, job, list(fresh))
-                elif post:
+                if post and job.row.create_sent:
+                    # Its own create may have landed since it was looked up.
+                    adopt_best(attempt, job, _look_up(attempt, [job])[job])
+                if post and job.row.post_id is None:
                     adopt(attempt, job, post["id"])
 
 
@@ -203,18 +201,15 @@ def adopt_best(attempt: Attempt, job: Job, copies: Sequence[Resource]) -> None:
 
 def _may_be_sent_draft(attempt: Attempt, job: Job, copy: Resource) -> bool:
     """Or else an earlier life of the database made it."""
-    is_answer = job.post is not None and job.post["id"] == copy["id"]
-    if is_answer or (job.post is not None and len(sent_drafts(job.row)) < 2):
-        return is_answer
+    if job.post is not None and job.post["id"] == copy["id"]:
+        return True
+    # Its one create was answered, but a gateway may have sent that twice.
+    if job.post is not None and len(sent_drafts(job.row)) < 2 and not is_untouched_draft(copy):
+        return False
     post = attempt.read_post(job, _DRAFT_FIELDS, copy["id"])
-    if post and own_mark(job.row, post):
-        return _is_of_this_life(job, post)
+    if post and (mark := own_mark(job.row, post)):
+        return mark.made_at == int(job.row.created_at)
     return bool(copy["status"] != "publish")
-
-
-def _is_of_this_life(job: Job, post: Resource) -> bool:
-    mark = own_mark(job.row, post)
-    return mark is not None and mark.made_at == int(job.row.created_at)
 
 
 def _take_sent(job: Job, copy: Resource, is_untouched: bool) -> None:
