@@ -43,6 +43,8 @@ from shared.store.tables import NamedLease, RouteState
 WriteKind = Literal["create", "update", "upload"]
 
 _NEWEST_FIRST = 3
+_NEW_SECONDS = 10
+"""A row that is still locked so long after it fell due is left to the sweeps."""
 _FAILURES_TO_GO_ALONE = 2
 _NOW = bindparam("now", type_=Double)
 _IDS: Any = bindparam("ids", expanding=True)
@@ -100,7 +102,7 @@ class PublicationBatch:
 
 
 class Locked:
-    """All that is due is in other transactions, such as a repeated update's, which wake nobody."""
+    """A row has just fallen due, but a transaction has it, as a repeated update's does."""
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ def claim_due(
             candidates = _candidates(first, due, size + 1, oldest_first)
             rows = _load(candidates, size)
         if not rows:
-            return Locked() if session.scalar(due.any, {"site": site, "now": now}) else None
+            return Locked() if session.scalar(due.any_new, {"site": site, "now": now}) else None
         if free == 1 < allowed and _is_long_bulk_work(rows[0]):
             return None
         live = (row for row in candidates if not row.is_backlog)
@@ -364,6 +366,7 @@ class _Due:
         row = Publication
         due = select(row).where(row.site == bindparam("site"), *_ready(selection, _NOW))
         self.any = due.with_only_columns(row.id).limit(1)
+        self.any_new = self.any.where(row.due_at > _NOW - _NEW_SECONDS)
         due = due.limit(bindparam("most", type_=Integer)).with_for_update(skip_locked=True)
         live = due.where(row.is_backlog.is_(False))
         self.oldest_live = live.order_by(row.due_at)
