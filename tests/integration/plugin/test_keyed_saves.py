@@ -85,7 +85,8 @@ def test_an_overtaken_create_spares_the_one_that_is_under_way(keyed, wordpress, 
             older_hangs.close()
 
     assert older.result().service_code == "pressrelay_overtaken"
-    assert [(post.status, post.title) for post in wordpress.posts()] == [("publish", "New")]
+    (post,) = wordpress.posts()
+    assert (post.status, post.title, post.slug) == ("publish", "New", "a-slug")
 
 
 @pytest.mark.parametrize("hook", BEFORE_THE_SAVE + AFTER_THE_SAVE)

@@ -131,7 +131,8 @@ class Fenced_Save {
 	}
 
 	private function is_newest() {
-		return is_newest( $this->row->post_key, $this->version );
+		global $wpdb;
+		return $wpdb->prepare( 'EXISTS (SELECT 1 FROM ' . table( 'keys' ) . ' WHERE post_key = %s AND version = %d)', $this->row->post_key, $this->version );
 	}
 
 	/** By the request's names for them. */

@@ -88,12 +88,6 @@ function raise_version( $key, $version ) {
 	return $row && (int) $row->version === $version ? $row : null;
 }
 
-/** The condition that no later write has been let in. */
-function is_newest( $key, $version ) {
-	global $wpdb;
-	return $wpdb->prepare( 'EXISTS (SELECT 1 FROM ' . table( 'keys' ) . ' WHERE post_key = %s AND version = %d)', $key, $version );
-}
-
 /** The table outlasts posts, whose ids come again, and a clone copies the meta. So both must agree. */
 function carries_key( $post_id, $key ) {
 	return in_array( $key, (array) get_post_meta( $post_id, KEY_META ), true );

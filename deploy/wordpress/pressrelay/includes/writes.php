@@ -194,8 +194,12 @@ function create_keyed( $type, $row, $version, $write ) {
 	$slugs  = array( $slug, "{$slug}__trashed", "$slug-2", "$slug-2__trashed", "$slug-3" );
 	$named  = $wpdb->prepare( "FROM $wpdb->posts WHERE post_name IN (%s, %s, %s, %s, %s) AND post_type = %s", array_merge( $slugs, array( $type->name ) ) );
 	$newest = 0;
-	// An overtaken create must find none, or it would drop the later one's auto-draft.
-	foreach ( keys_rows( "SELECT ID, post_name $named AND ID > %d AND " . is_newest( $row->post_key, $version ), 0 ) as $other ) {
+	$others = keys_rows( "SELECT ID, post_name $named AND ID > %d", 0 );
+	// One of them may be the auto-draft of a later create.
+	if ( $others && (int) key_row( $row->post_key )->version !== $version ) {
+		return overtaken( $row->post_key );
+	}
+	foreach ( $others as $other ) {
 		if ( ! drop_unfinished( (int) $other->ID ) && in_array( $other->post_name, array_slice( $slugs, 0, 2 ), true ) && get_post( $other->ID ) ) {
 			return post_exists_already( get_post( $other->ID ) );
 		}
