@@ -28,6 +28,12 @@ def examples(language):
     return re.findall(rf"```{language}\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
 
 
+@pytest.fixture(autouse=True)
+def _long_leases(cluster):
+    """Without beat, nothing takes up the work of a lease that a stalled machine has lost."""
+    cluster.configure(worker={"publication_lease_seconds": 600})
+
+
 @pytest.fixture
 def send(redis):
     with Celery(broker=redis.url, set_as_current=False) as sender:
@@ -86,8 +92,7 @@ def test_flush_and_cleanup_work_by_name_and_their_dry_runs_change_nothing(
         send("mirror_telegram_message", update=part)
     repeat_until(lambda: "parts=2" in worker.log, "flush_due_media_groups", dry_run=True)
     assert not wordpress.posts()
-    send("flush_due_media_groups")
-    wordpress.wait_for_posts(1)
+    repeat_until(lambda: wordpress.posts("publish"), "flush_due_media_groups")
 
     refusal = {"code": "rest_invalid_param", "message": "No.", "data": {"status": 400}}
     proxy.on("POST", r"/wp/v2/posts/\d+", times=ALWAYS).answer(400, refusal)
@@ -123,8 +128,7 @@ def test_a_task_that_a_killed_worker_had_not_stored_goes_to_another(
 def test_a_task_outlives_the_killed_child_of_a_prefork_pool(
     cluster, channel, postgres, postgres_url, send
 ):
-    # So long that no timeout brings the task back.
-    cluster.configure(worker={"publication_lease_seconds": 600})
+    # The lease is so long that no timeout brings the task back.
     # Celery takes `--pool prefork` for "as configured", which is threads.
     (worker,) = start_roles(cluster, "celery worker --pool processes -c 1")
     (child,) = Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text().split()

@@ -2,11 +2,12 @@
 
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 
+import psycopg
 import pytest
 from sqlalchemy import update
 
 from shared.settings.load import check_settings
-from shared.store.mirror.claims import sites_with_work
+from shared.store.mirror.claims import EVERYTHING, sites_with_work
 from shared.store.mirror.tables import Publication
 from shared.store.schema import migrate
 from tests.helpers.due_rows import add_publications
@@ -25,19 +26,25 @@ def queued():
     return []
 
 
-@pytest.fixture
-def behind(clock, queued, tmp_path):
-    """A relay with a post due on each site."""
+@contextmanager
+def relay_on(database_url, folder):
     settings = {
-        "database_url": f"sqlite:///{tmp_path}/pressrelay.db",
+        "database_url": database_url,
         "telegram": {"token": f"123456:{'a' * 35}", "api_url": "http://127.0.0.1:9"},
         "sites": {name: LOGIN | {"url": f"http://127.0.0.1:9/{name}"} for name in SITES},
         "mirror": [{"chat": -1001, "site": name} for name in SITES],
     }
-    relay = Relay(check_settings(settings, folder=tmp_path, source="the test"))
-    relay.enqueue = lambda _task, site: queued.append(site)
+    relay = Relay(check_settings(settings, folder=folder, source="the test"))
     with closing(relay.database):
         migrate(relay.database)
+        yield relay
+
+
+@pytest.fixture
+def behind(clock, queued, tmp_path):
+    """A relay with a post due on each site."""
+    with relay_on(f"sqlite:///{tmp_path}/pressrelay.db", tmp_path) as relay:
+        relay.enqueue = lambda _task, site: queued.append(site)
         for number, route in enumerate(relay.settings.mirror):
             add_publications(relay.database, route, [number], due_at=1, is_backlog=False)
         yield relay
@@ -148,3 +155,14 @@ def test_a_sweep_drops_the_sites_that_other_workers_have_done(behind, queued, cl
 
     clock.sleep(5)
     assert queued == [SITES[7]]
+
+
+@pytest.mark.real
+@pytest.mark.slow
+def test_a_row_that_stays_locked_is_left_to_the_sweeps(postgres_url, tmp_path):
+    """Claimed again and again, it would keep `run --once` from ending."""
+    with relay_on(postgres_url, tmp_path) as relay, psycopg.connect(postgres_url) as other:
+        add_publications(relay.database, relay.settings.mirror[0], [1], due_at=1)
+        other.execute("SELECT 1 FROM publications FOR UPDATE")
+
+        assert dispatch.claim_site(relay, SITES[0], EVERYTHING) is None
