@@ -61,6 +61,29 @@ def test_a_create_that_lands_just_after_its_look_up_is_no_forgotten_post(
 
 
 @pytest.mark.quick
+def test_a_lost_draft_whose_slug_was_changed_is_published(relay, channel, proxy, wordpress):
+    proxy.on(*CREATE).drop_reply()
+    relay.submit(channel.post("The harbour", queue=False), code=1)
+    (draft,) = wordpress.posts("draft")
+    wordpress.update_post(draft.id, slug="a-nice-address")
+
+    recover(relay)
+
+    assert the_only_post(wordpress).id == draft.id
+
+
+@pytest.mark.quick
+def test_a_lost_draft_that_an_editor_has_moved_raises_no_alarm(relay, channel, proxy, wordpress):
+    proxy.on(*CREATE).drop_reply()
+    relay.submit(channel.post("The harbour", queue=False), code=1)
+    (draft,) = wordpress.posts("draft")
+    wordpress.update_post(draft.id, slug="a-nice-address", date_gmt="2037-01-01T00:00:00")
+
+    assert recover(relay)["problems"] == []
+    assert [post.id for post in wordpress.posts()] == [draft.id]
+
+
+@pytest.mark.quick
 def test_a_late_edit_does_not_outlast_a_newer_one(relay, channel, proxy, wordpress):
     relay.configure(worker=PATIENT)
     update = channel.post("The harbour\nFirst", queue=False)

@@ -111,7 +111,8 @@ def adopt(attempt: Attempt, job: Job, post_id: int) -> None:
     job.post = None
     if job.plan.document:
         job.plan = replace(job.plan, status=job.plan.routing.status)
-    alarm_about(attempt.relay, row.site, post_id, mark)
+    if not (row.create_sent and mark and mark.made_at == int(row.created_at)):
+        alarm_about(attempt.relay, row.site, post_id, mark)
 
 
 def _is_anothers(attempt: Attempt, job: Job, post: Resource) -> bool:

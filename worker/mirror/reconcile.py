@@ -15,7 +15,7 @@ from worker.mirror.fields import (
     keyed_creates,
     sent_drafts,
 )
-from worker.mirror.found import own_mark
+from worker.mirror.found import date_of, own_mark
 from worker.mirror.job import Job
 from worker.mirror.keys import (
     EXISTS,
@@ -26,6 +26,7 @@ from worker.mirror.keys import (
     send_keyed,
 )
 from worker.mirror.own_values import holds_sent_draft
+from worker.mirror.post_index import read_among
 from worker.mirror.slugs import slug_variants
 
 _FOUND_FIELDS = ("id", "slug", "status", "date_gmt", "modified_gmt")
@@ -107,11 +108,20 @@ def find_forgotten_posts(attempt: Attempt) -> None:
         for job in sorted(jobs, key=lambda job: job.date):
             with attempt.blaming([job]):
                 post = find_unrecorded_post(attempt, job, listed[job])
-                if post and job.row.create_sent:
-                    # Its own create may have landed since it was looked up.
-                    adopt_best(attempt, job, _look_up(attempt, [job])[job])
-                if post and job.row.post_id is None:
+                if post and job.row.create_sent and _may_be_own_create(job, post):
+                    # The index may be minutes old.
+                    fresh = read_among(attempt.site, attempt.route_of(job), [post["id"]])
+                    adopt_best(attempt, job, list(fresh))
+                elif post:
                     adopt(attempt, job, post["id"])
+
+
+def _may_be_own_create(job: Job, post: Resource) -> bool:
+    """One that has landed since the look-up, or has another slug now. A clone has another date."""
+    if post["slug"] in slug_variants(str(job.row.slug)):
+        return True
+    mark = own_mark(job.row, post)
+    return mark is not None and (mark.made_at, date_of(post)) == (int(job.row.created_at), job.date)
 
 
 def _outwait_keyed_create(attempt: Attempt, job: Job) -> None:
@@ -203,13 +213,14 @@ def _may_be_sent_draft(attempt: Attempt, job: Job, copy: Resource) -> bool:
     """Or else an earlier life of the database made it."""
     if job.post is not None and job.post["id"] == copy["id"]:
         return True
+    row, post = job.row, attempt.read_post(job, _DRAFT_FIELDS, copy["id"])
+    mark = own_mark(row, post) if post else None
+    if job.post is None or len(sent_drafts(row)) > 1:
+        return mark.made_at == int(row.created_at) if mark else copy["status"] != "publish"
     # Its one create was answered, but a gateway may have sent that twice.
-    if job.post is not None and len(sent_drafts(job.row)) < 2 and not is_untouched_draft(copy):
-        return False
-    post = attempt.read_post(job, _DRAFT_FIELDS, copy["id"])
-    if post and (mark := own_mark(job.row, post)):
-        return mark.made_at == int(job.row.created_at)
-    return bool(copy["status"] != "publish")
+    if mark:
+        return (mark.made_at, mark.written_at) == (int(row.created_at), int(row.marked_at or 0))
+    return post is not None and is_untouched_draft(copy) and holds_sent_draft(row, post)
 
 
 def _take_sent(job: Job, copy: Resource, is_untouched: bool) -> None:
