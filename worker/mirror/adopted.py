@@ -14,7 +14,14 @@ from shared.store.mirror.tables import PublicationState, RequestedAction
 from shared.wordpress.marks import RETRACTED, Mark
 from worker.mirror.attempt import Attempt
 from worker.mirror.body import BodyBlock, join_body, split_body
-from worker.mirror.fields import TEXT_FIELDS, changed_fields, digest, hashes_of, site_value
+from worker.mirror.fields import (
+    TEXT_FIELDS,
+    changed_fields,
+    digest,
+    hashes_of,
+    is_untouched_draft,
+    site_value,
+)
 from worker.mirror.found import date_of, own_mark
 from worker.mirror.job import Job
 from worker.mirror.marking import file_digest, marked_body, shows_files, text_digest
@@ -87,8 +94,18 @@ def fit_to_post(attempt: Attempt, job: Job) -> None:
         return
     mark = own_mark(job.row, job.post)
     is_first = not job.row.written
+    is_unfinished = is_first and _is_unfinished(attempt, job, mark)
+    if is_unfinished:
+        job.notes.warning = _(
+            "its post was still a draft when the database was lost; check it and publish it"
+        )
     if is_first and not (_has_news(job, mark) or job.notes.moved_files):
         _accept_as_it_is(attempt, job, mark)
+        if is_unfinished and mark and _lacks_only_its_status(job, mark):
+            with attempt.saving([job]):
+                job.row.written = job.row.written | {"status": digest("draft")}
+                job.row.own_values = job.row.own_values | {"status": "draft"}
+            job.notes.warning = None
         return
     is_trusted = mark is None or _has_second_witness(job, mark)
     ours = _kept_values(job, mark) if is_first else {}
@@ -115,6 +132,23 @@ def _has_news(job: Job, mark: Mark | None) -> bool:
         for part in job.item.parts
         if part.is_edit or "edit_date" in part.payload
     )
+
+
+def _is_unfinished(attempt: Attempt, job: Job, mark: Mark | None) -> bool:
+    """It is the draft of a create, and nobody has saved it since, though we were about to."""
+    post = job.post or {}
+    if mark is None or mark.status in ("draft", RETRACTED) or job.plan.document is None:
+        return False
+    # A clone with no date of its own seems untouched too.
+    is_original = bool(hashes_of(post)) and date_of(post) == job.date
+    return is_original and is_untouched_draft(post) and not revisions_of(attempt.site, job.row)
+
+
+def _lacks_only_its_status(job: Job, mark: Mark) -> bool:
+    """A forward's original may have got a post of its own meanwhile."""
+    has_files = bool(job.plan.document and job.plan.document.files)
+    is_same = mark.status == job.notes.fields["status"] and not job.row.is_outdated
+    return is_same and not (has_files or mark.forwards or mark.size > 1)
 
 
 def _has_second_witness(job: Job, mark: Mark) -> bool:

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.helpers.mirror import EDITORS_NOTE, by_title, items, pictures
+from tests.helpers.recovery import CREATE, UPDATE, the_only_post
 from tests.helpers.released import before_the_upgrade
 from tests.stand import media
 from tests.stand.exports import History
@@ -118,6 +119,63 @@ def test_an_import_changes_nothing_that_is_there(
     relay.command("import", "--undo", export)
 
     assert (wordpress.posts(), wordpress.media()) == before
+
+
+def leave_a_draft(relay, proxy, wordpress, update):
+    proxy.on(*UPDATE).drop_request()
+    relay.submit(update, code=1)
+    (draft,) = wordpress.posts("draft")
+    return draft
+
+
+@pytest.mark.quick
+@with_and_without_recover
+def test_an_import_publishes_the_text_that_was_on_its_way(
+    relay, channel, telegram, proxy, wordpress, tmp_path, recovers
+):
+    update = channel.post("The harbour\nShips at dawn", queue=False)
+    draft = leave_a_draft(relay, proxy, wordpress, update)
+    lose(relay, recovers)
+
+    relay.command("import", export_of(channel, telegram, [update], tmp_path))
+
+    post = the_only_post(wordpress)
+    assert (post.id, post.slug, post.content) == (draft.id, draft.slug, draft.content)
+    assert [(item["state"], item["warnings"]) for item in items(relay)] == [("mapped", [])]
+
+
+@pytest.mark.quick
+@with_and_without_recover
+@pytest.mark.parametrize("kind", ["post", "photo"])
+def test_a_draft_that_differs_from_the_export_is_left_with_a_warning(
+    relay, channel, telegram, proxy, wordpress, tmp_path, recovers, kind
+):
+    update = getattr(channel, kind)("The harbour\nA name", queue=False)
+    export = export_of(channel, telegram, [update], tmp_path)
+    newest = channel.edit(update, "The harbour", queue=False) if kind == "post" else update
+    draft = leave_a_draft(relay, proxy, wordpress, newest)
+    lose(relay, recovers)
+
+    relay.command("import", export)
+
+    (post,) = wordpress.posts()
+    assert (post.id, post.status, post.title) == (draft.id, "draft", draft.title)
+    assert ("A name" in post.content) == (kind == "photo")
+    ((warning,),) = [item["warnings"] for item in items(relay)]
+    assert "still a draft" in warning
+
+
+@pytest.mark.quick
+def test_a_strangers_draft_at_our_slug_is_not_published(relay, channel, proxy, wordpress):
+    """With no date of its own, it seems never to have been saved."""
+
+    def take_the_slug(exchange):
+        wordpress.create_post("Theirs", status="draft", slug=exchange.json["slug"])
+
+    proxy.on(*CREATE).before(take_the_slug)
+    relay.submit(channel.post("The harbour", queue=False), code=None)
+
+    assert by_title(wordpress)["Theirs"].status == "draft"
 
 
 @pytest.mark.quick
