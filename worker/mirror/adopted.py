@@ -31,6 +31,7 @@ from worker.mirror.ownership import revisions_of
 from worker.mirror.post_reader import read_posts
 from worker.mirror.render import render_job
 
+STILL_A_DRAFT = _("its post was still a draft when the database was lost; check it and publish it")
 _KEPT = ("status", "date_gmt", "author", "comment_status", "featured_media", "categories", "tags")
 
 
@@ -96,9 +97,7 @@ def fit_to_post(attempt: Attempt, job: Job) -> None:
     is_first = not job.row.written
     is_unfinished = is_first and _is_unfinished(attempt, job, mark)
     if is_unfinished:
-        job.notes.warning = _(
-            "its post was still a draft when the database was lost; check it and publish it"
-        )
+        job.notes.warning = STILL_A_DRAFT
     if is_first and not (_has_news(job, mark) or job.notes.moved_files):
         _accept_as_it_is(attempt, job, mark)
         if is_unfinished and mark and _lacks_only_its_status(job, mark):
@@ -135,9 +134,9 @@ def _has_news(job: Job, mark: Mark | None) -> bool:
 
 
 def _is_unfinished(attempt: Attempt, job: Job, mark: Mark | None) -> bool:
-    """It is the draft of a create, and nobody has saved it since, though we were about to."""
+    """It is the draft that we were about to publish, and nobody has saved it since."""
     post = job.post or {}
-    if mark is None or mark.status in ("draft", RETRACTED) or job.plan.document is None:
+    if not (mark and job.plan.document and mark.status == job.plan.status == "publish"):
         return False
     # A clone with no date of its own seems untouched too.
     is_original = bool(hashes_of(post)) and date_of(post) == job.date
@@ -147,8 +146,7 @@ def _is_unfinished(attempt: Attempt, job: Job, mark: Mark | None) -> bool:
 def _lacks_only_its_status(job: Job, mark: Mark) -> bool:
     """A forward's original may have got a post of its own meanwhile."""
     has_files = bool(job.plan.document and job.plan.document.files)
-    is_same = mark.status == job.notes.fields["status"] and not job.row.is_outdated
-    return is_same and not (has_files or mark.forwards or mark.size > 1)
+    return not (job.row.is_outdated or has_files or mark.forwards or mark.size > 1)
 
 
 def _has_second_witness(job: Job, mark: Mark) -> bool:

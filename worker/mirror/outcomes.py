@@ -20,6 +20,7 @@ from shared.store.mirror.tables import PublicationState, RequestedAction, SiteSt
 from shared.store.outbox.crossposts import DELETED
 from shared.store.outbox.withdrawn import flag_announcements
 from shared.store.tables import AttemptRecord
+from worker.mirror.adopted import STILL_A_DRAFT
 from worker.mirror.attempt import Attempt
 from worker.mirror.fields import digest
 from worker.mirror.job import Job, public_address
@@ -189,6 +190,9 @@ def _warnings(job: Job) -> Iterator[str]:
         )
     if job.notes.warning:
         yield job.notes.warning
+    is_still_a_draft = row.post_status == "draft" and STILL_A_DRAFT in (row.warnings or "")
+    if is_still_a_draft and job.notes.warning != STILL_A_DRAFT:
+        yield STILL_A_DRAFT
     if row.is_overridden:
         yield _OVERRIDDEN
 

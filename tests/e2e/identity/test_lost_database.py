@@ -164,6 +164,13 @@ def test_a_draft_that_differs_from_the_export_is_left_with_a_warning(
     ((warning,),) = [item["warnings"] for item in items(relay)]
     assert "still a draft" in warning
 
+    relay.submit(channel.edit(newest, "The harbour\nAt dusk", queue=False))
+    assert [item["warnings"] for item in items(relay)] == [[warning]]
+
+    wordpress.update_post(post.id, status="publish")
+    relay.submit(channel.edit(newest, "The harbour\nAt night", queue=False))
+    assert [item["warnings"] for item in items(relay)] == [[]]
+
 
 @pytest.mark.quick
 def test_a_strangers_draft_at_our_slug_is_not_published(relay, channel, proxy, wordpress):
