@@ -15,6 +15,7 @@ from worker.mirror.attempt import Attempt
 from worker.mirror.fields import READ_FIELDS, hashes_of, is_untouched_draft, keys_of, raw_body
 from worker.mirror.found import date_of, own_files, read_files, shown_file_ids, take_over
 from worker.mirror.job import Job
+from worker.mirror.marking import is_made_by
 from worker.mirror.ownership import NotOursError, bears_our_sign
 from worker.mirror.post_index import index_at, read_among
 from worker.mirror.slugs import hash_in, is_slug_for, key_hash
@@ -111,7 +112,7 @@ def adopt(attempt: Attempt, job: Job, post_id: int) -> None:
     job.post = None
     if job.plan.document:
         job.plan = replace(job.plan, status=job.plan.routing.status)
-    if not (row.create_sent and mark and mark.made_at == int(row.created_at)):
+    if not (row.create_sent and mark and is_made_by(mark, row)):
         alarm_about(attempt.relay, row.site, post_id, mark)
 
 

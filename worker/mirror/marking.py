@@ -57,6 +57,11 @@ def is_mark_of(mark: Mark, row: Publication) -> bool:
     return is_same_message and mark.chat == short_digest(row.chat_id)
 
 
+def is_made_by(mark: Mark, row: Publication) -> bool:
+    """Not by the same message's row in a database that was lost."""
+    return mark.made_at == int(row.created_at)
+
+
 def text_digest(text: str | None) -> str:
     return short_digest(" ".join(html.unescape(text or "").split()))
 

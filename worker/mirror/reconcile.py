@@ -25,6 +25,7 @@ from worker.mirror.keys import (
     open_write,
     send_keyed,
 )
+from worker.mirror.marking import is_made_by
 from worker.mirror.own_values import holds_sent_draft
 from worker.mirror.post_index import read_among
 from worker.mirror.slugs import slug_variants
@@ -121,7 +122,7 @@ def _may_be_own_create(job: Job, post: Resource) -> bool:
     if post["slug"] in slug_variants(str(job.row.slug)):
         return True
     mark = own_mark(job.row, post)
-    return mark is not None and (mark.made_at, date_of(post)) == (int(job.row.created_at), job.date)
+    return mark is not None and is_made_by(mark, job.row) and date_of(post) == job.date
 
 
 def _outwait_keyed_create(attempt: Attempt, job: Job) -> None:
@@ -216,10 +217,10 @@ def _may_be_sent_draft(attempt: Attempt, job: Job, copy: Resource) -> bool:
     row, post = job.row, attempt.read_post(job, _DRAFT_FIELDS, copy["id"])
     mark = own_mark(row, post) if post else None
     if job.post is None or len(sent_drafts(row)) > 1:
-        return mark.made_at == int(row.created_at) if mark else copy["status"] != "publish"
+        return is_made_by(mark, row) if mark else copy["status"] != "publish"
     # Its one create was answered, but a gateway may have sent that twice.
     if mark:
-        return (mark.made_at, mark.written_at) == (int(row.created_at), int(row.marked_at or 0))
+        return is_made_by(mark, row) and mark.written_at == int(row.marked_at or 0)
     return post is not None and is_untouched_draft(copy) and holds_sent_draft(row, post)
 
 

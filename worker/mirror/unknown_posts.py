@@ -23,6 +23,7 @@ from shared.wordpress.client import Resource
 from shared.wordpress.marks import Mark, marks_in, short_digest
 from worker.engine.relay import Relay
 from worker.mirror.fields import EVERY_STATUS, raw_body
+from worker.mirror.marking import is_made_by
 from worker.mirror.ownership import bears_our_sign
 from worker.mirror.slugs import hash_in
 
@@ -97,7 +98,7 @@ def _is_copy(row: Publication | None, mark: Mark) -> bool:
     """An editor's clone, or a draft whose id this database has yet to learn or has given up."""
     if row is None:
         return False
-    is_same_work = mark.made_at == int(row.created_at) or row.adopted_parts is not None
+    is_same_work = is_made_by(mark, row) or row.adopted_parts is not None
     return is_same_work and (row.post_id is not None or row.create_sent or row.slug is not None)
 
 
